@@ -1,0 +1,23 @@
+"""Synthetic inputs that the benchmarks share."""
+
+from functools import cache
+
+import numpy as np
+
+import hyperjit as hj
+from hyperjit.core.hypergraph import keep_incidences
+from hyperjit.engine.rows import repeats_in_rows
+
+
+@cache
+def skewed(num_edges=100_000, num_classes=4):
+    """Edges of mean size 3.4 over a fifth as many nodes, with skewed degrees and random classes."""
+    rng = np.random.default_rng(0)
+    num_nodes = num_edges // 5
+    sizes = 1 + rng.geometric(1 / 2.4, num_edges)
+    weights = rng.permutation(np.arange(10.0, num_nodes + 10) ** -0.6)
+    members = rng.choice(num_nodes, sizes.sum(), p=weights / weights.sum())
+    labels = {"label": rng.integers(num_classes, size=num_nodes)}
+    indptr = np.concatenate([[0], sizes.cumsum()])
+    H = hj.Hypergraph.from_csr(indptr, members, num_nodes=num_nodes, node_attrs=labels)
+    return keep_incidences(H, ~repeats_in_rows(H.rows, num_nodes))

@@ -1,0 +1,85 @@
+"""From a user's lists or arrays to checked CSR arrays."""
+
+from collections.abc import Iterable, Mapping, Set
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.columns import as_column, factorise, is_missing
+from hyperjit.core.errors import InputError
+from hyperjit.core.tables import Edges, Nodes
+from hyperjit.engine.arrays import Array, Bools, Int64s
+from hyperjit.engine.rows import Rows, offsets, row_of_values
+
+
+def rows_from_lists(edges: Any, nodes: Any) -> tuple[Rows, Nodes, Edges]:
+    if isinstance(edges, str | bytes) or not isinstance(edges, Iterable):
+        raise InputError(f"edges must be a list or a mapping of lists of ids, not {edges!r:.60}")
+    edge_ids = list(edges) if isinstance(edges, Mapping) else None
+    groups = list(edges.values() if isinstance(edges, Mapping) else edges)
+    edge_table = Edges.checked(len(groups), edge_ids)
+    kinds = set(map(type, groups))
+    if not kinds <= {list, tuple}:
+        groups = [_members(group, edge_table, edge) for edge, group in enumerate(groups)]
+    indptr = offsets(np.fromiter(map(len, groups), np.int64, len(groups)))
+    ids, indices = factorise("node ids", list(chain.from_iterable(groups)))
+
+    def refuse(bad: Bools, problem: str) -> None:
+        if bad.any():
+            position = bad[indices].argmax()
+            edge = edge_table.ids.item(np.searchsorted(indptr, position, side="right") - 1)
+            raise InputError(f"edge {edge!r} holds {ids.item(indices[position])!r}, {problem}")
+
+    refuse(is_missing(ids), "which cannot be a node id")
+    if any(issubclass(kind, Set) for kind in kinds):
+        # A set of strings iterates in another order in each process, which would defeat seeds.
+        unordered = np.fromiter((isinstance(group, Set) for group in groups), np.bool_)
+        edge_of = row_of_values(indptr)
+        indices = indices[np.lexsort((indices * unordered[edge_of], edge_of))]
+    if nodes is None:
+        return Rows(indptr, indices), Nodes(len(ids), ids), edge_table
+    if isinstance(nodes, Set):
+        nodes = factorise("nodes", list(nodes))[0]
+    elif isinstance(nodes, Iterable) and (
+        isinstance(nodes, Mapping) or not hasattr(nodes, "__len__")
+    ):
+        nodes = list(nodes)
+    listed = as_column("nodes", nodes)
+    node_table = Nodes.checked(len(listed), listed)
+    places = node_table.locate(ids)
+    refuse(places < 0, "which is not in nodes")
+    return Rows(indptr, places[indices]), node_table, edge_table
+
+
+def rows_from_arrays(indptr: Any, indices: Any, num_nodes: int | None) -> tuple[Rows, int]:
+    last_node = (checks.MAX_COUNT if num_nodes is None else num_nodes) - 1
+    members: Any = checks.integers("indices", indices, 0, last_node, dtype=np.int32)
+    starts: Int64s = checks.integers("indptr", indptr, 0, 2**62)
+    if not len(starts) or starts[0] != 0 or starts[-1] != len(members):
+        found = f"runs from {starts[0]} to {starts[-1]}" if len(starts) else "is empty"
+        raise InputError(f"indptr must run from 0 to len(indices) = {len(members)}, but {found}")
+    if (falls := starts[1:] < starts[:-1]).any():
+        raise InputError(f"indptr must not decrease, but does after position {falls.argmax()}")
+    checks.integer("the number of edges", len(starts) - 1)
+    return Rows(starts, members), int(
+        members.max(initial=-1)
+    ) + 1 if num_nodes is None else num_nodes
+
+
+def members_with_roles(rows: Rows, num_nodes: int, roles: Array | None) -> tuple[Rows, int]:
+    """The rows with each distinct (node, role) as a value of its own, and the number of those."""
+    if roles is None:
+        return rows, num_nodes
+    names, codes = factorise("roles", roles)
+    pairs, members = factorise("roles", rows.values.astype(np.int64) * len(names) + codes)
+    return Rows(rows.indptr, members), len(pairs)
+
+
+def _members(group: Any, edges: Edges, edge: int) -> Any:
+    if isinstance(group, str | bytes) or not isinstance(group, Iterable):
+        raise InputError(f"edge {edges.ids.item(edge)!r} must be a list of ids, not {group!r:.60}")
+    if isinstance(group, np.ndarray):
+        return group.tolist()
+    return group if isinstance(group, Set) else list(group)

@@ -1,0 +1,336 @@
+"""The hypergraph and its transformations."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.building import members_with_roles, rows_from_arrays, rows_from_lists
+from hyperjit.core.closure import all_faces
+from hyperjit.core.columns import as_column
+from hyperjit.core.errors import InputError, warn
+from hyperjit.core.tables import Attrs, Edges, Incidences, Layout, Nodes
+from hyperjit.core.times import edge_times, time_bound
+from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, frozen
+from hyperjit.engine.rows import (
+    Rows,
+    count_values,
+    first_equal_rows,
+    offsets,
+    repeats_in_rows,
+    row_positions,
+    transpose,
+)
+
+
+class Hypergraph:
+    """An immutable hypergraph: edge `e` holds the nodes `indices[indptr[e]:indptr[e + 1]]`.
+
+    `edges` is an iterable of edges, or a mapping from edge id to edge; an edge is an iterable of
+    node ids. Nodes are in the order of `nodes`, which may list isolated ones, or else in ascending
+    order of id. Parallel, one-node and empty edges are kept. A repeated member is kept once.
+
+    Each attribute is a sequence in order, or a mapping or pandas Series by id. Time is the edge
+    attribute `time`; direction and roles are the incidence attribute `role`.
+
+    >>> H = Hypergraph([["a", "b"], ["b", "c", "d"]], node_attrs={"label": [0, 0, 1, 1]})
+    >>> H.sizes, H.degrees
+    (array([2, 3]), array([1, 2, 1, 1]))
+    """
+
+    layout: Layout
+    indices: Int32s
+    node_table: Nodes
+    edge_table: Edges
+    incidence_table: Incidences
+
+    def __init__(
+        self,
+        edges: Iterable[Iterable[Hashable]] | Mapping[Any, Iterable[Hashable]],
+        *,
+        nodes: Iterable[Hashable] | None = None,
+        node_attrs: Attrs | None = None,
+        edge_attrs: Attrs | None = None,
+        incidence_attrs: Attrs | None = None,
+    ) -> None:
+        rows, node_table, edge_table = rows_from_lists(edges, nodes)
+        listed = assemble(rows, node_table, edge_table).with_attrs(
+            node_attrs=node_attrs, edge_attrs=edge_attrs, incidence_attrs=incidence_attrs
+        )
+        vars(self).update(vars(as_sets(listed)))
+
+    @staticmethod
+    def from_csr(
+        indptr: Any,
+        indices: Any,
+        *,
+        num_nodes: int | None = None,
+        node_ids: Any = None,
+        edge_ids: Any = None,
+        node_attrs: Attrs | None = None,
+        edge_attrs: Attrs | None = None,
+        incidence_attrs: Attrs | None = None,
+    ) -> "Hypergraph":
+        """Check and copy CSR arrays. Repeated members are kept, and ids default to 0, 1, ..."""
+        if num_nodes is not None:
+            num_nodes = checks.integer("num_nodes", num_nodes)
+        elif node_ids is not None:
+            num_nodes = len(node_ids := as_column("node_ids", node_ids))
+        rows, num_nodes = rows_from_arrays(indptr, indices, num_nodes)
+        return assemble(
+            rows,
+            Nodes.checked(num_nodes, node_ids, node_attrs),
+            Edges.checked(len(rows.indptr) - 1, edge_ids, edge_attrs),
+            Incidences.checked(len(rows.values), None, incidence_attrs),
+        )
+
+    @property
+    def num_nodes(self) -> int:
+        return self.node_table.count
+
+    @property
+    def num_edges(self) -> int:
+        return self.edge_table.count
+
+    @property
+    def num_incidences(self) -> int:
+        return len(self.indices)
+
+    @property
+    def indptr(self) -> Int64s:
+        return self.layout.indptr
+
+    @property
+    def rows(self) -> Rows:
+        return Rows(self.indptr, self.indices)
+
+    @property
+    def sizes(self) -> Int64s:
+        return self.layout.sizes
+
+    @cached_property
+    def degrees(self) -> Int64s:
+        return frozen(count_values(self.indices, self.num_nodes))
+
+    @property
+    def node_ids(self) -> Array:
+        return self.node_table.ids
+
+    @property
+    def edge_ids(self) -> Array:
+        return self.edge_table.ids
+
+    @property
+    def node_attrs(self) -> Mapping[str, Array]:
+        return self.node_table.attrs
+
+    @property
+    def edge_attrs(self) -> Mapping[str, Array]:
+        return self.edge_table.attrs
+
+    @property
+    def incidence_attrs(self) -> Mapping[str, Array]:
+        return self.incidence_table.attrs
+
+    @cached_property
+    def memberships(self) -> Rows:
+        """The node-to-edge CSR: row `i` lists the edges of node `i`, in order."""
+        indptr, edges = transpose(self.rows, self.num_nodes)
+        return Rows(frozen(indptr), frozen(edges))
+
+    @property
+    def undirected(self) -> "Hypergraph":
+        """The view in which a node with several roles in an edge has one incidence there."""
+        return self._without_roles if "role" in self.incidence_attrs else self
+
+    def to_lists(self) -> list[list[Any]]:
+        """Each edge as a list of node ids."""
+        members, bounds = self.node_ids[self.indices].tolist(), self.indptr.tolist()
+        return list(map(members.__getitem__, map(slice, bounds, bounds[1:])))
+
+    def with_attrs(
+        self,
+        *,
+        node_attrs: Attrs | None = None,
+        edge_attrs: Attrs | None = None,
+        incidence_attrs: Attrs | None = None,
+    ) -> "Hypergraph":
+        """Add or replace attributes."""
+        return _assembled(
+            self.layout,
+            self.indices,
+            self.node_table.with_attrs(node_attrs),
+            self.edge_table.with_attrs(edge_attrs),
+            self.incidence_table.with_attrs(incidence_attrs),
+        )
+
+    def select_edges(self, edges: Any) -> "Hypergraph":
+        """Keep the edges picked by a mask, or by distinct positions in that order. Nodes stay."""
+        chosen = np.asarray(edges)
+        if chosen.dtype == np.bool_:
+            chosen = np.flatnonzero(checks.integers("edges", chosen, shape=(self.num_edges,)))
+        else:
+            chosen = checks.integers("edges", chosen, 0, self.num_edges - 1)
+            if np.bincount(chosen).max(initial=0) > 1:
+                raise InputError(f"edges picks position {np.bincount(chosen).argmax()} twice")
+        indptr, positions = row_positions(self.indptr, chosen)
+        return assemble(
+            Rows(indptr, self.indices[positions]),
+            self.node_table,
+            self.edge_table.take(chosen),
+            self.incidence_table.take(positions),
+        )
+
+    def select_sizes(self, min_size: int = 0, max_size: int | None = None) -> "Hypergraph":
+        """Keep the edges of `min_size` to `max_size` nodes, both included. Nodes stay."""
+        low = checks.integer("min_size", min_size)
+        high = checks.MAX_COUNT if max_size is None else checks.integer("max_size", max_size, low)
+        sizes = self.undirected.sizes
+        return self.select_edges((low <= sizes) & (sizes <= high))
+
+    def select_times(self, start: Any = None, stop: Any = None) -> "Hypergraph":
+        """Keep the edges with `start <= time < stop`. Nodes stay."""
+        times = edge_times(self.edge_table)
+        inside = np.ones(self.num_edges, np.bool_)
+        if start is not None:
+            inside &= times >= time_bound("start", start, times)
+        if stop is not None:
+            inside &= times < time_bound("stop", stop, times)
+        return self.select_edges(inside)
+
+    def select_nodes(self, nodes: Iterable[Hashable], *, edges: str = "inside") -> "Hypergraph":
+        """Keep the nodes with these ids.
+
+        `edges="inside"` keeps the edges that lose no member. `edges="trim"` keeps every edge, less
+        the members that it loses.
+        """
+        if isinstance(nodes, str | bytes) or not isinstance(nodes, Iterable):
+            raise InputError(f"nodes must be a list of node ids, not {nodes!r:.60}")
+        ids = as_column("nodes", nodes if hasattr(nodes, "__array__") else list(nodes))
+        if ids.dtype == np.bool_:
+            raise InputError("nodes must be ids, not a mask: pass H.node_ids[mask]")
+        places = self.node_table.locate(ids)
+        if (places < 0).any():
+            raise InputError(f"the hypergraph has no node {ids.item(places.argmin())!r}")
+        trim = checks.choice("edges", edges, ("inside", "trim")) == "trim"
+        return keep_nodes(self, count_values(places, self.num_nodes) > 0, trim=trim)
+
+    def simplify(self) -> "Hypergraph":
+        """Drop repeated members, then all but the first of each set of parallel edges.
+
+        With roles, edges are parallel only if each node has the same roles in both.
+        """
+        plain = keep_incidences(self, ~_repeats(self))
+        first = first_equal_rows(*members_with_roles(plain.rows, self.num_nodes, _roles(plain)))
+        return plain.select_edges(first == np.arange(self.num_edges))
+
+    def sort_by_time(self) -> "Hypergraph":
+        """Order the edges by time. Tied edges keep their order."""
+        return self.select_edges(np.argsort(edge_times(self.edge_table), kind="stable"))
+
+    def downward_closure(self, *, min_size: int = 1, force: bool = False) -> "Hypergraph":
+        """Every subset of an edge that has at least `min_size` nodes, once, smallest first.
+
+        Nodes stay; edge ids and attributes do not. An edge of k nodes has 2^k subsets, so an output
+        that may not fit is refused unless `force` is set.
+        """
+        plain = keep_incidences(self, ~repeats_in_rows(self.rows, self.num_nodes))
+        min_size = checks.integer("min_size", min_size, 1)
+        return assemble(all_faces(plain.rows, self.num_nodes, min_size, force), self.node_table)
+
+    @cached_property
+    def _without_roles(self) -> "Hypergraph":
+        plain = keep_incidences(self, ~repeats_in_rows(self.rows, self.num_nodes))
+        attrs = {name: column for name, column in plain.incidence_attrs.items() if name != "role"}
+        incidences = Incidences(plain.num_incidences, None, attrs)
+        return assemble(plain.rows, self.node_table, self.edge_table, incidences)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(f"cannot set {name!r}: a Hypergraph is immutable")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        tables = self.node_table, self.edge_table, self.incidence_table
+        return _assembled, (self.layout, self.indices, *tables)
+
+    def __repr__(self) -> str:
+        tables = self.node_table, self.edge_table, self.incidence_table
+        parts = [
+            f"{table.count:,} {table.noun}s"
+            + (f" ({', '.join(map(str, table.attrs))})" if table.attrs else "")
+            for table in tables
+        ]
+        return f"<Hypergraph: {', '.join(parts)}>"
+
+
+def assemble(
+    rows: Rows, nodes: Nodes, edges: Edges | None = None, incidences: Incidences | None = None
+) -> Hypergraph:
+    """Wrap arrays that we made ourselves, taking them over with no check and no copy."""
+    edges = edges or Edges(len(rows.indptr) - 1)
+    incidences = incidences or Incidences(len(rows.values))
+    return _assembled(Layout(rows.indptr), rows.values, nodes, edges, incidences)
+
+
+def with_members(H: Hypergraph, indices: Int32s) -> Hypergraph:
+    """The same nodes, edges and positions, with other nodes in those positions."""
+    return _assembled(H.layout, indices, H.node_table, H.edge_table, H.incidence_table)
+
+
+def checked_hypergraph(H: Any) -> Hypergraph:
+    if not isinstance(H, Hypergraph):
+        raise InputError(
+            f"expected a Hypergraph, not {H!r:.60}; make one with hj.Hypergraph(edges) or hj.read"
+        )
+    return H
+
+
+def as_sets(H: Hypergraph) -> Hypergraph:
+    """Keep each repeated member once, with one warning."""
+    repeated = _repeats(H)
+    if count := np.count_nonzero(repeated):
+        edge = H.edge_ids.item(np.searchsorted(H.indptr, repeated.argmax(), side="right") - 1)
+        warn(f"{count:,} repeated members were kept once each (the first is in edge {edge!r})")
+    return keep_incidences(H, ~repeated) if count else H
+
+
+def keep_incidences(H: Hypergraph, kept: Bools) -> Hypergraph:
+    if kept.all():
+        return H
+    dropped_before = np.searchsorted(np.flatnonzero(~kept), H.indptr)
+    rows = Rows(H.indptr - dropped_before, H.indices[kept])
+    return assemble(rows, H.node_table, H.edge_table, H.incidence_table.take(kept))
+
+
+def keep_nodes(H: Hypergraph, kept: Bools, *, trim: bool) -> Hypergraph:
+    """Drop the other nodes, and either trim the edges that hold them or drop those too."""
+    staying = kept[H.indices]
+    if trim:
+        H = keep_incidences(H, staying)
+    elif not staying.all():
+        H = H.select_edges(np.diff(offsets(staying)[H.indptr]) == H.sizes)
+    indices = (np.cumsum(kept, dtype=np.int32) - 1)[H.indices]
+    return _assembled(H.layout, indices, H.node_table.take(kept), H.edge_table, H.incidence_table)
+
+
+def _roles(H: Hypergraph) -> Array | None:
+    return H.incidence_attrs.get("role")
+
+
+def _repeats(H: Hypergraph) -> Bools:
+    return repeats_in_rows(*members_with_roles(H.rows, H.num_nodes, _roles(H)))
+
+
+def _assembled(
+    layout: Layout, indices: Int32s, nodes: Nodes, edges: Edges, incidences: Incidences
+) -> Hypergraph:
+    H = object.__new__(Hypergraph)
+    vars(H).update(
+        layout=layout,
+        indices=frozen(indices),
+        node_table=nodes,
+        edge_table=edges,
+        incidence_table=incidences,
+    )
+    return H

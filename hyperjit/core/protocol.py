@@ -1,0 +1,76 @@
+"""What measures and models declare, so that studies can combine them without knowing any."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Flag, auto
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.result import Columns
+from hyperjit.engine.arrays import Float64s, Int64s
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Kept(Flag):
+    """What every sample of a model has in common with the data that it was fitted to."""
+
+    NOTHING = 0
+    NODES = auto()
+    """The nodes, with their ids and attributes."""
+    SIZES = auto()
+    """The number of edges of each size."""
+    DEGREES = auto()
+    DEGREES_BY_SIZE = auto()
+    """Each node's degree in the edges of each size."""
+
+
+class Sparse(NamedTuple):
+    """The values of some distinct cells. All the others are 0."""
+
+    cells: Int64s
+    values: Float64s
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A fixed table of cells, and how to compute them on the data or on a sample.
+
+    `keys` names the cells. With `overall`, `evaluate` returns one more cell at the end: the value
+    for the whole hypergraph. The cells must never be chosen by their observed values.
+    """
+
+    keys: Columns
+    evaluate: Callable[[Hypergraph], Float64s | Sparse]
+    overall: bool = False
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A measure's declaration.
+
+    takes: what follows the hypergraph: classes, a numeric attribute, or nothing.
+    keys: the columns of its table that name a row.
+    statistic: the column, or the field of its result, that studies use by default.
+    null: the name of its default null model.
+    resampling: whether resampling edges gives valid intervals for it.
+    prepare: `prepare(H, kept, statistic, *args, **options)` may return a `Statistic` that does
+        once whatever `kept` allows, or None to have the measure called on each sample.
+    """
+
+    takes: Literal["labels", "values", None]
+    keys: tuple[str, ...]
+    statistic: str
+    null: str = "configuration"
+    resampling: bool = False
+    prepare: Callable[..., Statistic | None] | None = None
+
+    def __call__(self, function: F) -> F:
+        function.measure = self  # type: ignore[attr-defined]
+        return function
+
+
+def declaration(function: Callable[..., Any]) -> Measure | None:
+    """The declaration of one of our measures; None for any other function."""
+    found = getattr(function, "measure", None)
+    return found if isinstance(found, Measure) else None

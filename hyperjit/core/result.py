@@ -1,0 +1,45 @@
+"""What every measure and study returns."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias, dataclass_transform
+
+from hyperjit.engine.arrays import Array
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Columns: TypeAlias = Mapping[str, Array]
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(field,))
+class Result(ABC):
+    """A frozen result with named fields. Each subclass is a dataclass that defines `columns`."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        dataclass(frozen=True, eq=False, repr=False)(cls)
+
+    @abstractmethod
+    def columns(self) -> Columns:
+        """The tidy table, as arrays by name."""
+
+    def summary(self) -> str:
+        """One line that says what this is, shown above the table."""
+        value = getattr(self, "value", None)
+        return type(self).__name__ + (f": {value:.6g}" if isinstance(value, float) else "")
+
+    def to_frame(self) -> "pd.DataFrame":
+        return frame(self.columns())
+
+    def __repr__(self) -> str:
+        table = self.to_frame()
+        rows = table.to_string(index=False, max_rows=20) if len(table) else "(no rows)"
+        return f"{self.summary()}\n{rows}"
+
+
+def frame(columns: Columns) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(dict(columns))

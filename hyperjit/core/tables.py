@@ -1,0 +1,183 @@
+"""The node table and the edge table of a hypergraph.
+
+Hypergraphs that differ only in who is in which edge, such as null samples, share these tables, and
+with them everything that is cached on them.
+"""
+
+from collections.abc import Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+
+from hyperjit.core.columns import as_column, factorise, is_missing
+from hyperjit.core.errors import InputError
+from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, frozen
+from hyperjit.engine.rows import Rows, count_values, group_by
+
+Attrs: TypeAlias = Mapping[str, Any]
+"""Attributes by name: each a sequence in order, or a mapping or pandas Series by id."""
+
+
+class Table:
+    """Ids and attribute columns for `count` things. The constructor trusts what it is given."""
+
+    noun: ClassVar[str] = "incidence"
+
+    def __init__(self, count: int, ids: Array | None = None, attrs: Attrs | None = None) -> None:
+        self.count = count
+        self.given_ids = None if ids is None else frozen(ids)
+        self.attrs: Mapping[str, Array] = MappingProxyType(
+            {name: frozen(column) for name, column in (attrs or {}).items()}
+        )
+        self.cache: dict[Any, Any] = {}
+
+    @classmethod
+    def checked(cls, count: int, ids: Any = None, attrs: Attrs | None = None) -> Self:
+        """Build a table from a user's ids and attributes, copying both."""
+        if ids is not None:
+            name = f"{cls.noun} ids"
+            ids = as_column(name, ids)
+            if ids.shape != (count,):
+                raise InputError(f"there are {len(ids):,} {name} for {count:,} {cls.noun}s")
+            distinct, codes = factorise(name, ids)
+            refuse_missing_ids(cls.noun, distinct)
+            if len(distinct) < count:
+                twice = distinct.item(np.bincount(codes).argmax())
+                raise InputError(f"the {cls.noun} id {twice!r} is listed more than once")
+        return cls(count, ids).with_attrs(attrs)
+
+    @cached_property
+    def ids(self) -> Array:
+        return frozen(np.arange(self.count)) if self.given_ids is None else self.given_ids
+
+    def locate(self, ids: Array) -> Int32s:
+        """The index of each id, or -1 where the table lacks it."""
+        if ids.dtype == self.ids.dtype == np.int64 and self.count:
+            order, ascending = self._sorted_ids
+            places = np.minimum(np.searchsorted(ascending, ids), self.count - 1)
+            return np.where(ascending[places] == ids, order[places], -1).astype(np.int32)
+        try:
+            return np.fromiter((self._index.get(id_, -1) for id_ in ids.tolist()), np.int32)
+        except TypeError as error:
+            raise InputError(f"ids must be numbers, text or tuples; found an {error}") from None
+
+    def column(self, name: str, values: Any) -> Array:
+        """One value per row, from a sequence in order or from a mapping or Series by id."""
+        if not hasattr(values, "keys"):
+            column = as_column(name, values)
+            if len(column) != self.count:
+                raise InputError(
+                    f"{name} has {len(column):,} values for {self.count:,} {self.noun}s"
+                )
+            return column
+        if isinstance(values, Mapping):
+            return self.join(name, as_column(name, list(values)), as_column(name, values.values()))
+        return self.join(name, as_column(name, values.keys()), as_column(name, values))
+
+    def join(self, name: str, ids: Array, values: Array) -> Array:
+        """Align values by id. Rows without one get None or NaN, and unknown ids are ignored."""
+        rows = self.locate(ids)
+        known = rows >= 0
+        if len(ids) and self.count and not known.any():
+            raise InputError(
+                f"no id of {name} is a {self.noun} of the hypergraph: it has ids like "
+                f"{ids.item(0)!r}, and the {self.noun}s have ids like {self.ids.item(0)!r}"
+            )
+        rows, values = rows[known], values[known]
+        shape = (self.count, *values.shape[1:])
+        if np.count_nonzero(count_values(rows, self.count)) == self.count:
+            column = np.empty(shape, values.dtype)
+        else:
+            blank = {"f": np.nan, "M": "NaT"}.get(values.dtype.kind)
+            column = np.full(shape, blank, object if blank is None else values.dtype)
+        column[rows] = values
+        if values.ndim == 1 and len(rows) and count_values(rows, self.count).max() > 1:
+            stated = ~is_missing(values)
+            rows, values = rows[stated], values[stated]
+            column[rows] = values
+            if (clashes := rows[column[rows] != values]).size:
+                raise InputError(
+                    f"{name} gives {self.noun} {self.ids.item(clashes[0])!r} two different values"
+                )
+        return frozen(column)
+
+    def attr(self, name: str) -> Array:
+        if name not in self.attrs:
+            names = ", ".join(map(repr, self.attrs)) or "none"
+            raise InputError(f"there is no {self.noun} attribute {name!r}; the data has {names}")
+        return self.attrs[name]
+
+    def with_attrs(self, attrs: Attrs | None) -> Self:
+        """Add or replace attributes, given as a user would."""
+        if attrs is None:
+            return self
+        if not hasattr(attrs, "items"):
+            raise InputError(f"{self.noun}_attrs must map names to columns, not {attrs!r:.60}")
+        added = {
+            name: self.column(f"the {self.noun} attribute {name!r}", values)
+            for name, values in attrs.items()
+        }
+        return type(self)(self.count, self.given_ids, {**self.attrs, **added})
+
+    def take(self, rows: Bools | Int32s | Int64s) -> Self:
+        """The rows picked by a mask or by indices, under the ids they have now."""
+        ids = self.ids[rows]
+        return type(self)(len(ids), ids, {name: self.attrs[name][rows] for name in self.attrs})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.count, self.given_ids, dict(self.attrs))
+
+    @cached_property
+    def _index(self) -> dict[Any, int]:
+        return {id_: row for row, id_ in enumerate(self.ids.tolist())}
+
+    @cached_property
+    def _sorted_ids(self) -> tuple[Int64s, Int64s]:
+        order = np.argsort(self.ids)
+        return order, self.ids[order]
+
+
+class Nodes(Table):
+    noun = "node"
+
+
+class Edges(Table):
+    noun = "edge"
+
+
+class Incidences(Table):
+    def take(self, rows: Bools | Int32s | Int64s) -> Self:
+        count = np.count_nonzero(rows) if rows.dtype == np.bool_ else len(rows)
+        return type(self)(int(count), None, {name: self.attrs[name][rows] for name in self.attrs})
+
+
+class Layout:
+    """Where each edge lies in the member array, and what follows from that alone."""
+
+    def __init__(self, indptr: Int64s) -> None:
+        self.indptr: Int64s = frozen(indptr)
+        self.cache: dict[Any, Any] = {}
+
+    @cached_property
+    def sizes(self) -> Int64s:
+        return frozen(np.diff(self.indptr))
+
+    @cached_property
+    def size_counts(self) -> Int64s:
+        """The number of edges of each size, from 0 to the largest."""
+        return frozen(np.bincount(np.diff(self.indptr), minlength=1))
+
+    @cached_property
+    def by_size(self) -> Rows:
+        """Row k lists the edges of size k."""
+        return group_by(np.diff(self.indptr).astype(np.int32), len(self.size_counts))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Layout, (self.indptr,)
+
+
+def refuse_missing_ids(noun: str, ids: Array) -> None:
+    if (missing := is_missing(ids)).any():
+        raise InputError(f"{ids.item(missing.argmax())!r} cannot be a {noun} id")

@@ -1,0 +1,52 @@
+"""Edge times as values that can be ordered."""
+
+from datetime import date
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core.columns import is_missing
+from hyperjit.core.errors import InputError
+from hyperjit.core.tables import Edges
+from hyperjit.engine.arrays import Array
+
+
+def edge_times(edges: Edges) -> Array:
+    """Numbers, or dates as `datetime64`. ISO 8601 text is read as dates, and zones become UTC."""
+    times = edges.attr("time")
+    if times.ndim != 1:
+        raise InputError(f"each edge needs one time, but the times have shape {times.shape}")
+    _refuse(edges, times, is_missing(times), "has no time")
+    if times.dtype.kind != "O" or all(issubclass(kind, Real) for kind in set(map(type, times))):
+        return times
+    dates = _dates(times)
+    _refuse(edges, times, np.isnat(dates), "has a time that is not an ISO 8601 date")
+    return dates
+
+
+def time_bound(name: str, value: Any, times: Array) -> Any:
+    """A user's time, in a form that compares with `times`."""
+    if times.dtype.kind == "M":
+        if isinstance(value, str | date | np.datetime64) and not np.isnat(bound := _dates([value])):
+            return bound[0]
+        raise InputError(f"{name} must be a date, as the edges' times are, not {value!r}")
+    if not isinstance(value, Real | np.timedelta64) or value != value:
+        raise InputError(f"{name} must be a number, as the edges' times are, not {value!r}")
+    return value
+
+
+def _dates(values: Any) -> Array:
+    import pandas as pd
+
+    dates = pd.to_datetime(values, format="ISO8601", utc=True, errors="coerce")
+    return dates.tz_localize(None).to_numpy()
+
+
+def _refuse(edges: Edges, times: Array, bad: Array, problem: str) -> None:
+    if bad.any():
+        edge = bad.argmax()
+        raise InputError(
+            f"edge {edges.ids.item(edge)!r} {problem} ({times[edge]}); {bad.sum():,} in all. "
+            "Leave such edges out with select_edges"
+        )

@@ -1,0 +1,1 @@
+"""Compilation, random streams, threads and shared primitives. Nothing here knows of hypergraphs."""

@@ -1,0 +1,100 @@
+"""Machine operations that Numba has no name for. Each function's Python body says what it does."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, type_callable
+
+from hyperjit.engine.arrays import Array, Bytes, Int32s, UInt64s
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+LANES = 16
+
+
+def _lowered(result: Any, *arguments: Any, emit: Callable[..., Any]) -> Callable[[F], F]:
+    def register(function: F) -> F:
+        def typer(*_: Any) -> Any:
+            return result
+
+        typer.pysig = inspect.signature(function)  # type: ignore[attr-defined]
+        type_callable(function)(lambda _: typer)
+        lower_builtin(function, *arguments)(emit)
+        return function
+
+    return register
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    """The address of `args[0][args[1]]`."""
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return builder.gep(data, [context.cast(builder, args[1], signature.args[1], types.int64)])
+
+
+def _emit_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return cgutils.alloca_once_value(builder, args[0])
+
+
+@_lowered(types.CPointer(types.uint64), types.uint64, emit=_emit_cell)
+def cell(value: np.uint64) -> UInt64s:
+    """One mutable word, which lives as long as the calling function and ends up in a register."""
+    return np.array([value], np.uint64)
+
+
+def _emit_high_product(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    wide = ir.IntType(128)
+    product = builder.mul(builder.zext(args[0], wide), builder.zext(args[1], wide))
+    return builder.trunc(builder.lshr(product, wide(64)), ir.IntType(64))
+
+
+@_lowered(types.uint64, types.uint64, types.uint64, emit=_emit_high_product)
+def high_product(first: np.uint64, second: np.uint64) -> np.uint64:
+    """The upper half of a 128-bit product."""
+    return np.uint64(int(first) * int(second) >> 64)
+
+
+def _emit_prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+    word = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+    builder.call(function, [address, word(0), word(3), word(1)])
+    return context.get_dummy_value()
+
+
+@_lowered(types.none, types.Array, types.Integer, emit=_emit_prefetch)
+def prefetch(array: Array, index: Any) -> None:
+    """Ask for `array.flat[index]` to be brought into cache. Any index is safe."""
+
+
+def _emit_is_raised(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, args[0]).data
+    return cgutils.is_true(builder, builder.load_atomic(data, "monotonic", 1))
+
+
+@_lowered(types.boolean, types.Array, emit=_emit_is_raised)
+def is_raised(flag: Bytes) -> bool:
+    """Read a flag that another thread may set, afresh each time."""
+    return bool(flag[0])
+
+
+def _emit_matching_lanes(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    word = ir.IntType(32)
+    vector = ir.VectorType(word, LANES)
+    address = builder.bitcast(_address(context, builder, signature, args), vector.as_pointer())
+    value = context.cast(builder, args[2], signature.args[2], types.int32)
+    first = builder.insert_element(vector(ir.Undefined), value, word(0))
+    everywhere = builder.shuffle_vector(first, first, vector([0] * LANES))
+    equal = builder.icmp_signed("==", builder.load(address, align=4), everywhere)
+    return builder.zext(builder.bitcast(equal, ir.IntType(LANES)), ir.IntType(64))
+
+
+@_lowered(types.int64, types.Array, types.Integer, types.Integer, emit=_emit_matching_lanes)
+def matching_lanes(array: Int32s, start: Any, value: Any) -> int:
+    """Bit i is set if `array[start + i] == value`. All `LANES` entries must exist."""
+    return sum(1 << lane for lane in range(LANES) if array[int(start) + lane] == value)

@@ -1,0 +1,133 @@
+"""The two decorators that compile code, and a disk cache that cannot go stale."""
+
+import hashlib
+import inspect
+import threading
+from collections.abc import Callable, Iterator
+from functools import cache, update_wrapper
+from pathlib import Path
+from types import CodeType, ModuleType
+from typing import Annotated, Any, ParamSpec, TypeVar, cast, get_args, get_origin, get_type_hints
+
+import numba
+import numpy as np
+from numba import types
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Without the runtime, compiled code cannot allocate, and pays for no reference counts.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
+_compiling = threading.Lock()
+
+
+def kernel(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function that Python calls. It releases the GIL, and fills arrays that it is given.
+
+    The annotations fix its one signature: `int`, `float`, `bool`, NumPy scalars, the arrays of
+    `engine.arrays`, and named tuples of those. It is compiled, or loaded, at its first call.
+    """
+    return cast(Callable[P, R], _Kernel(function))
+
+
+def inner(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile a function that only compiled code calls. It is inlined into its callers."""
+    options = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
+    return numba.njit(**options)(function)
+
+
+class _Kernel:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        update_wrapper(self, function)
+        self._function = function
+        self._compiled: Callable[..., Any] | None = None
+
+    def __call__(self, *args: Any) -> Any:
+        if self._compiled is None:
+            with _compiling:
+                self._compiled = self._compiled or _compile(self._function)
+        return self._compiled(*args)
+
+
+def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        return np.errstate(all="ignore")(function)
+    hints = get_type_hints(function, include_extras=True)
+    signature = tuple(_numba_type(hints[name]) for name in inspect.signature(function).parameters)
+    # Numba names cache files after the function, so other code or flags can never find this entry.
+    function.__qualname__ = f"{function.__name__}_{_fingerprint(function, signature)}"
+    try:
+        compiled = numba.njit(signature, nogil=True, cache=True, **_OPTIONS)(function)
+    except (RuntimeError, OSError):  # no folder is writable, or the disk is full
+        compiled = numba.njit(signature, nogil=True, **_OPTIONS)(function)
+    if not any(isinstance(kind, types.BaseTuple) for kind in signature):
+        return compiled
+    return lambda *args: compiled(*map(_conformed, args, signature))
+
+
+def _numba_type(annotation: Any) -> Any:
+    marks: list[Any] = []
+    if get_origin(annotation) is Annotated:
+        annotation, *marks = get_args(annotation)
+    if arguments := get_args(annotation):
+        dtype = arguments[-1]
+        element = numba.from_dtype(np.dtype((get_args(dtype) or [dtype])[0]))
+        dimensions = next((mark for mark in marks if isinstance(mark, int)), 1)
+        return types.Array(element, dimensions, "C", readonly="writable" not in marks)
+    if hasattr(annotation, "_fields"):
+        fields = get_type_hints(annotation, include_extras=True).values()
+        return types.BaseTuple.from_types([_numba_type(field) for field in fields], annotation)
+    return _SCALARS.get(annotation) or numba.from_dtype(np.dtype(annotation))
+
+
+def _conformed(value: Any, kind: Any) -> Any:
+    """Numba converts plain arguments to the signature, but not the fields of a named tuple."""
+    if not isinstance(kind, types.BaseTuple):
+        return value
+    fields = []
+    for field, field_kind in zip(value, cast(Any, kind).types, strict=True):
+        if isinstance(field_kind, types.Number):
+            field = getattr(np, field_kind.name)(field)
+        elif isinstance(field_kind, types.Array) and not field_kind.mutable:
+            field = field.view()
+            field.flags.writeable = False
+        fields.append(_conformed(field, field_kind))
+    return type(value)(*fields)
+
+
+def _fingerprint(function: Callable[..., Any], signature: tuple[Any, ...]) -> str:
+    parts = {_digest(__file__), f"{signature}", f"{numba.config.BOUNDSCHECK}"}  # type: ignore[attr-defined]
+    parts.update(_dependencies(function, function.__module__.partition(".")[0], set()))
+    return hashlib.sha256("\n".join(sorted(parts)).encode()).hexdigest()[:16]
+
+
+def _dependencies(value: Any, package: str, seen: set[Any]) -> Iterator[str]:
+    """Describe the source files and constants of `package` that a function's machine code holds."""
+    value = getattr(value, "py_func", value)
+    if isinstance(value, np.ndarray):
+        yield f"{value.tolist()}"
+    elif not callable(value):
+        yield repr(value)
+    elif value not in seen and f"{getattr(value, '__module__', '')}.".startswith(f"{package}."):
+        seen.add(value)
+        yield _digest(inspect.getfile(value))
+        if inspect.isfunction(value):
+            for name, used in _globals_used(value.__code__, value.__globals__):
+                yield from (f"{name} {part}" for part in _dependencies(used, package, seen))
+
+
+def _globals_used(code: CodeType, namespace: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name in code.co_names:
+        if isinstance(module := namespace.get(name), ModuleType):
+            yield from ((key, vars(module)[key]) for key in code.co_names if key in vars(module))
+        elif name in namespace:
+            yield name, namespace[name]
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _globals_used(constant, namespace)
+
+
+@cache
+def _digest(path: str) -> str:
+    return hashlib.sha256(Path(path).read_bytes()).hexdigest()

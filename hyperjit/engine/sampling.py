@@ -1,0 +1,85 @@
+"""Draws that many samplers share: weighted items and uniform subsets."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Out
+from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.random import Stream, below, uniform
+
+
+class AliasTable(NamedTuple):
+    """Walker's alias method, for one or more weighted lists laid end to end."""
+
+    bounds: Int64s
+    keep: Float64s
+    alias: Int32s
+
+
+def alias_table(weights: Float64s, bounds: Int64s | None = None) -> AliasTable:
+    """List g is `weights[bounds[g]:bounds[g + 1]]`; by default there is one list."""
+    bounds = np.array([0, len(weights)]) if bounds is None else bounds
+    keep = np.array(weights, np.float64)
+    alias, pending = np.empty((2, len(keep)), np.int32)
+    _pair_cells(bounds, keep, alias, pending)
+    return AliasTable(bounds, keep, alias)
+
+
+@inner
+def draw_weighted(stream: Stream, table: AliasTable, group: int) -> int:
+    """An index into all the weights, from list `group`, whose total must be positive."""
+    start = table.bounds[group]
+    item = start + below(stream, table.bounds[group + 1] - start)
+    other = table.alias[item]
+    return item if uniform(stream) < table.keep[item] else other
+
+
+@inner
+def draw_subset(stream: Stream, population: int, taken: Out[Bools], out: Out[Int32s]) -> None:
+    """Fill `out` with a uniform subset of 0..population-1 (Floyd), in no useful order.
+
+    `taken` is scratch for `population` flags: all false before, and again after.
+    """
+    for position in range(len(out)):
+        last = population - len(out) + position
+        item = below(stream, last + 1)
+        item = last if taken[item] else item
+        taken[item] = True
+        out[position] = item
+    for position in range(len(out)):
+        taken[out[position]] = False
+
+
+@kernel
+def _pair_cells(
+    bounds: Int64s, keep: Out[Float64s], alias: Out[Int32s], pending: Out[Int32s]
+) -> None:
+    for group in range(len(bounds) - 1):
+        start, stop = bounds[group], bounds[group + 1]
+        total = 0.0
+        heaviest = start
+        for item in range(start, stop):
+            total += keep[item]
+            heaviest = item if keep[item] > keep[heaviest] else heaviest
+        # Light cells stack up from the start of `pending`, and heavy ones down from its end.
+        light, heavy = start, stop
+        for item in range(start, stop):
+            keep[item] = keep[item] / total * (stop - start)
+            if keep[item] < 1.0:
+                alias[item] = heaviest  # so that rounding never yields an item of weight 0
+                pending[light] = item
+                light += 1
+            else:
+                alias[item] = item
+                heavy -= 1
+                pending[heavy] = item
+        while light > start and heavy < stop:
+            donor = pending[heavy]
+            alias[pending[light - 1]] = donor
+            keep[donor] -= 1.0 - keep[pending[light - 1]]
+            if keep[donor] < 1.0:
+                pending[light - 1] = donor
+                heavy += 1
+            else:
+                light -= 1

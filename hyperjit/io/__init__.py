@@ -1,0 +1,3 @@
+"""Files and other libraries' objects, one module per format."""
+
+__all__: list[str] = []

@@ -1,0 +1,15 @@
+"""Models: parameters that can `sample`, and often `fit`. A null model is one fitted to the data."""
+
+from hyperjit.models import block, copying, geometric, mechanistic, null
+from hyperjit.models.block import *  # noqa: F403
+from hyperjit.models.copying import *  # noqa: F403
+from hyperjit.models.geometric import *  # noqa: F403
+from hyperjit.models.mechanistic import *  # noqa: F403
+from hyperjit.models.null import *  # noqa: F403
+
+__all__: list[str] = []
+__all__ += null.__all__
+__all__ += block.__all__
+__all__ += geometric.__all__
+__all__ += mechanistic.__all__
+__all__ += copying.__all__

@@ -1,0 +1,105 @@
+"""What every model is: checked, frozen parameters that can be sampled."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, fields
+from typing import Any, dataclass_transform
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph, assemble
+from hyperjit.core.protocol import Kept
+from hyperjit.core.tables import Attrs, Edges, Incidences, Nodes
+from hyperjit.engine.random import Key, Seed, draw_key
+from hyperjit.engine.rows import Rows
+from hyperjit.engine.threads import thread_count
+
+
+@dataclass(frozen=True)
+class Request:
+    """One call to `sample`."""
+
+    rng: np.random.Generator
+    threads: int
+    force: bool
+
+    def key(self) -> Key:
+        """A fresh key for the random streams of one kernel."""
+        return draw_key(self.rng)
+
+    def afford(self, *, edges: float = 0, incidences: float = 0, steps: float = 0) -> None:
+        """Refuse absurd expected output or work. Call this before doing any."""
+        checks.affordable(
+            "this sample", output=max(incidences, edges), steps=steps, force=self.force
+        )
+        checks.integer("the expected number of edges", int(edges))
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True, field_specifiers=(field,))
+class _Parameters(ABC):  # noqa: B024
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        dataclass(frozen=True, kw_only=True, eq=False, repr=False)(cls)
+
+    def __repr__(self) -> str:
+        with np.printoptions(threshold=8, edgeitems=2, precision=4):
+            shown = [f"{f.name}={getattr(self, f.name)!r}" for f in fields(self) if f.repr]  # type: ignore[arg-type]
+        return f"{type(self).__name__}({', '.join(' '.join(part.split()) for part in shown)})"
+
+
+class Model(_Parameters):
+    """The base of all models. Each subclass is a frozen dataclass with keyword-only fields.
+
+    A subclass checks its fields in `__post_init__` and defines `_sample`. Where they exist it adds
+    the classmethod `fit(H, ...)` and `log_likelihood(H)`. A fit that keeps the data's nodes passes
+    `nodes=H.node_table`; samples then carry those ids and attributes.
+    """
+
+    nodes: Nodes | None = field(default=None, repr=False)
+
+    @property
+    def preserves(self) -> Kept:
+        return Kept.NOTHING if self.nodes is None else Kept.NODES
+
+    def sample(
+        self, *, rng: Seed = None, threads: int | None = None, force: bool = False
+    ) -> Hypergraph:
+        """Draw one hypergraph. `force` lifts the limit on its expected size and work."""
+        return self._sample(Request(checks.generator(rng), thread_count(threads), force))
+
+    @abstractmethod
+    def _sample(self, request: Request) -> Hypergraph: ...
+
+    def _set(self, **checked: Any) -> None:
+        """Replace fields by their checked forms, in `__post_init__`."""
+        vars(self).update(checked)
+
+    def _hypergraph(
+        self,
+        rows: Rows,
+        num_nodes: int,
+        *,
+        node_attrs: Attrs | None = None,
+        edge_attrs: Attrs | None = None,
+        incidence_attrs: Attrs | None = None,
+    ) -> Hypergraph:
+        """Wrap a sample's arrays and planted truth. The data's attributes are never overwritten."""
+        nodes = self.nodes or Nodes(num_nodes)
+        if nodes.count != num_nodes:
+            raise InputError(f"the model has {num_nodes:,} nodes, but was given {nodes.count:,}")
+        if node_attrs and node_attrs.keys() - nodes.attrs.keys():
+            nodes = Nodes(num_nodes, nodes.given_ids, {**node_attrs, **nodes.attrs})
+        edges = Edges(len(rows.indptr) - 1, None, edge_attrs)
+        return assemble(rows, nodes, edges, Incidences(len(rows.values), None, incidence_attrs))
+
+
+class Chain(Model):
+    """A model that is sampled by a Markov chain, which can run both ways from any of its states."""
+
+    @abstractmethod
+    def run(self, state: Hypergraph | None, request: Request, *, backward: bool) -> Hypergraph:
+        """Run the chain, or its time reversal, from one of its samples or else from the data."""
+
+    def _sample(self, request: Request) -> Hypergraph:
+        return self.run(None, request, backward=False)

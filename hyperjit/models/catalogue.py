@@ -1,0 +1,40 @@
+"""Models by name."""
+
+import inspect
+import re
+from typing import Any
+
+from hyperjit import models
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.models.base import Model
+
+
+def model_classes() -> dict[str, type[Model]]:
+    found = {name: getattr(models, name) for name in models.__all__}
+    return {name: kind for name, kind in found.items() if inspect.isclass(kind)}
+
+
+def model_named(name: str) -> type[Model]:
+    """The class with that name in any spelling: `ChungLu`, `chung-lu`, `chung_lu`."""
+    classes = model_classes()
+    for known, kind in classes.items():
+        if known.lower() == re.sub(r"[-_ ]", "", name.lower()):
+            return kind
+    raise InputError(f"there is no model {name!r}; the models are {', '.join(classes)}")
+
+
+def fit_named(name: str, H: Hypergraph, labels: Any = None, /, **options: Any) -> Model:
+    """Fit the model with that name. It is given the labels if its `fit` needs them."""
+    kind = model_named(name)
+    if not (fit := getattr(kind, "fit", None)):
+        raise InputError(f"{kind.__name__} cannot be fitted to data")
+    signature = inspect.signature(fit)
+    wanted = signature.parameters.get("labels")
+    if wanted and wanted.default is wanted.empty and labels is not None:
+        options = {"labels": labels, **options}
+    try:
+        signature.bind(H, **options)
+    except TypeError as error:
+        raise InputError(f"cannot fit {kind.__name__}: {error}") from None
+    return fit(H, **options)

@@ -1,0 +1,3 @@
+"""Growth by copying earlier edges."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Models defined by the process that builds them."""
+
+__all__: list[str] = []

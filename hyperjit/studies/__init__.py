@@ -1,0 +1,3 @@
+"""Ways to combine any measure with any model."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+"""Slow, obvious twins of the kernels. Nothing here imports hyperjit."""
