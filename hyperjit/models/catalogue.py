@@ -12,7 +12,7 @@ from hyperjit.models.base import Model
 
 def model_classes() -> dict[str, type[Model]]:
     found = {name: getattr(models, name) for name in models.__all__}
-    return {name: kind for name, kind in found.items() if inspect.isclass(kind)}
+    return {name: kind for name, kind in found.items() if Model in getattr(kind, "__mro__", ())}
 
 
 def model_named(name: str) -> type[Model]:
