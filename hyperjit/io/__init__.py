@@ -1,3 +1,5 @@
 """Files and other libraries' objects, one module per format."""
 
-__all__: list[str] = []
+from hyperjit.io.formats import read, write
+
+__all__ = ["read", "write"]

@@ -1,0 +1,50 @@
+"""Writing that never leaves half a file, and never destroys the old one on failure."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from hyperjit.core.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def as_path(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path):
+        raise InputError(f"path must name a file or a folder, not {path!r:.60}")
+    return Path(path).expanduser()
+
+
+@contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """Give a temporary path with the same ending, which replaces `path` if the block succeeds.
+
+    A link is followed, and a file that is replaced passes on its permissions.
+    """
+    named = as_path(path)
+    if named.is_dir():
+        raise InputError(f"cannot write {named}: it is a folder")
+    if named.exists() and not named.is_file():  # a pipe or a device, which must not be replaced
+        yield named
+        return
+    target = named.resolve()
+    temporary = target.with_name(f".{secrets.token_hex(4)}-{named.name[-50:]}")
+    try:
+        temporary.touch(exist_ok=False)
+    except OSError as error:
+        raise InputError(f"cannot write {named}: {error.strerror}") from None
+    try:
+        if target.exists():
+            if not os.access(target, os.W_OK):
+                raise InputError(f"cannot write {named}: it is read-only")
+            shutil.copymode(target, temporary)
+        yield temporary
+        with temporary.open("rb+") as written:
+            os.fsync(written.fileno())
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)
