@@ -1,0 +1,134 @@
+"""The arguments and options that several commands share. Each is a decorator."""
+
+import ast
+import inspect
+import json
+import os
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import click
+
+import hyperjit as hj
+from hyperjit.core.labels import MISSING_RULES
+from hyperjit.engine.threads import thread_count
+
+Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_THREADS = "HYPERJIT_THREADS"
+
+
+def parse_value(text: str) -> Any:
+    """JSON, a Python literal or a float such as `inf`; anything else is text.
+
+    >>> parse_value("true"), parse_value("{2: 100, 3: 50}"), parse_value("top-2")
+    (True, {2: 100, 3: 50}, 'top-2')
+    """
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return parse(text)
+    return float(text) if text in ("inf", "-inf") else text
+
+
+def settings(*names: str, help: str, parse: Callable[[str], Any] = parse_value) -> Decorator:
+    """A repeated NAME=VALUE option, which the command gets as a dict. `a-b=1` sets `a_b`."""
+
+    def collect(ctx: click.Context, _: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for pair in pairs:
+            name, equals, text = pair.partition("=")
+            name = name.strip().replace("-", "_")
+            if not name or not equals:
+                raise click.BadParameter(f"{pair!r} is not of the form NAME=VALUE")
+            if name in found:
+                raise click.BadParameter(f"{name} is given twice")
+            found[name] = parse(text)
+        return found
+
+    return click.option(*names, multiple=True, metavar="NAME=VALUE", callback=collect, help=help)
+
+
+def check_settings(
+    given: Collection[str], function: Callable[..., Any], *, reserved: Collection[str] = ()
+) -> None:
+    """Refuse names that are not keyword-only options of `function`, or that have a flag instead."""
+    parameters = inspect.signature(function).parameters.values()
+    known = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY and p.name not in reserved]
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters)
+    for name in given:
+        if name in reserved:
+            raise click.UsageError(f"{name} cannot be set as NAME=VALUE; see --help")
+        if name not in known and not takes_any:
+            options = ", ".join(known) or "none"
+            raise click.UsageError(f"{function.__name__} has no option {name}; it has {options}")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A data set as the command line names it."""
+
+    path: Path
+    options: dict[str, Any]
+
+    def read(self) -> hj.Hypergraph:
+        return hj.read(self.path, **self.options)  # type: ignore[attr-defined]
+
+
+def data(*, required: bool = True) -> Decorator:
+    """DATA, --format, --nodes and --read, which the command gets as `data`: a Source, or None."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        @click.argument("data", type=click.Path(exists=True, path_type=Path), required=required)
+        @click.option("--format", metavar="NAME", help="The format of DATA, if its name hides it.")
+        @click.option(
+            "--nodes",
+            type=click.Path(exists=True, path_type=Path),
+            help="A table of node attributes, joined by id.",
+        )
+        @settings("--read", help="An option of the reader. May be repeated.")
+        @wraps(function)
+        def with_source(data: Path | None, format: Any, nodes: Any, read: Any, **rest: Any) -> Any:
+            if data is None:
+                if format or nodes or read:
+                    raise click.UsageError("--format, --nodes and --read need DATA")
+                return function(data=None, **rest)
+            check_settings(read, hj.read, reserved=("path", "format", "nodes"))  # type: ignore[attr-defined]
+            return function(data=Source(data, {"format": format, "nodes": nodes, **read}), **rest)
+
+        return with_source
+
+    return decorate
+
+
+def _use_threads(ctx: click.Context, _: click.Parameter, count: int | None) -> None:
+    try:
+        count = thread_count(count)
+    except ValueError as error:
+        raise click.UsageError(str(error)) from None
+    before = os.environ.get(_THREADS, "")
+    ctx.call_on_close(lambda: os.environ.update({_THREADS: before}))
+    os.environ[_THREADS] = str(count)
+
+
+labels = click.option("--labels", metavar="NAME", help="The node attribute that holds the classes.")
+missing = click.option(
+    "--missing",
+    type=click.Choice(MISSING_RULES),
+    default="error",
+    show_default=True,
+    help="What to do with nodes that are in an edge but have no label.",
+)
+seed = click.option("--seed", type=click.IntRange(0), help="Makes the run repeatable.")
+force = click.option("--force", is_flag=True, help="Lift the limit on expected size and work.")
+threads = click.option(
+    "--threads",
+    type=click.IntRange(1),
+    callback=_use_threads,
+    expose_value=False,
+    help="The number of threads.  [default: all cores]",
+)
+"""Sets the default of the whole library, so the command gets no argument."""

@@ -1,0 +1,67 @@
+"""Where a command's table goes: the terminal, or CSV or JSON."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hyperjit.views.tables import as_csv, as_json, as_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_ENCODERS = {"csv": as_csv, "json": as_json}
+_MAX_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Output:
+    path: Path | None
+    form: str
+
+    def write(self, table: "pd.DataFrame", summary: str = "") -> None:
+        """Write the table. Beside CSV or JSON, the summary goes to standard error."""
+        if summary:
+            click.echo(summary, err=self.path is None and self.form != "text")
+        if self.form == "text":
+            click.echo(as_text(table.head(_MAX_ROWS)))
+            if len(table) > _MAX_ROWS:
+                click.echo(f"... and {len(table) - _MAX_ROWS:,} more rows; --output saves them all")
+        elif self.path is None:
+            click.echo(_ENCODERS[self.form](table), nl=False)
+        else:
+            with click.open_file(self.path, "wb", atomic=True) as file:
+                file.write(_ENCODERS[self.form](table))
+            click.echo(f"Wrote {len(table):,} rows to {self.path}", err=True)
+
+
+def in_a_folder(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path | None:
+    """A callback that refuses a file which cannot be written, before any work is done."""
+    if path is not None and not path.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {str(path.parent)!r}")
+    return path
+
+
+def table(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A decorator for --output and --as, which the command gets as `output`: an Output."""
+
+    @click.option(
+        "-o",
+        "--output",
+        type=click.Path(dir_okay=False, writable=True, path_type=Path),
+        callback=in_a_folder,
+        help="Save the table as a .csv or .json file.",
+    )
+    @click.option(
+        "--as", "form", type=click.Choice(list(_ENCODERS)), help="Print or save it in this form."
+    )
+    @wraps(function)
+    def with_output(output: Path | None, form: str | None, **rest: Any) -> Any:
+        if output is not None and (form := form or output.suffix[1:].lower()) not in _ENCODERS:
+            raise click.UsageError(f"--output must end in .csv or .json, not {output.name!r}")
+        return function(output=Output(output, form or "text"), **rest)
+
+    return with_output

@@ -1,0 +1,68 @@
+"""The colours and the handling of text that all plots share."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Paul Tol's and Okabe and Ito's colours, which stay apart under colour blindness.
+PALETTE = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"),
+    *("#332288", "#999933", "#882255", "#44aa99", "#661100", "#777777"),
+)
+OBSERVED = PALETTE[0]
+NULL = "#8a8f98"
+INK = "#22262b"
+SEQUENTIAL = "viridis"
+DIVERGING = "RdBu"
+"""Red below the neutral value, blue above it."""
+
+
+def colour(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]
+
+
+def printable(name: Any) -> str:
+    """A user's name on one line, with control characters spelt out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
+
+
+def shortened(name: Any, width: int = 28) -> str:
+    """A user's name in at most `width` characters. Its end stays, since names often differ there.
+
+    >>> shortened("Clothing, Shoes & Accessories", 16)
+    'Clothing, …ories'
+    """
+    text, tail = printable(name), width // 3
+    return text if len(text) <= width else f"{text[: width - tail - 1]}…{text[len(text) - tail :]}"
+
+
+def plain(name: Any, width: int = 28) -> str:
+    """A user's name as Matplotlib must be given it, in any label, title or legend.
+
+    Otherwise it reads `$` as mathtext, and leaves a name that starts with `_` out of legends.
+    """
+    text = shortened(name, width).replace("$", r"\$")
+    return f"\N{ZERO WIDTH SPACE}{text}" if text.startswith("_") else text
+
+
+def finish(ax: "Axes", xlabel: str = "", ylabel: str = "", title: str = "") -> None:
+    """Label the axes, lighten their frame, and add a legend if anything is labelled."""
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    ax.set_title(title, loc="left", fontsize="medium")
+    ax.spines[["top", "right"]].set_visible(False)
+    if entries := len(ax.get_legend_handles_labels()[0]):
+        beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+        ax.legend(frameon=False, fontsize="small", **(beside if entries > 4 else {}))
+
+
+def whole_ticks(axis: Any) -> None:
+    """Put the ticks of `ax.xaxis` or `ax.yaxis` on whole numbers, as for sizes and steps."""
+    from matplotlib.ticker import MaxNLocator
+
+    axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
+
+
+def no_data(ax: "Axes", message: str = "nothing to show") -> None:
+    ax.text(0.5, 0.5, message, ha="center", va="center", color=NULL, transform=ax.transAxes)
+    ax.set(xticks=[], yticks=[])
