@@ -75,7 +75,7 @@ class Source:
     options: dict[str, Any]
 
     def read(self) -> hj.Hypergraph:
-        return hj.read(self.path, **self.options)  # type: ignore[attr-defined]
+        return hj.read(self.path, **self.options)
 
 
 def data(*, required: bool = True) -> Decorator:
@@ -96,7 +96,7 @@ def data(*, required: bool = True) -> Decorator:
                 if format or nodes or read:
                     raise click.UsageError("--format, --nodes and --read need DATA")
                 return function(data=None, **rest)
-            check_settings(read, hj.read, reserved=("path", "format", "nodes"))  # type: ignore[attr-defined]
+            check_settings(read, hj.read, reserved=("path", "format", "nodes"))
             return function(data=Source(data, {"format": format, "nodes": nodes, **read}), **rest)
 
         return with_source

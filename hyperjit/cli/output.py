@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from hyperjit.io.atomic import atomic_path
 from hyperjit.views.tables import as_csv, as_json, as_text
 
 if TYPE_CHECKING:
@@ -33,8 +34,8 @@ class Output:
         elif self.path is None:
             click.echo(_ENCODERS[self.form](table), nl=False)
         else:
-            with click.open_file(self.path, "wb", atomic=True) as file:
-                file.write(_ENCODERS[self.form](table))
+            with atomic_path(self.path) as temporary:
+                temporary.write_bytes(_ENCODERS[self.form](table))
             click.echo(f"Wrote {len(table):,} rows to {self.path}", err=True)
 
 
