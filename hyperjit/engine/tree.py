@@ -1,0 +1,193 @@
+"""A k-d tree that kernels can walk, and one independent coin per point without visiting them all.
+
+Cells are numbered in preorder, so a walk needs no stack: `cell + 1` enters a cell, and
+`tree.after[cell]` passes over it.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
+from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.random import Stream, exponential, uniform
+
+_MAX_DEPTH = 64
+_FEW_HITS = 1.0
+"""A cell that expects no more hits than this is cheaper to thin whole than to enter."""
+
+
+class Tree(NamedTuple):
+    """Cell c holds `points[start[c]:stop[c]]`, which span the box from `low[c]` to `high[c]`.
+
+    The points are reordered: `points[i]` was row `order[i]` of the input.
+    """
+
+    points: Matrix[Float64s]
+    order: Int32s
+    start: Int32s
+    stop: Int32s
+    after: Int32s
+    low: Matrix[Float64s]
+    high: Matrix[Float64s]
+
+
+def build_tree(points: Float64s, leaf_size: int = 8) -> Tree:
+    """Split at the mean of the coordinate that varies most. Equal points share a leaf."""
+    points = np.array(points, np.float64, order="C")
+    order = np.arange(len(points), dtype=np.int32)
+    start, stop, after = np.empty((3, 2 * len(points)), np.int32)
+    pending = np.empty((_MAX_DEPTH + 2, 3), np.int32)
+    count = _split_cells(points, order, leaf_size, pending, start, stop, after)
+    start, stop, after = start[:count], stop[:count], after[:count]
+    return Tree(points, order, start, stop, after, *_ranges(points, start, stop, after))
+
+
+def cell_ranges(tree: Tree, values: Float64s) -> tuple[Float64s, Float64s]:
+    """The least and greatest of each column of `values`, given in the tree's order, by cell."""
+    return _ranges(values, tree.start, tree.stop, tree.after)
+
+
+def _ranges(
+    values: Float64s, start: Int32s, stop: Int32s, after: Int32s
+) -> tuple[Float64s, Float64s]:
+    low, high = np.empty((2, len(start), values.shape[1]))
+    _fill_ranges(values, start, stop, after, low, high)
+    return low, high
+
+
+@inner
+def is_leaf(tree: Tree, cell: int) -> bool:
+    return tree.after[np.uint32(cell)] == cell + 1
+
+
+@inner
+def squared_gap(tree: Tree, cell: int, point: Float64s) -> float:
+    """The squared distance from a point to a cell's box."""
+    total, row = 0.0, np.uint32(cell)
+    for axis in range(len(point)):
+        gap = max(tree.low[row, axis] - point[axis], point[axis] - tree.high[row, axis], 0.0)
+        total += gap * gap
+    return total
+
+
+@inner
+def thin_linear(
+    stream: Stream, tree: Tree, offset: float, slopes: Float64s, logistic: bool, out: Out[Int32s]
+) -> int:
+    """Flip a coin for each point x, whose chance follows from s = offset + slopes . x.
+
+    The chance is 1 / (1 + e^-s) if `logistic`, and otherwise min(1, e^s). The input rows of the
+    points that succeed go to `out`, which must have room for all. Returns their number.
+    """
+    count, cell = 0, 0
+    # Hazard left until the next hit. It carries over between cells, so most cost no draw.
+    wait = exponential(stream)
+    while cell < len(tree.after):
+        row = np.uint32(cell)
+        score = offset
+        for axis in range(len(slopes)):
+            score += max(slopes[axis] * tree.low[row, axis], slopes[axis] * tree.high[row, axis])
+        place, stop = np.int64(tree.start[row]), tree.stop[row]
+        bound = math.exp(min(score, 0.0))
+        if bound * (stop - place) > _FEW_HITS and not is_leaf(tree, cell):
+            cell += 1
+            continue
+        # A hazard of b / (1 - b) hits a point with a chance of at least b, and needs no logarithm.
+        certain = bound > 0.5
+        hazard = bound / (1.0 - bound)
+        while place < stop and (certain or wait < hazard * (stop - place)):
+            proposed = 1.0
+            if not certain:
+                place = min(place + int(wait / hazard), stop - 1)
+                wait = exponential(stream)
+                proposed = -math.expm1(-hazard)
+            score = offset
+            for axis in range(len(slopes)):
+                score += slopes[axis] * tree.points[np.uint32(place), axis]
+            out[count] = tree.order[place]
+            count += uniform(stream) * proposed * (logistic + math.exp(-score)) < 1.0
+            place += 1
+        if not certain:
+            wait -= hazard * (stop - place)
+        cell = tree.after[row]
+    return count
+
+
+@kernel
+def _split_cells(
+    points: Out[Matrix[Float64s]],
+    order: Out[Int32s],
+    leaf_size: int,
+    pending: Out[Matrix[Int32s]],
+    start: Out[Int32s],
+    stop: Out[Int32s],
+    after: Out[Int32s],
+) -> int:
+    count, top = 0, int(len(points) > 0)
+    pending[0, 0], pending[0, 1], pending[0, 2] = 0, len(points), 0
+    while top:
+        top -= 1
+        first, last, depth = pending[top, 0], pending[top, 1], pending[top, 2]
+        middle = np.int64(first)
+        if last - first > leaf_size and depth < _MAX_DEPTH and points.shape[1]:
+            middle += _partition(points[first:last], order[first:last])
+        start[count], stop[count], after[count] = first, last, count + 1
+        if first < middle < last:
+            after[count] = -1
+            pending[top, 0], pending[top, 2] = middle, depth + 1
+            pending[top + 1, 0], pending[top + 1, 1], pending[top + 1, 2] = first, middle, depth + 1
+            top += 2
+        count += 1
+    for cell in range(count - 1, -1, -1):
+        if after[cell] < 0:
+            after[cell] = after[after[cell + 1]]
+    return count
+
+
+@inner
+def _partition(points: Out[Matrix[Float64s]], order: Out[Int32s]) -> int:
+    """Move the points on the low side of a cut to the front, and count them."""
+    widest, cut, most = 0, 0.0, -1.0
+    for axis in range(points.shape[1]):
+        total, squares = 0.0, 0.0
+        for row in range(len(points)):
+            shifted = points[row, axis] - points[0, axis]
+            total += shifted
+            squares += shifted * shifted
+        mean = total / len(points)
+        if squares - total * mean > most:
+            widest, cut, most = axis, points[0, axis] + mean, squares - total * mean
+    front = np.uint64(0)
+    for row in range(len(points)):  # always swapping beats a branch that cannot be predicted
+        low = points[row, np.uint64(widest)] <= cut
+        for axis in range(points.shape[1]):
+            points[row, axis], points[front, axis] = points[front, axis], points[row, axis]
+        order[row], order[front] = order[front], order[row]
+        front += np.uint64(low)
+    return int(np.int64(front))
+
+
+@kernel
+def _fill_ranges(
+    values: Matrix[Float64s],
+    start: Int32s,
+    stop: Int32s,
+    after: Int32s,
+    low: Out[Matrix[Float64s]],
+    high: Out[Matrix[Float64s]],
+) -> None:
+    for cell in range(len(start) - 1, -1, -1):
+        for axis in range(values.shape[1]):
+            if after[cell] == cell + 1:
+                least, greatest = math.inf, -math.inf
+                for row in range(start[cell], stop[cell]):
+                    least, greatest = (
+                        min(least, values[row, axis]),
+                        max(greatest, values[row, axis]),
+                    )
+            else:
+                least = min(low[cell + 1, axis], low[after[cell + 1], axis])
+                greatest = max(high[cell + 1, axis], high[after[cell + 1], axis])
+            low[cell, axis], high[cell, axis] = least, greatest
