@@ -1,3 +1,5 @@
 """Models defined by the process that builds them."""
 
-__all__: list[str] = []
+from hyperjit.models.mechanistic.h3 import H3
+
+__all__ = ["H3"]
