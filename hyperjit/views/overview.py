@@ -1,0 +1,111 @@
+"""What a data set holds, and which of its attributes can serve as classes or as numbers."""
+
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core.columns import factorise, is_missing
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.engine.arrays import Array
+from hyperjit.engine.rows import first_equal_rows
+from hyperjit.views.style import shortened
+
+_FEW_CLASSES = 12
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "edge"), counted(1200, "class")
+    ('1 edge', '1,200 classes')
+    """
+    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+
+
+def facts(H: Hypergraph) -> dict[str, str]:
+    """The counts that a reader wants first, and a line for each attribute."""
+    plain = H.undirected
+    distinct = np.count_nonzero(first_equal_rows(plain.rows, H.num_nodes) == np.arange(H.num_edges))
+    found = {
+        "nodes": f"{H.num_nodes:,} ({np.count_nonzero(H.degrees):,} in some edge)",
+        "edges": f"{H.num_edges:,} ({distinct:,} distinct node sets)",
+        "incidences": f"{H.num_incidences:,}",
+        "edge size": _spread(plain.sizes),
+        "degree": _spread(plain.degrees),
+    }
+    for table in (H.node_table, H.edge_table, H.incidence_table):
+        for name, column in table.attrs.items():
+            found[f"{table.noun} attribute {name!r}"] = _described(column)
+    return found
+
+
+def default_labels(H: Hypergraph) -> str | None:
+    """The attribute `label`, or else the only one that looks like classes, if there is one."""
+    if "label" in H.node_attrs:
+        return "label"
+    names = [name for name, column in H.node_attrs.items() if _looks_like_classes(column)]
+    if len(names) > 1:
+        choices = " or ".join(f'labels="{name}"' for name in names)
+        raise InputError(f"several node attributes could be the classes; choose {choices}")
+    return names[0] if names else None
+
+
+def numeric_attributes(H: Hypergraph) -> list[str]:
+    """The node attributes that look like quantities, and not like codes for classes."""
+    return [
+        name
+        for name, column in H.node_attrs.items()
+        if _is_numeric(given := _given(column))
+        and len(np.unique(given)) > (_FEW_CLASSES if _is_whole(given) else 1)
+    ]
+
+
+def _looks_like_classes(column: Array) -> bool:
+    """Names give each node its own value, and quantities take many or fractional ones."""
+    given = _given(column)
+    distinct = len(_distinct(given))
+    if _is_numeric(given):
+        return _is_whole(given) and 0 < distinct <= min(_FEW_CLASSES, len(given) - 1)
+    return 0 < distinct <= max(len(given) // 2, min(_FEW_CLASSES, len(given) - 1))
+
+
+def _given(column: Array) -> Array:
+    return column[~is_missing(column)] if column.ndim == 1 else np.empty(0)
+
+
+def _distinct(given: Array) -> list[Any]:
+    try:
+        return factorise("values", given)[0].tolist()
+    except InputError:  # lists or tables
+        return []
+
+
+def _is_numeric(given: Array) -> bool:
+    if given.dtype.kind == "O":
+        return all(type(value) in (int, float) for value in given)
+    return given.dtype.kind in "iuf"
+
+
+def _is_whole(given: Array) -> bool:
+    return bool((np.floor(numbers := given.astype(np.float64)) == numbers).all())
+
+
+def _spread(values: Array) -> str:
+    return (
+        f"{values.min():,} to {values.max():,}, mean {values.mean():,.2f}" if len(values) else "-"
+    )
+
+
+def _described(column: Array) -> str:
+    if column.ndim > 1:
+        return f"arrays of shape {column.shape[1:]}"
+    given = _given(column)
+    distinct = _distinct(given)
+    if not distinct:
+        text = "lists or tables" if len(given) else "no values"
+    elif len(distinct) > 4 and (given.dtype.kind == "M" or _is_numeric(given)):
+        text = f"{counted(len(distinct), 'value')} from {given.min()} to {given.max()}"
+    else:
+        examples = ", ".join(repr(v) if len(str(v)) < 28 else shortened(v) for v in distinct[:4])
+        text = f"{counted(len(distinct), 'value')}: {examples}" + ", ..." * (len(distinct) > 4)
+    return text + f" ({len(column) - len(given):,} missing)" * (len(given) < len(column))
