@@ -1,0 +1,239 @@
+"""Assortativity by a numeric attribute (Chodrow 2020) and by degree (Landry and Restrepo 2022)."""
+
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.columns import factorise
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
+from hyperjit.core.labels import MISSING_RULES, resolve_values
+from hyperjit.core.protocol import Measure
+from hyperjit.core.result import Columns, Result
+from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.ragged import per_thread, run_rows
+from hyperjit.engine.rows import Rows, count_values, offsets
+from hyperjit.measures.undefined import quotient
+
+CHOICES = ("uniform", "top-2", "top-bottom")
+_UNIFORM, _TOP_2, _TOP_BOTTOM = range(3)
+
+
+class Assortativity(Result):
+    """`value` is over all edges of two or more nodes, and `values` over those of each size."""
+
+    kind: str
+    value: float
+    sizes: Int64s
+    edges: Int64s
+    values: Float64s
+
+    def columns(self) -> Columns:
+        return {"size": self.sizes, "edges": self.edges, "value": self.values}
+
+    def summary(self) -> str:
+        return f"{self.kind}: {self.value:.6g}"
+
+
+@Measure(takes="values", keys=("size",), statistic="value", resampling=True)
+def assortativity(
+    H: Hypergraph,
+    values: Any = None,
+    *,
+    choice: str = "uniform",
+    ranked: bool = True,
+    missing: str = "error",
+    threads: int | None = None,
+) -> Assortativity:
+    """The correlation of a numeric attribute, by default degree, between two members of an edge.
+
+    The two are a "uniform" pair, whose exact expectation is taken; the "top-2"; or the highest and
+    the lowest, "top-bottom". Nodes are compared by rank unless `ranked` is false (Chodrow 2020).
+
+    >>> H = Hypergraph([[0, 1], [2, 3]])
+    >>> round(assortativity(H, [20, 30, 60, 70]).value, 6)
+    0.6
+    """
+    rule = CHOICES.index(checks.choice("choice", choice, CHOICES))
+    ranked = checks.flag("ranked", ranked)
+    if values is None:
+        checks.choice("missing", missing, MISSING_RULES[:-1])
+        H = checked_hypergraph(H).undirected
+        scores = _ranks(H.degrees) if ranked else H.degrees.astype(np.float64)
+    else:
+        H, scores = _attribute_scores(H, values, ranked, missing)
+    sizes, edges = paired_sizes(H)
+    row_of_size = np.cumsum(np.bincount(sizes)) - 1
+
+    def chunk(start: int, stop: int) -> Float64s:
+        moments = np.zeros((len(sizes), 8))
+        _add_pairs(H.indptr[start : stop + 1], H.indices, scores, rule, row_of_size, moments)
+        return moments
+
+    by_size = _pooled(np.array(run_rows(chunk, H.indptr, threads=threads)))
+    overall = float(_correlation(_pooled(by_size[:, None]))[0]) if len(sizes) else np.nan
+    subject = "Degree assortativity" if values is None else "Assortativity"
+    kind = f"{subject} ({choice}, {'ranks' if ranked else 'raw values'})"
+    return Assortativity(kind, overall, sizes, edges, _correlation(by_size))
+
+
+@Measure(takes=None, keys=("size",), statistic="value")
+def dynamical_assortativity(H: Hypergraph, *, threads: int | None = None) -> Assortativity:
+    """How much the product of degrees within edges exceeds that of random mixing, less 1.
+
+    Landry and Restrepo (2022) define it for edges of one size. Each size is therefore measured as
+    a hypergraph of its own, and `value` is NaN if there are several.
+
+    >>> star = Hypergraph([[0, 1], [0, 2], [0, 3]])
+    >>> dynamical_assortativity(star).value
+    -0.25
+    """
+    H = checked_hypergraph(H).undirected
+    sizes, edges = paired_sizes(H)
+    by_size, sums = H.layout.by_size, np.empty((len(sizes), 2))
+    degrees = per_thread(lambda: np.zeros(H.num_nodes))
+
+    def chunk(start: int, stop: int) -> None:
+        _degree_sums(H.rows, by_size, sizes[start:stop], degrees(), sums[start:stop])
+
+    run_rows(chunk, offsets(sizes * edges), threads=threads)
+    squares, products = sums.T
+    values = products / (sizes - 1) * (sizes * edges) / squares**2 - 1
+    overall = float(values[0]) if len(sizes) == 1 else np.nan
+    return Assortativity("Dynamical assortativity", overall, sizes, edges, values)
+
+
+def paired_sizes(H: Hypergraph) -> tuple[Int64s, Int64s]:
+    """The sizes from 2 up that occur, and the number of edges of each."""
+    sizes = np.flatnonzero(H.layout.size_counts[2:]) + 2
+    return sizes, H.layout.size_counts[sizes]
+
+
+def _attribute_scores(
+    H: Hypergraph, values: Any, ranked: bool, missing: str
+) -> tuple[Hypergraph, Float64s]:
+    """What is correlated. An attribute that every node has is ranked once, for all null samples."""
+    cache = checked_hypergraph(H).node_table.cache
+    key = ("assortativity", values, ranked, f"{missing}") if isinstance(values, str) else None
+    if key in cache:
+        return H.undirected, cache[key]
+    kept, scores = resolve_values(H, values, missing)
+    if ranked:
+        scores = _ranks(scores)
+    else:  # an exact rescaling, so that squares stay in range
+        scores = np.ldexp(scores, -np.frexp(abs(scores).max(initial=0))[1])
+    if key and kept.num_nodes == H.num_nodes:
+        cache[key] = scores
+    return kept, scores
+
+
+def _ranks(values: Array) -> Float64s:
+    """Ranks from 1, with ties at their average."""
+    distinct, codes = factorise("values", values)
+    ties = count_values(codes, len(distinct))
+    return (np.cumsum(ties) - (ties - 1) / 2).take(codes)
+
+
+def _pooled(moments: Float64s) -> Float64s:
+    """Merge rows of `_add_pairs` along the first axis, about the origin of the largest."""
+    count, x0, y0, x, y, xx, yy, xy = np.moveaxis(moments, -1, 0)
+    largest = count.argmax(axis=0), np.arange(count.shape[1])
+    dx, dy = x0 - x0[largest], y0 - y0[largest]
+    moved = (
+        x + count * dx,
+        y + count * dy,
+        xx + dx * (2 * x + count * dx),
+        yy + dy * (2 * y + count * dy),
+        xy + dx * y + dy * x + count * dx * dy,
+    )
+    return np.column_stack([count.sum(axis=0), x0[largest], y0[largest], *np.sum(moved, axis=1)])
+
+
+def _correlation(moments: Float64s) -> Float64s:
+    count, _, _, x, y, xx, yy, xy = moments.T
+    spreads = np.sqrt(np.maximum([xx - x * x / count, yy - y * y / count], 0)).prod(axis=0)
+    return np.where(spreads > 0, np.clip(quotient(xy - x * y / count, spreads), -1, 1), np.nan)
+
+
+@kernel
+def _add_pairs(
+    indptr: Int64s,
+    indices: Int32s,
+    scores: Float64s,
+    rule: int,
+    row_of_size: Int64s,
+    moments: Out[Matrix[Float64s]],
+) -> None:
+    """By size: the count, an origin (x0, y0), and the sums of x, y, xx, yy and xy about it.
+
+    The origin is the first pair, so large values do not cancel and equal ones give exactly 0.
+    """
+    for edge in range(len(indptr) - 1):
+        nodes = indices[indptr[edge] : indptr[edge + 1]]
+        size = len(nodes)
+        if size < 2:
+            continue
+        row = moments[row_of_size[size]]
+        if rule == _UNIFORM:
+            if row[0] == 0:
+                row[1] = row[2] = scores[nodes[0]]
+            total = squares = 0.0
+            for position in range(size):
+                x = scores[np.uint32(nodes[position])] - row[1]
+                total += x
+                squares += x * x
+            per_pair = 1.0 / (size * (size - 1.0))
+            x = y = total * (size - 1) * per_pair
+            xx = yy = squares * (size - 1) * per_pair
+            xy = (total * total - squares) * per_pair
+        else:
+            x, y = _extremes(nodes, scores, rule)
+            if row[0] == 0:
+                row[1], row[2] = x, y
+            x, y = x - row[1], y - row[2]
+            xx, yy, xy = x * x, y * y, x * y
+        row[0] += 1
+        row[3] += x
+        row[4] += y
+        row[5] += xx
+        row[6] += yy
+        row[7] += xy
+
+
+@inner
+def _extremes(nodes: Int32s, scores: Float64s, rule: int) -> tuple[float, float]:
+    top, second, bottom = -np.inf, -np.inf, np.inf
+    for position in range(len(nodes)):
+        score = scores[np.uint32(nodes[position])]
+        second = max(second, min(top, score))
+        top, bottom = max(top, score), min(bottom, score)
+    return top, second if rule == _TOP_2 else bottom
+
+
+@kernel
+def _degree_sums(
+    rows: Rows, by_size: Rows, sizes: Int64s, degrees: Out[Float64s], out: Out[Matrix[Float64s]]
+) -> None:
+    """By size: the sum of squared degrees, and of products of degrees over ordered pairs."""
+    indptr, indices = rows
+    for row in range(len(sizes)):
+        size = sizes[row]
+        edges = by_size.values[by_size.indptr[size] : by_size.indptr[size + 1]]
+        for index in range(len(edges)):
+            prefetch(indices, indptr[edges[min(index + 16, len(edges) - 1)]])
+            for position in range(indptr[edges[index]], indptr[edges[index]] + size):
+                degrees[np.uint32(indices[np.uint64(position)])] += 1
+        squares = products = 0.0
+        for index in range(len(edges)):
+            total = 0.0
+            for position in range(indptr[edges[index]], indptr[edges[index]] + size):
+                degree = degrees[np.uint32(indices[np.uint64(position)])]
+                products += 2 * total * degree
+                total += degree
+            squares += total
+        out[row, 0], out[row, 1] = squares, products
+        for index in range(len(edges)):
+            for position in range(indptr[edges[index]], indptr[edges[index]] + size):
+                degrees[np.uint32(indices[np.uint64(position)])] = 0

@@ -1,0 +1,252 @@
+"""Message-passing homophily (Telyatnikov et al. 2024).
+
+A score only ever travels between members of one class. So each edge is split into one *part* per
+class that it holds, and a step aggregates twice over plain rows: parts, then nodes.
+"""
+
+from dataclasses import field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.labels import Labels, LabelsLike, resolve_labels
+from hyperjit.core.protocol import Measure
+from hyperjit.core.result import Columns, Result, frame
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Out
+from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.ragged import run_rows
+from hyperjit.engine.random import below, open_stream
+from hyperjit.engine.rows import Rows, transpose
+from hyperjit.measures.undefined import defined_mean, quotient
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+AGGREGATORS = ("mean", "median", "min", "max")
+_MEAN, _MEDIAN, _MIN, _MAX = range(4)
+
+
+class MessagePassingHomophily(Result):
+    """`node_scores[r, i]` is node i's score at step r: NaN if the node is in no edge."""
+
+    node_scores: Float64s
+    edge_aggregator: str
+    hypergraph: Hypergraph = field(repr=False)
+    labels: Labels = field(repr=False)
+
+    @property
+    def steps(self) -> int:
+        return len(self.node_scores) - 1
+
+    @property
+    def value(self) -> float:
+        """The mean node score at the last step."""
+        return defined_mean(self.node_scores[-1])
+
+    def delta(self, mu: float) -> Float64s:
+        """For steps 1, 2, ...: the share of nodes in edges whose score moved by less than `mu`."""
+        mu = checks.number("mu", mu, 0)
+        scores = self.node_scores
+        steady = [np.count_nonzero(abs(scores[r + 1] - scores[r]) < mu) for r in range(self.steps)]
+        return quotient(steady, np.count_nonzero(self.hypergraph.degrees))
+
+    def edge_scores(self, step: int = 0) -> "pd.DataFrame":
+        """Each edge's score at one step, for each class that it holds: edge, class, score."""
+        H, step = self.hypergraph, checks.integer("step", step, 0, self.steps)
+        parts, scores = _split_by_class(H, self.labels)
+        if step:
+            _aggregate(parts, self.node_scores[step - 1], self.edge_aggregator, scores, None)
+        starts = parts.indptr[:-1]
+        return frame(
+            {
+                "edge": H.edge_ids[np.searchsorted(H.indptr, starts, side="right") - 1],
+                "class": self.labels.classes[self.labels.codes[parts.values[starts]]],
+                "score": scores,
+            }
+        )
+
+    def columns(self) -> Columns:
+        rows, num_nodes = self.node_scores.shape
+        return {
+            "step": np.repeat(np.arange(rows), num_nodes),
+            "node": np.tile(self.hypergraph.node_ids, rows),
+            "class": np.tile(self.labels.classes[self.labels.codes], rows),
+            "score": self.node_scores.ravel(),
+        }
+
+    def summary(self) -> str:
+        return f"Message-passing homophily: mean node score {self.value:.6g} at step {self.steps}"
+
+
+@Measure(takes="labels", keys=("step", "node"), statistic="score")
+def message_passing_homophily(
+    H: Hypergraph,
+    labels: LabelsLike,
+    *,
+    steps: int = 10,
+    node_aggregator: str = "mean",
+    edge_aggregator: str = "mean",
+    missing: str = "error",
+    threads: int | None = None,
+    force: bool = False,
+) -> MessagePassingHomophily:
+    """How much of each node's surroundings is in its class, further out at each step.
+
+    At step 0 an edge's score for a class is that class's share of its members. A node aggregates
+    its edges' scores for its class; at the next step an edge aggregates the scores of its members
+    in each class. Each aggregator is "mean", "median", "min" or "max" (Telyatnikov et al. 2024).
+
+    >>> H = Hypergraph([[0, 1], [1, 2]])
+    >>> message_passing_homophily(H, ["a", "a", "b"], steps=1).node_scores
+    array([[1.    , 0.75  , 0.5   ],
+           [0.875 , 0.8125, 0.5   ]])
+    """
+    H, labels = resolve_labels(H, labels, missing)
+    steps = checks.integer("steps", steps, 0, 10**6)
+    checks.choice("node_aggregator", node_aggregator, AGGREGATORS)
+    checks.choice("edge_aggregator", edge_aggregator, AGGREGATORS)
+    checks.affordable(
+        f"{steps:,} steps of message passing",
+        output=(steps + 1) * H.num_nodes,
+        steps=2 * (steps + 1) * H.num_incidences,
+        force=force,
+    )
+    parts, part_scores = _split_by_class(H, labels)
+    parts_of_node = transpose(parts, H.num_nodes)
+    node_scores = np.empty((steps + 1, H.num_nodes))
+    for step in range(steps + 1):
+        if step:
+            _aggregate(parts, node_scores[step - 1], edge_aggregator, part_scores, threads)
+        _aggregate(parts_of_node, part_scores, node_aggregator, node_scores[step], threads)
+    return MessagePassingHomophily(node_scores, edge_aggregator, H, labels)
+
+
+def _split_by_class(H: Hypergraph, labels: Labels) -> tuple[Rows, Float64s]:
+    """The parts of the edges, in edge order, and each part's share of its edge."""
+    room = int(np.minimum(H.sizes, labels.num_classes).sum())
+    checks.integer("the number of pairs of an edge and a class", room)
+    indptr, shares = np.zeros(room + 1, np.int64), np.empty(room)
+    members = np.empty(H.num_incidences, np.int32)
+    tally, present = np.zeros((2, labels.num_classes + 1), np.int64)
+    count = _fill_parts(H.indptr, H.indices, labels.codes, tally, present, indptr, members, shares)
+    indptr.resize(count + 1, refcheck=False)
+    shares.resize(count, refcheck=False)
+    return Rows(indptr, members), shares
+
+
+def _aggregate(
+    rows: Rows, scores: Float64s, aggregator: str, out: Float64s, threads: int | None
+) -> None:
+    rule = AGGREGATORS.index(aggregator)
+
+    def chunk(start: int, stop: int) -> None:
+        indptr = rows.indptr[start : stop + 1]
+        if rule == _MEDIAN:
+            scratch = np.empty(indptr[-1] - indptr[0])
+            _row_medians(indptr, rows.values, scores, scratch, out[start:stop])
+        else:
+            _fold_rows(indptr, rows.values, scores, rule, out[start:stop])
+
+    run_rows(chunk, rows.indptr, threads=threads)
+
+
+@kernel
+def _fill_parts(
+    indptr: Int64s,
+    indices: Int32s,
+    codes: Int32s,
+    tally: Out[Int64s],
+    present: Out[Int64s],
+    part_indptr: Out[Int64s],
+    members: Out[Int32s],
+    shares: Out[Float64s],
+) -> int:
+    parts = 0
+    for edge in range(len(indptr) - 1):
+        nodes = indices[indptr[edge] : indptr[edge + 1]]
+        found = 0
+        for position in range(len(nodes)):
+            code = np.uint32(codes[np.uint32(nodes[position])])
+            present[found] = code
+            found += tally[code] == 0
+            tally[code] += 1
+        for index in range(found):  # each tally turns into its part's cursor
+            size = tally[present[index]]
+            tally[present[index]] = part_indptr[parts]
+            part_indptr[parts + 1] = part_indptr[parts] + size
+            shares[parts] = size / len(nodes)
+            parts += 1
+        for position in range(len(nodes)):
+            code = np.uint32(codes[np.uint32(nodes[position])])
+            members[tally[code]] = nodes[position]
+            tally[code] += 1
+        for index in range(found):
+            tally[present[index]] = 0
+    return parts
+
+
+@kernel
+def _fold_rows(
+    indptr: Int64s, items: Int32s, scores: Float64s, rule: int, out: Out[Float64s]
+) -> None:
+    last = len(items) - 1
+    for row in range(len(out)):
+        start, stop = indptr[row], indptr[row + 1]
+        folded = 1.0 if rule == _MIN else 0.0  # scores lie in [0, 1]
+        for position in range(start, stop):
+            prefetch(scores, items[np.uint64(min(position + 48, last))])
+            score = scores[np.uint32(items[np.uint64(position)])]
+            if rule == _MEAN:
+                folded += score
+            else:
+                folded = min(folded, score) if rule == _MIN else max(folded, score)
+        out[row] = np.nan if stop == start else folded / (stop - start) if rule == _MEAN else folded
+
+
+@kernel
+def _row_medians(
+    indptr: Int64s, items: Int32s, scores: Float64s, scratch: Out[Float64s], out: Out[Float64s]
+) -> None:
+    for position in range(len(scratch)):
+        scratch[position] = scores[np.uint32(items[indptr[0] + position])]
+    for row in range(len(out)):
+        values = scratch[indptr[row] - indptr[0] : indptr[row + 1] - indptr[0]]
+        if len(values) <= 2:
+            out[row] = (values[0] + values[-1]) / 2 if len(values) else np.nan
+            continue
+        middle = len(values) // 2
+        _partition_at(values, middle)
+        lower = values[middle] if len(values) % 2 else 0.0
+        for position in range(middle):
+            lower = max(lower, values[position])
+        out[row] = (lower + values[middle]) / 2
+
+
+@inner
+def _partition_at(values: Out[Float64s], rank: int) -> None:
+    """Put the value of that rank in its sorted place, with none larger before it (quickselect)."""
+    stream = open_stream(np.uint64(0), 0)
+    low, high = 0, len(values)
+    while high - low > 1:
+        pivot = values[low + below(stream, high - low)]
+        equal = _move_forward(values, low, high, pivot, False)
+        if rank < equal:
+            high = equal
+        else:
+            low = _move_forward(values, equal, high, pivot, True)
+            if rank < low:
+                return
+
+
+@inner
+def _move_forward(values: Out[Float64s], low: int, high: int, pivot: float, ties: bool) -> int:
+    """Move the values below the pivot to the front, without branching; return where they end."""
+    for position in range(low, high):
+        value = values[np.uint64(position)]
+        values[np.uint64(position)] = values[np.uint64(low)]
+        values[np.uint64(low)] = value
+        low += (value <= pivot) if ties else (value < pivot)
+    return low

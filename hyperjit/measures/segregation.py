@@ -1,0 +1,240 @@
+"""Random-walk hypersegregation (Failla, Rossetti and Cauteruccio 2025)."""
+
+from collections.abc import Callable
+from dataclasses import field
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.labels import Labels, LabelsLike, resolve_labels
+from hyperjit.core.protocol import Measure
+from hyperjit.core.result import Columns, Result
+from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.kernel import kernel
+from hyperjit.engine.ragged import CHUNK_VALUES, per_thread, run_rows
+from hyperjit.engine.random import Seed
+from hyperjit.engine.rows import Rows, group_by
+from hyperjit.engine.threads import run, run_chunks
+from hyperjit.measures.undefined import defined_mean, quotient
+from hyperjit.measures.walks import MAX_LENGTH, StepRule, Walker, step_rule, walks_per_chunk
+
+_LANES = 4
+_NONE = np.empty(0)
+
+
+class WalkSegregation(Result):
+    """Two scores for each node, NaN if it cannot move.
+
+    meet: the share of a walk's visits that are to the class of its start.
+    jump: the share of its steps after the first that stay within one class.
+    """
+
+    meet: Float64s
+    jump: Float64s
+    node_ids: Array = field(repr=False)
+    labels: Labels = field(repr=False)
+
+    @property
+    def value(self) -> float:
+        """The mean meet-wise score."""
+        return defined_mean(self.meet)
+
+    def columns(self) -> Columns:
+        classes = self.labels.classes[self.labels.codes]
+        return {"node": self.node_ids, "class": classes, "meet": self.meet, "jump": self.jump}
+
+    def summary(self) -> str:
+        return (
+            f"Walk segregation: mean meet-wise score {self.value:.6g}, "
+            f"mean jump-wise score {defined_mean(self.jump):.6g}"
+        )
+
+
+@Measure(takes="labels", keys=("node",), statistic="meet")
+def walk_segregation(
+    H: Hypergraph,
+    labels: LabelsLike,
+    *,
+    length: int = 10,
+    walk: str = "uniform",
+    method: str = "exact",
+    walks: int = 100,
+    sigma: float | None = None,
+    edge_weights: str | None = None,
+    incidence_weights: str | None = None,
+    missing: str = "error",
+    rng: Seed = None,
+    threads: int | None = None,
+    force: bool = False,
+) -> WalkSegregation:
+    """How far walks of `length` steps from each node stay in its class (Failla et al. 2025).
+
+    `random_walks` describes `walk`, `sigma` and the weights. "exact" gives the expected scores, in
+    time proportional to incidences x length x classes. "monte-carlo" averages `walks` real walks
+    from each node, in time proportional to nodes x walks x length.
+
+    >>> H = Hypergraph([[0, 1], [1, 2]])
+    >>> walk_segregation(H, ["a", "a", "b"], length=2).meet
+    array([0.75, 0.75, 0.25])
+    """
+    H, labels = resolve_labels(H, labels, missing)
+    length = checks.integer("length", length, 1, MAX_LENGTH)
+    walks = checks.integer("walks", walks, 1)
+    exact = checks.choice("method", method, ("exact", "monte-carlo")) == "exact"
+    rule = step_rule(H, walk, sigma, edge_weights, incidence_weights)
+    if exact:
+        checks.affordable(
+            f'exact walks for {labels.num_classes:,} classes (unlike method="monte-carlo")',
+            steps=length * (H.num_incidences + H.num_nodes) * (labels.num_classes + 1),
+            force=force,
+        )
+        meetings, stays = _expected_counts(rule, labels, length, threads)
+    else:
+        checks.affordable("these walks", steps=H.num_nodes * walks * length, force=force)
+        meetings, stays = _sampled_counts(rule, labels, length, walks, rng, threads)
+    meet, jump = (
+        np.where(rule.can_move, np.clip(share, 0, 1), np.nan)
+        for share in (meetings / length, quotient(stays, length - 1))
+    )
+    return WalkSegregation(meet, jump, H.node_ids, labels)
+
+
+def _expected_counts(
+    rule: StepRule, labels: Labels, length: int, threads: int | None
+) -> tuple[Float64s, Float64s]:
+    """Apply the transition matrix to the indicator vectors of `_LANES` classes at a time."""
+    num_nodes, blocks = len(labels.codes), labels.num_classes // _LANES + 1
+    advance = _transition(rule, threads)
+    by_block = group_by(labels.codes // _LANES, blocks)
+    meetings, stays, first_stay = np.zeros((3, num_nodes))
+
+    def follow(block: int) -> None:
+        nodes = by_block.values[by_block.indptr[block] : by_block.indptr[block + 1]]
+        cells = nodes.astype(np.int64) * _LANES + labels.codes[nodes] % _LANES
+        chances, total = np.zeros((num_nodes, _LANES)), np.zeros(len(nodes))
+        chances.ravel()[cells] = 1
+        for step in range(length):
+            advance(chances)
+            total += chances.take(cells)
+            if step == 0:
+                first_stay[nodes] = total
+            # The last block has a lane to spare, which carries the jump-wise score a step behind.
+            if block == blocks - 1:
+                if step == 0:
+                    chances[:, -1] = first_stay
+                else:
+                    stays[:] += chances[:, -1]
+        meetings[nodes] = total
+
+    # Large input shares each step among the threads instead, so that they need no memory each.
+    block_threads = threads if len(rule.edges.values) < 2 * CHUNK_VALUES else 1
+    list(run(follow, blocks - 1, threads=block_threads, progress="classes"))
+    follow(blocks - 1)
+    return meetings, stays
+
+
+def _transition(rule: StepRule, threads: int | None) -> Callable[[Float64s], None]:
+    """A function that multiplies by the transition matrix in place, by way of sums over edges."""
+    num_nodes, num_edges = len(rule.memberships.indptr) - 1, len(rule.edges.indptr) - 1
+    edge_sums = per_thread(lambda: np.empty((num_edges, _LANES)))
+    leave = 1.0 if rule.leave is None else rule.leave
+    targets = np.diff(rule.edges.indptr) - (not rule.lazy) if rule.arrive is None else 1
+    per_target = np.full(num_edges, leave / targets)
+    arrive = _NONE if rule.arrive is None else rule.arrive
+
+    def add_up(
+        rows: Rows, weights: Float64s, terms: Float64s, own: Float64s, by: Float64s, out: Float64s
+    ) -> None:
+        def chunk(start: int, stop: int) -> None:
+            indptr, part = rows.indptr[start : stop + 1], slice(start, stop)
+            _add_rows(indptr, rows.values, weights, terms, own[part], by[part], out[part])
+
+        run_rows(chunk, rows.indptr, threads=threads)
+
+    totals, terms = np.empty((num_nodes, _LANES)), edge_sums()
+    terms[:, 0], terms[:, 1:] = leave, per_target[:, None]
+    add_up(rule.memberships, _NONE, terms, _NONE, np.ones(num_nodes), totals)
+    node_scale = 1 / np.where(rule.can_move, totals[:, 0], 1)
+    own_weight = _NONE if rule.lazy else totals[:, 1].copy()
+
+    def advance(chances: Float64s) -> None:
+        add_up(rule.edges, arrive, chances, _NONE, per_target, edge_sums())
+        add_up(rule.memberships, _NONE, edge_sums(), own_weight, node_scale, chances)
+
+    return advance
+
+
+def _sampled_counts(
+    rule: StepRule, labels: Labels, length: int, walks: int, rng: Seed, threads: int | None
+) -> tuple[Float64s, Float64s]:
+    walker, starts = Walker.following(rule, rng), np.flatnonzero(rule.can_move)
+
+    def chunk(first: int, stop: int) -> tuple[Int64s, Int64s]:
+        paths = np.empty((stop - first, length + 1), np.int32)
+        walker.fill(paths, first, starts, walks)
+        nodes = starts[first // walks : (stop - 1) // walks + 1]
+        counts = np.zeros((len(nodes), 2), np.int64)
+        _count_visits(paths, labels.codes, first % walks, walks, counts)
+        return nodes, counts
+
+    totals, size = np.zeros((len(labels.codes), 2), np.int64), walks_per_chunk(length)
+    for nodes, counts in run_chunks(
+        chunk, len(starts) * walks, size, threads=threads, progress="walks"
+    ):
+        totals[nodes] += counts
+    return totals[:, 0] / walks, totals[:, 1] / walks
+
+
+@kernel
+def _add_rows(
+    indptr: Int64s,
+    items: Int32s,
+    weights: Float64s,
+    terms: Matrix[Float64s],
+    own: Float64s,
+    scales: Float64s,
+    out: Out[Matrix[Float64s]],
+) -> None:
+    """out = (the weighted sum of each row's terms - own * out) * scale, in each of four lanes."""
+    last = len(items) - 1
+    for row in range(len(out)):
+        a = b = c = d = 0.0
+        for position in range(indptr[row], indptr[row + 1]):
+            prefetch(terms, _LANES * np.int64(items[np.uint64(min(position + 32, last))]))
+            item = np.uint32(items[np.uint64(position)])
+            weight = weights[np.uint64(position)] if len(weights) else 1.0
+            a += weight * terms[item, 0]
+            b += weight * terms[item, 1]
+            c += weight * terms[item, 2]
+            d += weight * terms[item, 3]
+        if len(own):
+            a -= own[row] * out[row, 0]
+            b -= own[row] * out[row, 1]
+            c -= own[row] * out[row, 2]
+            d -= own[row] * out[row, 3]
+        scale = scales[row]
+        out[row, 0], out[row, 1] = a * scale, b * scale
+        out[row, 2], out[row, 3] = c * scale, d * scale
+
+
+@kernel
+def _count_visits(
+    paths: Matrix[Int32s], codes: Int32s, done: int, walks: int, counts: Out[Matrix[Int64s]]
+) -> None:
+    """Add up meetings and stays by start. The first start has had `done` of its walks already."""
+    start = 0
+    for walk in range(len(paths)):
+        home, previous = codes[np.uint32(paths[walk, 0])], np.int32(-1)
+        meetings = stays = 0
+        for step in range(1, paths.shape[1]):
+            code = codes[np.uint32(paths[walk, np.uint64(step)])]
+            meetings += code == home
+            stays += code == previous
+            previous = code
+        counts[start, 0] += meetings
+        counts[start, 1] += stays
+        done += 1
+        if done == walks:
+            start, done = start + 1, 0

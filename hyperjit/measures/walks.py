@@ -1,0 +1,281 @@
+"""Random walks on a hypergraph: their rules, and walks drawn from them."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.columns import as_column
+from hyperjit.core.errors import InfeasibleError, InputError, LimitError
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
+from hyperjit.core.result import Columns, Result
+from hyperjit.core.tables import Table
+from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.random import Key, Seed, below, draw_key, open_stream
+from hyperjit.engine.rows import Rows, offsets, repeats_in_rows, transpose
+from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
+from hyperjit.engine.threads import run_chunks
+
+WALKS = ("uniform", "clique", "carletti", "lazy", "edge-dependent")
+MAX_LENGTH = 10**6
+
+_SIGMA = {"uniform": -1.0, "clique": 0.0, "carletti": 1.0}
+_BATCH = 64
+_UNIFORM = AliasTable(np.zeros(1, np.int64), np.empty(0), np.empty(0, np.int32))
+
+
+class RandomWalks(Result):
+    """Each row of `paths` is one walk, its start first, as positions in `node_ids`."""
+
+    paths: Int32s
+    node_ids: Array = field(repr=False)
+
+    def to_lists(self) -> list[list[Any]]:
+        """Each walk as a list of node ids."""
+        return self.node_ids[self.paths].tolist()
+
+    def columns(self) -> Columns:
+        walks, visits = self.paths.shape
+        return {
+            "walk": np.repeat(np.arange(walks), visits),
+            "step": np.tile(np.arange(visits), walks),
+            "node": self.node_ids[self.paths.ravel()],
+        }
+
+    def summary(self) -> str:
+        return f"{len(self.paths):,} random walks of {self.paths.shape[1] - 1:,} steps"
+
+
+def random_walks(
+    H: Hypergraph,
+    *,
+    starts: Any = None,
+    length: int = 10,
+    walks: int = 1,
+    walk: str = "uniform",
+    sigma: float | None = None,
+    edge_weights: str | None = None,
+    incidence_weights: str | None = None,
+    rng: Seed = None,
+    threads: int | None = None,
+    force: bool = False,
+) -> RandomWalks:
+    """Take `walks` walks of `length` steps from each of `starts`, or from each node that can move.
+
+    A step goes to another member of one of the node's edges, and an edge of k nodes gives each of
+    those the weight (k - 1)^sigma. The walk is one of:
+
+    - "uniform": sigma = -1, which is a uniform edge and then a uniform other member;
+    - "clique": sigma = 0, the walk on the weighted clique projection;
+    - "carletti": sigma = 1, or any `sigma` that is given (Carletti et al. 2020);
+    - "lazy": a uniform edge, then any of its members, the node itself too (Zhou et al. 2006);
+    - "edge-dependent": as "lazy", but by the attributes that `edge_weights` and
+      `incidence_weights` name (Chitra and Raphael 2019).
+
+    >>> random_walks(Hypergraph([["a", "b"]]), length=3).to_lists()
+    [['a', 'b', 'a', 'b'], ['b', 'a', 'b', 'a']]
+    """
+    H = checked_hypergraph(H).undirected
+    length = checks.integer("length", length, 1, MAX_LENGTH)
+    walks = checks.integer("walks", walks, 1)
+    rule = step_rule(H, walk, sigma, edge_weights, incidence_weights)
+    nodes = np.flatnonzero(rule.can_move) if starts is None else _starting_nodes(H, rule, starts)
+    checks.affordable("these walks", output=len(nodes) * walks * (length + 1), force=force)
+    walker = Walker.following(rule, rng)
+    paths = np.empty((len(nodes) * walks, length + 1), np.int32)
+
+    def chunk(start: int, stop: int) -> None:
+        walker.fill(paths[start:stop], start, nodes, walks)
+
+    run_chunks(chunk, len(paths), walks_per_chunk(length), threads=threads, progress="walks")
+    return RandomWalks(paths, H.node_ids)
+
+
+@dataclass(frozen=True)
+class StepRule:
+    """A step picks one of the node's edges by `leave`, and then one of its members by `arrive`.
+
+    Either is None for a uniform pick, and `arrive` adds to 1 in each edge. Only a lazy walk can
+    pick the member that it is at. Edges that no step can take are left out.
+    """
+
+    edges: Rows
+    memberships: Rows
+    leave: Float64s | None
+    arrive: Float64s | None
+    lazy: bool
+
+    @property
+    def can_move(self) -> Bools:
+        return np.diff(self.memberships.indptr) > 0
+
+
+def step_rule(
+    H: Hypergraph,
+    walk: str,
+    sigma: float | None,
+    edge_weights: str | None,
+    incidence_weights: str | None,
+) -> StepRule:
+    checks.choice("walk", walk, WALKS)
+    if sigma is not None and walk != "carletti":
+        raise InputError(f'sigma belongs to walk="carletti", not to walk="{walk}"')
+    if (edge_weights is not None or incidence_weights is not None) != (walk == "edge-dependent"):
+        raise InputError(
+            'walk="edge-dependent" needs edge_weights or incidence_weights, and no other walk '
+            f'takes them; got walk="{walk}", edge_weights={edge_weights!r:.60} and '
+            f"incidence_weights={incidence_weights!r:.60}"
+        )
+    lazy = walk not in _SIGMA
+    usable = H.sizes > (0 if lazy else 1)
+    leave = _weights(H.edge_table, "edge_weights", edge_weights)
+    arrive = _weights(H.incidence_table, "incidence_weights", incidence_weights)
+    if arrive is not None:
+        totals = np.zeros(H.num_edges)
+        totals[usable] = np.add.reduceat(arrive, H.indptr[:-1][usable])
+        usable &= totals > 0
+        arrive = arrive / np.repeat(np.where(usable, totals, 1), H.sizes)
+    if leave is not None:
+        usable &= leave > 0
+    elif not lazy:
+        leave = _size_weights(H, _SIGMA[walk] if sigma is None else checks.number("sigma", sigma))
+    if usable.all():
+        return StepRule(H.rows, H.memberships, leave, arrive, lazy)
+    kept = np.repeat(usable, H.sizes)
+    edges = Rows(offsets(H.sizes[usable]), H.indices[kept])
+    leave = None if leave is None else leave[usable]
+    arrive = None if arrive is None else arrive[kept]
+    return StepRule(edges, transpose(edges, H.num_nodes), leave, arrive, lazy)
+
+
+class Walker(NamedTuple):
+    """A rule made ready for drawing. An empty alias table stands for a uniform pick."""
+
+    edges: Rows
+    memberships: Rows
+    leave: AliasTable
+    arrive: AliasTable
+    lazy: bool
+    repeats: bool
+    key: Key
+
+    @staticmethod
+    def following(rule: StepRule, rng: Seed) -> "Walker":
+        key = draw_key(checks.generator(rng))
+        edges, memberships = rule.edges, rule.memberships
+        leave = arrive = _UNIFORM
+        if rule.leave is not None or rule.arrive is not None:
+            checks.integer("the number of incidences in a weighted walk", len(edges.values))
+        if rule.leave is not None:
+            leave = alias_table(rule.leave[memberships.values], memberships.indptr)
+        if rule.arrive is not None:
+            arrive = alias_table(rule.arrive, edges.indptr)
+        repeats = bool(repeats_in_rows(edges, len(memberships.indptr) - 1).any())
+        return Walker(edges, memberships, leave, arrive, rule.lazy, repeats, key)
+
+    def fill(self, paths: Int32s, first: int, starts: Int64s, walks: int) -> None:
+        """Write walks `first`, `first + 1`, ... of a series with `walks` from each start."""
+        paths[:, 0] = starts[np.arange(first, first + len(paths)) // walks]
+        spots, edges = np.empty((2, _BATCH), np.int64)
+        _walk_in_batches(self, first // _BATCH, spots, edges, paths)
+
+
+def walks_per_chunk(length: int) -> int:
+    return _BATCH * max(1, 8192 // length)
+
+
+def _starting_nodes(H: Hypergraph, rule: StepRule, starts: Any) -> Int64s:
+    ids = as_column("starts", starts)
+    if ids.ndim != 1 or ids.dtype == np.bool_:
+        raise InputError(f"starts must be a list of node ids, not {starts!r:.60}")
+    nodes = H.node_table.locate(ids)
+    if (nodes < 0).any():
+        raise InputError(f"the hypergraph has no node {ids.item(nodes.argmin())!r} to start from")
+    if not (free := rule.can_move[nodes]).all():
+        raise InfeasibleError(f"this walk can take no edge from node {ids.item(free.argmin())!r}")
+    return nodes.astype(np.int64)
+
+
+def _weights(table: Table, argument: str, name: str | None) -> Float64s | None:
+    if name is None:
+        return None
+    if not isinstance(name, str):
+        raise InputError(f"{argument} must name an {table.noun} attribute, not {name!r:.60}")
+    column = table.attr(name)
+    values = column.tolist() if column.dtype.kind == "O" else column
+    weights = checks.numbers(f"the {table.noun} attribute {name!r}", values, 0, 1e100)
+    if (tiny := (weights > 0) & (weights < 1e-200)).any():
+        raise LimitError(f"{argument} holds {weights[tiny][0]:g}, but 1e-200 is the least above 0")
+    return weights
+
+
+def _size_weights(H: Hypergraph, sigma: float) -> Float64s | None:
+    """An edge's weight over all its other members together."""
+    if sigma == -1:
+        return None
+    others = np.maximum(np.arange(len(H.layout.size_counts)) - 1.0, 1)
+    if abs(sigma + 1) * math.log(others[-1]) > 600:
+        raise LimitError(
+            f"sigma={sigma:g} gives an edge of {len(others) - 1:,} nodes a weight past the range "
+            "of floating point"
+        )
+    return (others ** (sigma + 1))[H.sizes]
+
+
+@kernel
+def _walk_in_batches(
+    walker: Walker,
+    first_batch: int,
+    spots: Out[Int64s],
+    edges: Out[Int64s],
+    paths: Out[Matrix[Int32s]],
+) -> None:
+    """A step is a chain of memory reads. A batch takes each link together, so the waits overlap."""
+    edge_bounds, members = walker.edges
+    node_bounds, memberships = walker.memberships
+    for offset in range(0, len(paths), _BATCH):
+        stream = open_stream(walker.key, first_batch + offset // _BATCH)
+        batch = paths[offset : offset + _BATCH]
+        for step in range(batch.shape[1] - 1):
+            for w in range(len(batch)):
+                node: Any = np.int64(np.uint32(batch[w, step]))
+                if len(walker.leave.keep):
+                    spots[w] = draw_weighted(stream, walker.leave, node)
+                else:
+                    spots[w] = node_bounds[node] + below(
+                        stream, node_bounds[node + 1] - node_bounds[node]
+                    )
+                prefetch(memberships, spots[w])
+            for w in range(len(batch)):
+                edges[w] = memberships[np.uint64(spots[w])]
+                prefetch(edge_bounds, edges[w])
+            for w in range(len(batch)):
+                edge: Any = np.int64(np.uint32(edges[w]))
+                if len(walker.arrive.keep):
+                    spots[w] = draw_weighted(stream, walker.arrive, edge)
+                else:
+                    choices = edge_bounds[edge + 1] - edge_bounds[edge] - (not walker.lazy)
+                    spots[w] = edge_bounds[edge] + below(stream, choices)
+                prefetch(members, spots[w])
+                prefetch(members, edge_bounds[edge + 1] - 1)
+            for w in range(len(batch)):
+                edge = np.int64(np.uint32(edges[w]))
+                # The last member was left out of the draw, to stand in for the walker itself.
+                target, last = members[np.uint64(spots[w])], members[edge_bounds[edge + 1] - 1]
+                own = (target == batch[w, step]) & (not walker.lazy)
+                if walker.repeats and own:
+                    own = _is_first_copy(members, edge_bounds[edge], spots[w])
+                target += own * (last - target)
+                batch[w, step + 1] = target
+                prefetch(node_bounds, target)
+
+
+@inner
+def _is_first_copy(members: Int32s, start: int, position: int) -> bool:
+    while members[start] != members[position]:
+        start += 1
+    return start == position
