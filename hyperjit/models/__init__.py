@@ -6,8 +6,9 @@ from hyperjit.models.copying import *  # noqa: F403
 from hyperjit.models.geometric import *  # noqa: F403
 from hyperjit.models.mechanistic import *  # noqa: F403
 from hyperjit.models.null import *  # noqa: F403
+from hyperjit.models.storage import load, save
 
-__all__: list[str] = []
+__all__ = ["load", "save"]
 __all__ += null.__all__
 __all__ += block.__all__
 __all__ += geometric.__all__
