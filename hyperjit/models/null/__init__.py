@@ -1,3 +1,17 @@
 """Models that keep some of the data's structure and randomise the rest."""
 
-__all__: list[str] = []
+from hyperjit.models.null.beta import BetaModel
+from hyperjit.models.null.chung_lu import ChungLu
+from hyperjit.models.null.dk_series import DKSeries
+from hyperjit.models.null.erdos_renyi import ErdosRenyi
+from hyperjit.models.null.random_incidence import RandomIncidence
+from hyperjit.models.null.soft_configuration import SoftConfiguration
+
+__all__ = [
+    "BetaModel",
+    "ChungLu",
+    "DKSeries",
+    "ErdosRenyi",
+    "RandomIncidence",
+    "SoftConfiguration",
+]

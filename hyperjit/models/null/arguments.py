@@ -1,0 +1,61 @@
+"""Checks of arguments and data that several null models share."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from hyperjit.core import checks
+from hyperjit.core.errors import InfeasibleError, InputError, warn
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
+from hyperjit.engine.arrays import Array
+
+T = TypeVar("T")
+
+
+def by_size(name: str, mapping: Any, check: Callable[[str, Any], T], low: int = 0) -> dict[int, T]:
+    """A mapping from sizes, in ascending order, with each value checked."""
+    if not isinstance(mapping, Mapping):
+        raise InputError(f"{name} must map edge sizes to values, not {mapping!r:.60}")
+    sized = {}
+    for key, value in mapping.items():
+        size = int(key) if isinstance(key, str) and key.isdecimal() else key  # JSON's keys are text
+        sized[checks.integer(f"a size in {name}", size, low)] = value
+    return {size: check(f"{name}[{size}]", sized[size]) for size in sorted(sized)}
+
+
+def one_of(**given: Any) -> None:
+    if sum(value is not None for value in given.values()) != 1:
+        raise InputError(f"give exactly one of {' and '.join(given)}")
+
+
+def equal_sums(degrees: Array, sizes: Array) -> None:
+    """Both count the incidences. Real numbers may differ by their rounding."""
+    first, second = degrees.sum(), sizes.sum()
+    if abs(first - second) > min(0.5, 1e-9 * first):
+        raise InfeasibleError(
+            f"the degrees add to {first:,.15g} and the sizes to {second:,.15g}; they must be equal"
+        )
+
+
+def simple_data(H: Hypergraph, model: str) -> Hypergraph:
+    """What a model of simple hypergraphs can be fitted to."""
+    H = checked_hypergraph(H).undirected
+    simple = H.simplify()
+    if not is_simple(H, simple):
+        warn(
+            f"{model} has no parallel edges or repeated members, so it was fitted to H.simplify(), "
+            f"which keeps {simple.num_edges:,} of {H.num_edges:,} edges; compare its samples with "
+            "that, not with H"
+        )
+    return simple
+
+
+def same_nodes(H: Hypergraph, num_nodes: int) -> Hypergraph:
+    """The undirected view of a hypergraph that a model is to score."""
+    if checked_hypergraph(H).num_nodes != num_nodes:
+        raise InputError(f"the model has {num_nodes:,} nodes, but the hypergraph {H.num_nodes:,}")
+    return H.undirected
+
+
+def is_simple(H: Hypergraph, simplified: Hypergraph | None = None) -> bool:
+    simple = simplified or H.simplify()
+    return (simple.num_edges, simple.num_incidences) == (H.num_edges, H.num_incidences)

@@ -1,0 +1,296 @@
+"""The beta model."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.columns import factorise
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, frozen
+from hyperjit.engine.rows import (
+    Rows,
+    count_values,
+    join_rows,
+    repeats_in_rows,
+    row_of_values,
+    take_rows,
+)
+from hyperjit.engine.threads import run
+from hyperjit.models.base import Model, Request
+from hyperjit.models.null.arguments import by_size, is_simple, same_nodes, simple_data
+from hyperjit.models.null.beta_fit import solve_beta
+from hyperjit.models.null.beta_split import Split, Sums
+from hyperjit.models.null.solver import Settings, Solution
+
+_LARGEST_BETA = 1e6
+
+
+class _Layer(NamedTuple):
+    """Sizes that share one number per node, and the nodes for which that is a beta or a degree."""
+
+    sizes: Int64s
+    nodes: Int32s
+    values: Float64s
+
+
+class BetaModel(Model):
+    """Each set of nodes is an edge independently, with log odds equal to the sum of their beta.
+
+    It is the law of greatest entropy with given expected degrees. The *layered* model maps each
+    size to a `beta` of its own, and keeps each node's degree in each size. The *general* model has
+    one `beta` for all its `sizes`; it keeps total degrees, but not the number of edges of a size.
+
+    A node with a beta of -inf is in no edge. To spare a layered model those entries,
+    `members[size]` may list the nodes, out of `num_nodes`, that `beta[size]` is for. A fit records
+    its `iterations` and its `residual`, the largest relative error of an expected degree.
+
+    The sample space is simple hypergraphs with those sizes. The definition is reconstructed from
+    the constraints of Stasi, Sadeghi, Rinaldo, Petrovic and Fienberg (2014), "Beta models for
+    random hypergraphs with a given degree sequence".
+
+    >>> model = BetaModel.from_degrees([3, 2, 2, 1, 1], sizes=[2, 3])
+    >>> model.expected_degrees.round(6)
+    array([3., 2., 2., 1., 1.])
+    """
+
+    beta: Float64s | Mapping[int, Float64s]
+    sizes: Int64s | None = None
+    members: Mapping[int, Int32s] | None = None
+    num_nodes: int | None = None
+    residual: float | None = None
+    iterations: int | None = None
+
+    def __post_init__(self) -> None:
+        _layered_or_sized("beta", self.beta, self.sizes)
+        if isinstance(self.beta, Mapping):
+            self._set(beta=(beta := by_size("beta", self.beta, _checked_beta, 1)))
+            vectors = {f"beta[{size}]": beta[size] for size in beta}
+        else:
+            self._set(beta=_checked_beta("beta", self.beta), sizes=_checked_sizes(self.sizes))
+            vectors = {"beta": self.beta}
+        if self.num_nodes is None and self.members is None:
+            self._set(num_nodes=max(map(len, vectors.values()), default=0))
+        self._set(num_nodes=checks.integer("num_nodes", self.num_nodes))
+        if self.members is not None:
+            self._check_members()
+            return
+        for name, vector in vectors.items():
+            if len(vector) != self.num_nodes:
+                raise InputError(f"{name} has {len(vector):,} values for {self.num_nodes:,} nodes")
+
+    @classmethod
+    def fit(
+        cls,
+        H: Hypergraph,
+        *,
+        layered: bool = True,
+        tolerance: float = 1e-8,
+        max_iterations: int = 1000,
+        threads: int | None = None,
+        force: bool = False,
+    ) -> Self:
+        """Maximum likelihood for the distinct, non-empty edges of `H`.
+
+        Where the degrees force some candidates in or out, no finite estimate exists. The result
+        then has very large and small betas that meet the degrees to the `tolerance`.
+        """
+        settings = Settings.checked(tolerance, max_iterations)
+        layered, H = checks.flag("layered", layered), simple_data(H, cls.__name__)
+        sizes = np.flatnonzero(H.layout.size_counts[1:]) + 1
+        if layered or not len(sizes):
+            layers = [_degrees_in(H, size) for size in sizes.tolist()]
+            model = cls._layered(layers, H.num_nodes, settings, threads, force)
+        else:
+            model = cls._general(H.degrees.astype(np.float64), sizes, settings, force)
+        return replace(model, nodes=H.node_table)
+
+    @classmethod
+    def from_degrees(
+        cls,
+        degrees: Any,
+        *,
+        sizes: Any = None,
+        tolerance: float = 1e-8,
+        max_iterations: int = 1000,
+        threads: int | None = None,
+        force: bool = False,
+    ) -> Self:
+        """Solve for expected `degrees`: a mapping from size to degrees, or one list and `sizes`."""
+        settings = Settings.checked(tolerance, max_iterations)
+        _layered_or_sized("degrees", degrees, sizes)
+        if sizes is not None:
+            return cls._general(_checked_degrees("degrees", degrees), sizes, settings, force)
+        degrees = by_size("degrees", degrees, _checked_degrees, 1)
+        if len(lengths := set(map(len, degrees.values()))) > 1:
+            raise InputError(f"degrees has lists of {min(lengths):,} and {max(lengths):,} nodes")
+        layers = [_positive(np.array([size]), row) for size, row in degrees.items() if row.any()]
+        return cls._layered(layers, max(lengths, default=0), settings, threads, force)
+
+    @property
+    def expected_degrees(self) -> Float64s:
+        degrees = np.zeros(self._count)
+        for layer, sums in zip(self._layers, self._sums, strict=True):
+            degrees[layer.nodes] += sums.degrees
+        return degrees
+
+    @property
+    def expected_edges(self) -> dict[int, float]:
+        """The expected number of edges of each size that can occur."""
+        by_layer = (enumerate(sums.edges_by_size.tolist()) for sums in self._sums)
+        return {size: edges for pairs in by_layer for size, edges in pairs if edges}
+
+    @property
+    def log_partition(self) -> float:
+        """The sum over all candidates of log(1 + odds)."""
+        return float(sum(sums.log_partition for sums in self._sums))
+
+    def log_likelihood(self, H: Hypergraph) -> float:
+        """The log probability of `H` as a set of edges."""
+        H = same_nodes(H, self._count)
+        return float(self.score_edges(H).sum()) - self.log_partition if is_simple(H) else -np.inf
+
+    def score_edges(self, candidates: Hypergraph) -> Float64s:
+        """Each candidate's log odds of being an edge."""
+        H = same_nodes(candidates, self._count)
+        scores, beta = np.full(H.num_edges, -np.inf), np.full(H.num_nodes, -np.inf)
+        for layer in self._layers:
+            chosen = np.isin(H.sizes, layer.sizes)
+            indptr, members = take_rows(H.rows, chosen)
+            beta[layer.nodes] = layer.values
+            scores[chosen] = np.add.reduceat(beta[members], indptr[:-1])
+            beta[layer.nodes] = -np.inf
+        scores[row_of_values(H.indptr)[repeats_in_rows(H.rows, H.num_nodes)]] = -np.inf
+        return scores
+
+    def _sample(self, request: Request) -> Hypergraph:
+        splits = self._splits(request.force)
+        edges, incidences = np.sum([(0, 0), *(split.output for split in splits)], axis=0)
+        request.afford(edges=edges, incidences=incidences)
+        parts = []
+        for layer, split in zip(self._layers, splits, strict=True):
+            indptr, positions = split.sample(request)
+            parts.append(Rows(indptr, layer.nodes[positions]))
+        return self._hypergraph(join_rows(parts), self._count)
+
+    @property
+    def _count(self) -> int:
+        return self.num_nodes or 0
+
+    @cached_property
+    def _layers(self) -> list[_Layer]:
+        """Each with its nodes in order of descending beta, and without those at -inf."""
+        if isinstance(self.beta, Mapping):
+            listed = self.members or {}
+            given = [([size], listed.get(size), beta) for size, beta in self.beta.items()]
+        else:
+            given = [(list(np.asarray(self.sizes)), None, self.beta)]
+        layers = []
+        for sizes, members, beta in given:
+            order = np.argsort(-beta, kind="stable")[: np.isfinite(beta).sum()]
+            nodes = order.astype(np.int32) if members is None else members[order]
+            if len(order):
+                layers.append(_Layer(np.array(sizes), nodes, beta[order]))
+        return layers
+
+    def _splits(self, force: bool) -> list[Split]:
+        def allow(heavy: float) -> None:
+            # The tree holds every heavy candidate, at the cost of about eight incidences each.
+            checks.affordable("this beta model", output=8 * heavy, force=force)
+
+        if "_grown" not in vars(self):
+            self._set(_grown=[Split(x.values, x.sizes, allow, force=force) for x in self._layers])
+        return vars(self)["_grown"]
+
+    @cached_property
+    def _sums(self) -> list[Sums]:
+        return [split.sums() for split in self._splits(False)]
+
+    def _check_members(self) -> None:
+        def check(name: str, nodes: Any) -> Array:
+            nodes = checks.integers(name, nodes, 0, self._count - 1, dtype=np.int32)
+            if len(np.unique(nodes)) < len(nodes):
+                raise InputError(f"{name} lists a node twice")
+            return nodes
+
+        self._set(members=(members := by_size("members", self.members, check, 1)))
+        if not isinstance(self.beta, Mapping) or members.keys() != self.beta.keys():
+            raise InputError("members and beta must be mappings from the same sizes")
+        for size, nodes in members.items():
+            if len(nodes) != len(self.beta[size]):
+                raise InputError(
+                    f"beta[{size}] has {len(self.beta[size]):,} values for {len(nodes):,} members"
+                )
+
+    @classmethod
+    def _general(cls, degrees: Float64s, sizes: Any, settings: Settings, force: bool) -> Self:
+        layer, beta = _positive(_checked_sizes(sizes), degrees), np.full(len(degrees), -np.inf)
+        solution = Solution(layer.values, 0.0, 0)
+        if len(layer.nodes):
+            solution = solve_beta(layer.values, layer.sizes, settings, force)
+        beta[layer.nodes], residual, iterations = solution
+        return cls(beta=beta, sizes=layer.sizes, residual=residual, iterations=iterations)
+
+    @classmethod
+    def _layered(
+        cls,
+        layers: list[_Layer],
+        num_nodes: int,
+        settings: Settings,
+        threads: int | None,
+        force: bool,
+    ) -> Self:
+        def solve(index: int) -> Solution:
+            return solve_beta(layers[index].values, layers[index].sizes, settings, force)
+
+        sizes = [int(layer.sizes[0]) for layer in layers]
+        solved = list(run(solve, len(layers), threads=threads))
+        return cls(
+            beta={size: found.parameters for size, found in zip(sizes, solved, strict=True)},
+            members={size: layer.nodes for size, layer in zip(sizes, layers, strict=True)},
+            num_nodes=num_nodes,
+            residual=max((found.residual for found in solved), default=0.0),
+            iterations=max((found.iterations for found in solved), default=0),
+        )
+
+
+def _degrees_in(H: Hypergraph, size: int) -> _Layer:
+    starts, edges = H.layout.by_size
+    members = take_rows(H.rows, edges[starts[size] : starts[size + 1]]).values
+    nodes, codes = factorise("nodes", members)
+    degrees = count_values(codes, len(nodes)).astype(np.float64)
+    return _Layer(np.array([size]), nodes.astype(np.int32), degrees)
+
+
+def _positive(sizes: Int64s, degrees: Float64s) -> _Layer:
+    return _Layer(sizes, np.flatnonzero(degrees).astype(np.int32), degrees[degrees > 0])
+
+
+def _layered_or_sized(name: str, values: Any, sizes: Any) -> None:
+    if isinstance(values, Mapping) == (sizes is not None):
+        raise InputError(f"give {name} as a mapping by size, or as one list together with sizes")
+
+
+def _checked_sizes(sizes: Any) -> Int64s:
+    listed = list(sizes) if isinstance(sizes, Iterable) else [sizes]
+    if not listed:
+        raise InputError("sizes must list at least one edge size")
+    return frozen(np.unique(checks.integers("sizes", listed, 1)))
+
+
+def _checked_degrees(name: str, degrees: Any) -> Float64s:
+    return checks.numbers(name, degrees, 0, checks.MAX_COUNT)
+
+
+def _checked_beta(name: str, beta: Any) -> Float64s:
+    """Like `checks.numbers`, but -inf is a value."""
+    try:
+        absent = np.isneginf(beta)
+    except (TypeError, ValueError):
+        return checks.numbers(name, beta)
+    finite = checks.numbers(name, np.where(absent, 0, beta), -_LARGEST_BETA, _LARGEST_BETA)
+    return frozen(np.where(absent, -np.inf, finite))

@@ -1,0 +1,133 @@
+"""The Chung-Lu hypergraph."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.columns import factorise
+from hyperjit.core.errors import LimitError
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_incidences
+from hyperjit.engine.arrays import Array, Float64s, Int32s, frozen
+from hyperjit.models.base import Request
+from hyperjit.models.null.arguments import equal_sums
+from hyperjit.models.null.incidence import Blocks, IncidenceModel
+
+_STEPS_PER_DOUBLING = 8
+_MOST_REAL_CELLS = 1e8
+
+
+class ChungLu(IncidenceModel):
+    """Node i is in edge a with probability min(1, degrees[i] * sizes[a] / I), independently.
+
+    I is the sum of the degrees, and of the sizes; neither needs to be whole. Both hold on average,
+    unless a probability is clipped at 1: `clipped_mass` says how many incidences that costs, and
+    `SoftConfiguration` has no such loss.
+
+    The sample space is all 0/1 incidence matrices, so parallel, one-node and empty edges occur.
+    `min_size` drops the smaller edges. Aksoy, Kolda and Pinar (2017), "Measuring and modeling
+    bipartite graphs with community structure".
+
+    >>> model = ChungLu(degrees=[3, 2, 1], sizes=[3, 2, 1])
+    >>> model.clipped_mass, model.sample(rng=0).num_edges
+    (0.5, 3)
+    """
+
+    degrees: Array
+    sizes: Array
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._set(degrees=_weights("degrees", self.degrees), sizes=_weights("sizes", self.sizes))
+        equal_sums(self.degrees, self.sizes)
+
+    @classmethod
+    def fit(cls, H: Hypergraph, *, min_size: int = 0) -> Self:
+        """Take the degrees and sizes of `H`."""
+        H = checked_hypergraph(H).undirected
+        return cls(degrees=H.degrees, sizes=H.sizes, min_size=min_size, nodes=H.node_table)
+
+    @property
+    def expected_degrees(self) -> Float64s:
+        return _clipped_totals(self.degrees / self._total, self.sizes)
+
+    @property
+    def expected_sizes(self) -> Float64s:
+        return _clipped_totals(self.sizes / self._total, self.degrees)
+
+    @property
+    def clipped_mass(self) -> float:
+        """By how much the expected number of incidences falls short of I."""
+        shares = self.degrees / self._total
+        clipped = shares * self.sizes.max(initial=0) > 1
+        return float(np.sum(self.degrees[clipped] - _clipped_totals(shares[clipped], self.sizes)))
+
+    def _chances(self, nodes: Array, edges: Array) -> Float64s:
+        return self._chance(self.degrees[nodes], self.sizes[edges])
+
+    @property
+    def _shape(self) -> tuple[int, int]:
+        return len(self.degrees), len(self.sizes)
+
+    @cached_property
+    def _total(self) -> float:
+        return float(self.degrees.sum()) or 1.0
+
+    @cached_property
+    def _blocks(self) -> Blocks:
+        return self._grouped(factorise("degrees", self.degrees), factorise("sizes", self.sizes))
+
+    @cached_property
+    def _envelope(self) -> Blocks:
+        return self._grouped(_rounded_up(self.degrees), _rounded_up(self.sizes))
+
+    def _grouped(self, nodes: tuple[Array, Int32s], edges: tuple[Array, Int32s]) -> Blocks:
+        (degrees, node_kinds), (sizes, edge_kinds) = nodes, edges
+        if not self._whole and len(degrees) * len(sizes) > _MOST_REAL_CELLS:
+            raise LimitError(
+                f"{len(degrees):,} different degrees and {len(sizes):,} different sizes make over "
+                f"{_MOST_REAL_CELLS:.0g} terms of the likelihood; round them"
+            )
+        return Blocks(node_kinds, edge_kinds, self._chance(degrees, sizes[:, None]))
+
+    def _chance(self, degrees: Array, sizes: Array) -> Float64s:
+        return np.minimum(np.multiply(degrees, sizes, dtype=np.float64) / self._total, 1.0)
+
+    @property
+    def _whole(self) -> bool:
+        """Whole numbers take at most about sqrt(2 I) values on each side."""
+        return self.degrees.dtype.kind == self.sizes.dtype.kind == "i"
+
+    def _draw(self, request: Request) -> Hypergraph:
+        if self._whole:
+            return super()._draw(request)
+        H = self._flip(self._envelope, request)
+        edges = np.repeat(np.arange(H.num_edges), H.sizes)
+        level = request.rng.random(len(edges)) * self._envelope.at(H.indices, edges)
+        return keep_incidences(H, level < self._chances(H.indices, edges))
+
+
+def _weights(name: str, values: Any) -> Array:
+    """Integers if all are whole, however they were given, and floats otherwise."""
+    if getattr(getattr(values, "dtype", None), "kind", None) == "i":
+        return checks.integers(name, values)
+    weights = checks.numbers(name, values, 0, checks.MAX_COUNT)
+    return frozen(weights.astype(np.int64)) if (weights == np.floor(weights)).all() else weights
+
+
+def _rounded_up(weights: Array) -> tuple[Array, Int32s]:
+    """Group weights that lie close together, and give each group's largest."""
+    steps = np.ceil(_STEPS_PER_DOUBLING * np.log2(np.maximum(weights, 2.0**-40))).astype(np.int64)
+    distinct, kinds = factorise("weights", steps)
+    largest = np.zeros(len(distinct))
+    np.maximum.at(largest, kinds, weights.astype(np.float64))
+    return largest, kinds
+
+
+def _clipped_totals(scales: Float64s, weights: Array) -> Float64s:
+    """The sum over the weights of min(1, scale * weight), for each scale."""
+    ascending = np.sort(weights)
+    with np.errstate(divide="ignore", over="ignore"):
+        unclipped = np.searchsorted(ascending, 1 / scales)
+    return scales * np.concatenate([[0], ascending.cumsum()])[unclipped] + len(weights) - unclipped

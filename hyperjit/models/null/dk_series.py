@@ -1,0 +1,140 @@
+"""The hyper dK-series."""
+
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.columns import factorise
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph, assemble, checked_hypergraph
+from hyperjit.core.protocol import Kept
+from hyperjit.core.tables import Nodes
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix
+from hyperjit.engine.rows import Rows, offsets
+from hyperjit.models.base import Model, Request
+from hyperjit.models.null import dk_search
+from hyperjit.models.null.arguments import same_nodes
+
+
+class DKSeries(Model):
+    """Random hypergraphs that keep more of the `data` at each level.
+
+    All keep the numbers of nodes, edges and incidences. `edge_level=1` keeps each edge's size.
+    `node_level=1` keeps each degree, 2 also approaches the joint degree distribution, and 2.5 also
+    the mean redundancy of the nodes of each degree.
+
+    Node levels 0 and 1 are exact: incidences are placed, or stubs matched, uniformly. Levels 2 and
+    2.5 are greedy searches of `attempts` swaps per incidence, with no stated law; `distances` says
+    how close a sample came. Repeated members and parallel edges occur, and at edge level 0 so do
+    empty edges. Nakajima, Shudo and Masuda (2022), "Randomizing hypergraphs preserving degree
+    correlation and local clustering".
+
+    >>> H = Hypergraph([[0, 1, 2], [0, 1], [2, 3], [0, 4]])
+    >>> model = DKSeries.fit(H, node_level=2)
+    >>> model.sample(rng=0).degrees
+    array([3, 2, 2, 1, 1])
+    """
+
+    data: Hypergraph
+    node_level: float = 1
+    edge_level: int = 1
+    attempts: int = 500
+
+    def __post_init__(self) -> None:
+        data = checked_hypergraph(self.data).undirected
+        if checks.number("node_level", self.node_level) not in (0, 1, 2, 2.5):
+            raise InputError(f"node_level must be 0, 1, 2 or 2.5, not {self.node_level!r}")
+        self._set(
+            data=assemble(data.rows, Nodes(data.num_nodes)),
+            nodes=self.nodes or data.node_table,
+            node_level=float(self.node_level),
+            edge_level=checks.integer("edge_level", self.edge_level, 0, 1),
+            attempts=checks.integer("attempts", self.attempts),
+        )
+
+    @classmethod
+    def fit(
+        cls, H: Hypergraph, *, node_level: float = 1, edge_level: int = 1, attempts: int = 500
+    ) -> Self:
+        """Take `H` as the data."""
+        return cls(data=H, node_level=node_level, edge_level=edge_level, attempts=attempts)
+
+    @property
+    def preserves(self) -> Kept:
+        degrees = Kept.DEGREES if self.node_level else Kept.NOTHING
+        return Kept.NODES | degrees | (Kept.SIZES if self.edge_level else Kept.NOTHING)
+
+    def distances(self, H: Hypergraph) -> dict[str, float]:
+        """How far a hypergraph with the data's degrees is from the data, as the searches see it.
+
+        `joint_degrees` is the L1 distance between the distributions of the degrees of two members
+        of an edge. `redundancy` is that between the mean redundancies by degree.
+        """
+        H = same_nodes(H, self.data.num_nodes)
+        if (differ := H.degrees != self.data.degrees).any():
+            node = H.node_ids.item(differ.argmax())
+            raise InputError(f"distances need the data's degrees, but node {node!r} has another")
+        joint = dk_search.joint_degrees(H.rows, self._ranks[1])
+        shares = joint / max(joint.sum(), 1) - self._joint / max(self._joint.sum(), 1)
+        gaps = dk_search.redundant_pairs(H, self._ranks[1], None) - self._redundant
+        return {
+            "joint_degrees": float(abs(shares).sum()),
+            "redundancy": float(abs(gaps) @ self._pair_weights),
+        }
+
+    def _sample(self, request: Request) -> Hypergraph:
+        data, rng = self.data, request.rng
+        attempts = self.attempts * data.num_incidences
+        request.afford(steps=attempts * self._steps_per_attempt)
+        indptr = data.indptr
+        if not self.edge_level and data.num_edges:
+            indptr = offsets(
+                rng.multinomial(indptr[-1], np.full(data.num_edges, 1 / data.num_edges))
+            )
+        if self.node_level:
+            rng.shuffle(members := data.indices.copy())
+        else:
+            members = rng.integers(data.num_nodes, size=data.num_incidences, dtype=np.int32)
+        rows = Rows(indptr, members)
+        if self.node_level >= 2 and attempts:
+            ranks = self._ranks[1]
+            dk_search.approach_joint_degrees(rows, ranks, self._joint, attempts, request.key())
+            if self.node_level > 2:
+                start = self._hypergraph(Rows(indptr, members.copy()), data.num_nodes)
+                gaps = dk_search.redundant_pairs(start, ranks, request.threads) - self._redundant
+                dk_search.approach_redundancy(
+                    rows, ranks, gaps, self._pair_weights, attempts, request.key()
+                )
+        return self._hypergraph(rows, data.num_nodes)
+
+    @cached_property
+    def _steps_per_attempt(self) -> float:
+        """A swap reads two edges, and at level 2.5 all the edges of its two nodes."""
+        if self.node_level < 2 or not self.data.num_incidences:
+            return 0.0
+        size, degree = (
+            np.square(counts, dtype=float).sum() / self.data.num_incidences
+            for counts in (self.data.sizes, self.data.degrees)
+        )
+        return 2 * size * (1 if self.node_level == 2 else 1 + degree)
+
+    @cached_property
+    def _ranks(self) -> tuple[Int64s, Int32s]:
+        """The distinct degrees, and the rank of each node's among them."""
+        return factorise("degrees", self.data.degrees)
+
+    @cached_property
+    def _joint(self) -> Matrix[Int64s]:
+        return dk_search.joint_degrees(self.data.rows, self._ranks[1])
+
+    @cached_property
+    def _redundant(self) -> Int64s:
+        return dk_search.redundant_pairs(self.data, self._ranks[1], None)
+
+    @cached_property
+    def _pair_weights(self) -> Float64s:
+        """What one redundant pair adds to the mean redundancy of each degree."""
+        degrees, ranks = self._ranks
+        return 1 / np.maximum(np.bincount(ranks) * (degrees * (degrees - 1) / 2), 1)

@@ -1,0 +1,104 @@
+"""The random hypergraph model: every incidence is equally likely."""
+
+import math
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.errors import InfeasibleError
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_incidences
+from hyperjit.engine.combinatorics import log_binomial
+from hyperjit.models.base import Request
+from hyperjit.models.null.arguments import one_of
+from hyperjit.models.null.incidence import Blocks, IncidenceModel
+
+
+class RandomIncidence(IncidenceModel):
+    """Each node is in each edge with one `probability`, independently.
+
+    Give that, or the expected `num_incidences`. With `microcanonical=True` every sample has exactly
+    `num_incidences`, and all such samples are equally likely.
+
+    The sample space is 0/1 incidence matrices, so parallel, one-node and empty edges occur.
+    `min_size` drops the smaller edges. The definition is reconstructed from the description of the
+    random hypergraph model of Saracco, Petri, Lambiotte and Squartini (2025).
+
+    >>> RandomIncidence(num_nodes=9, num_edges=4, num_incidences=10, microcanonical=True).sample()
+    <Hypergraph: 9 nodes, 4 edges, 10 incidences>
+    """
+
+    num_nodes: int
+    num_edges: int
+    probability: float | None = None
+    num_incidences: float | None = None
+    microcanonical: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        one_of(probability=self.probability, num_incidences=self.num_incidences)
+        self._set(
+            num_nodes=checks.integer("num_nodes", self.num_nodes),
+            num_edges=checks.integer("num_edges", self.num_edges),
+            microcanonical=checks.flag("microcanonical", self.microcanonical),
+        )
+        if self.microcanonical:
+            count: float = checks.integer("num_incidences", self.num_incidences, 0, 2**62)
+        elif self.probability is None:
+            count = checks.number("num_incidences", self.num_incidences, 0)
+        else:
+            self._set(probability=checks.number("probability", self.probability, 0, 1))
+            return
+        if count > self.num_nodes * self.num_edges:
+            raise InfeasibleError(
+                f"{self.num_nodes:,} nodes and {self.num_edges:,} edges have no room for "
+                f"{count:,.15g} incidences"
+            )
+        self._set(num_incidences=count)
+
+    @classmethod
+    def fit(cls, H: Hypergraph, *, microcanonical: bool = False, min_size: int = 0) -> Self:
+        """Take the numbers of nodes, edges and incidences of `H`."""
+        H = checked_hypergraph(H).undirected
+        return cls(
+            num_nodes=H.num_nodes,
+            num_edges=H.num_edges,
+            num_incidences=H.num_incidences,
+            microcanonical=microcanonical,
+            min_size=min_size,
+            nodes=H.node_table,
+        )
+
+    def log_likelihood(self, H: Hypergraph) -> float:
+        """The log probability of the incidence matrix of `H`, before `min_size` drops any edge."""
+        independent = super().log_likelihood(H)
+        if not self.microcanonical or independent == -np.inf:
+            return independent
+        count = H.undirected.num_incidences
+        return -log_binomial(self._cells, count) if count == self.num_incidences else -np.inf
+
+    @property
+    def _cells(self) -> int:
+        return self.num_nodes * self.num_edges
+
+    @cached_property
+    def _blocks(self) -> Blocks:
+        return self._uniform(self.probability or (self.num_incidences or 0) / max(self._cells, 1))
+
+    def _uniform(self, probability: float) -> Blocks:
+        nodes, edges = np.zeros(self.num_nodes, np.int32), np.zeros(self.num_edges, np.int32)
+        return Blocks(nodes, edges, np.full((1, 1), probability))
+
+    def _draw(self, request: Request) -> Hypergraph:
+        count = self.num_incidences or self._cells * (self.probability or 0)
+        request.afford(edges=self.num_edges, incidences=count)
+        if not self.microcanonical or not count:
+            return super()._draw(request)
+        # Independent coins are uniform given their total, and stay so when a uniform few are cut.
+        generous = self._uniform(min(1.0, (count + 3 * math.sqrt(count)) / self._cells))
+        while (H := self._flip(generous, request)).num_incidences < count:
+            pass
+        kept = np.ones(H.num_incidences, np.bool_)
+        kept[request.rng.choice(len(kept), len(kept) - int(count), replace=False)] = False
+        return keep_incidences(H, kept)
