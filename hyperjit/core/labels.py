@@ -60,9 +60,11 @@ def resolve_labels(
     return _without_nodes(H, labelled, missing, "label", MISSING_RULES), found
 
 
-def resolve_values(H: Hypergraph, values: Any, missing: str = "error") -> tuple[Hypergraph, Array]:
+def resolve_values(
+    H: Hypergraph, values: Any, missing: str = "error", *, roles: bool = False
+) -> tuple[Hypergraph, Array]:
     """As `resolve_labels`, for a numeric attribute: the hypergraph, and one float per node."""
-    H = checked_hypergraph(H).undirected
+    H = checked_hypergraph(H) if roles else checked_hypergraph(H).undirected
     checks.choice("missing", missing, MISSING_RULES[:-1])
     column = _node_column(H.node_table, "values", values)
     given = ~is_missing(column)

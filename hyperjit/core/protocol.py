@@ -67,10 +67,13 @@ class Measure:
 
     def __call__(self, function: F) -> F:
         function.measure = self  # type: ignore[attr-defined]
+        # The result type carries it too, for a user's function that wraps the measure.
+        if isinstance(result := function.__annotations__.get("return"), type):
+            result.measure = self  # type: ignore[attr-defined]
         return function
 
 
 def declaration(function: Callable[..., Any]) -> Measure | None:
-    """The declaration of one of our measures; None for any other function."""
+    """The declaration of one of our measures or result types; None for any other function."""
     found = getattr(function, "measure", None)
     return found if isinstance(found, Measure) else None

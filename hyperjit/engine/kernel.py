@@ -104,7 +104,7 @@ def _fingerprint(function: Callable[..., Any], signature: tuple[Any, ...]) -> st
 
 def _dependencies(value: Any, package: str, seen: set[Any]) -> Iterator[str]:
     """Describe the source files and constants of `package` that a function's machine code holds."""
-    value = getattr(value, "py_func", value)
+    value = inspect.unwrap(value) if callable(value) else value
     if isinstance(value, np.ndarray):
         yield f"{value.tolist()}"
     elif not callable(value):

@@ -1,14 +1,25 @@
 """Functions from a hypergraph to a result, one module per family."""
 
 from hyperjit.measures.assortativity import assortativity, dynamical_assortativity
+from hyperjit.measures.counts import TypeCounts, type_counts, typed_degrees
+from hyperjit.measures.homophily import hypergraph_homophily, same_class_share
 from hyperjit.measures.message_passing import message_passing_homophily
+from hyperjit.measures.modularity import modularity
+from hyperjit.measures.perplexity import perplexity_homophily
 from hyperjit.measures.segregation import walk_segregation
 from hyperjit.measures.walks import random_walks
 
 __all__ = [
+    "TypeCounts",
     "assortativity",
     "dynamical_assortativity",
+    "hypergraph_homophily",
     "message_passing_homophily",
+    "modularity",
+    "perplexity_homophily",
     "random_walks",
+    "same_class_share",
+    "type_counts",
+    "typed_degrees",
     "walk_segregation",
 ]

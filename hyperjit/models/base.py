@@ -62,6 +62,11 @@ class Model(_Parameters):
     def preserves(self) -> Kept:
         return Kept.NOTHING if self.nodes is None else Kept.NODES
 
+    @property
+    def description(self) -> str:
+        """How results name this model as their null."""
+        return type(self).__name__
+
     def sample(
         self, *, rng: Seed = None, threads: int | None = None, force: bool = False
     ) -> Hypergraph:
@@ -94,12 +99,44 @@ class Model(_Parameters):
         return assemble(rows, nodes, edges, Incidences(len(rows.values), None, incidence_attrs))
 
 
+@dataclass(frozen=True)
+class Mixing:
+    """How well one run of a chain forgets the data.
+
+    `in_place` is the share of the data's incidences that one run leaves where they were, and
+    `floor` that share after a second run. `memory` is the first's excess over the second, from 0 to
+    1.
+    """
+
+    passes: int
+    acceptance: float
+    in_place: float
+    floor: float
+    memory: float
+    mixed: bool
+
+    def __str__(self) -> str:
+        return (
+            f"The chain has {'' if self.mixed else 'not '}mixed: a run of up to {self.passes:,} "
+            f"passes ({self.acceptance:.0%} of moves accepted) leaves {self.in_place:.2%} of the "
+            f"incidences in place, against {self.floor:.2%} after two runs"
+        )
+
+
 class Chain(Model):
     """A model that is sampled by a Markov chain, which can run both ways from any of its states."""
 
     @abstractmethod
-    def run(self, state: Hypergraph | None, request: Request, *, backward: bool) -> Hypergraph:
-        """Run the chain, or its time reversal, from one of its samples or else from the data."""
+    def run(self, state: Hypergraph | None, request: Request) -> Hypergraph:
+        """Run the chain from one of its samples, or else from the data."""
+
+    @abstractmethod
+    def hub(self, request: Request) -> tuple[Hypergraph, Mixing]:
+        """Run the time-reversed chain from the data, and say how far that got."""
+
+    @abstractmethod
+    def starts_from(self, H: Hypergraph) -> bool:
+        """Whether `H` is the data."""
 
     def _sample(self, request: Request) -> Hypergraph:
-        return self.run(None, request, backward=False)
+        return self.run(None, request)

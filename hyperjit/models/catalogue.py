@@ -9,6 +9,12 @@ from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.models.base import Model
 
+_CONFIGURATIONS: dict[str, dict[str, Any]] = {
+    "configuration": {"by_size": True},
+    "vertexconfiguration": {"by_size": True, "labelling": "vertex"},
+    "pooledconfiguration": {"by_size": False},
+}
+
 
 def model_classes() -> dict[str, type[Model]]:
     found = {name: getattr(models, name) for name in models.__all__}
@@ -19,7 +25,7 @@ def model_named(name: str) -> type[Model]:
     """The class with that name in any spelling: `ChungLu`, `chung-lu`, `chung_lu`."""
     classes = model_classes()
     for known, kind in classes.items():
-        if known.lower() == re.sub(r"[-_ ]", "", name.lower()):
+        if known.lower() == _plain(name):
             return kind
     raise InputError(f"there is no model {name!r}; the models are {', '.join(classes)}")
 
@@ -38,3 +44,14 @@ def fit_named(name: str, H: Hypergraph, labels: Any = None, /, **options: Any) -
     except TypeError as error:
         raise InputError(f"cannot fit {kind.__name__}: {error}") from None
     return fit(H, **options)
+
+
+def null_named(name: str, H: Hypergraph, labels: Any = None) -> Model:
+    """As `fit_named`, but a configuration null keeps degrees by size unless it is pooled."""
+    if options := _CONFIGURATIONS.get(_plain(name)):
+        return fit_named("Configuration", H, **options)
+    return fit_named(name, H, labels)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[-_ ]", "", name.lower())

@@ -1,0 +1,120 @@
+"""The rows of a table by class, size and type."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.columns import as_column
+from hyperjit.core.errors import InputError, LimitError
+from hyperjit.core.protocol import Kept, Sparse
+from hyperjit.core.result import Columns
+from hyperjit.core.tables import Table
+from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s
+from hyperjit.engine.rows import offsets, row_of_values
+
+if TYPE_CHECKING:
+    from hyperjit.measures.counts import TypeCounts
+
+_MOST_ROWS = 10**8
+_ALWAYS_TESTED_SIZES = 64
+
+
+@dataclass(frozen=True)
+class Grid:
+    """One row for each type 1..size of some groups, which are ascending pairs (class, size)."""
+
+    classes: Array
+    class_index: Int64s
+    size: Int64s
+
+    @staticmethod
+    def occurring(counts: "TypeCounts") -> "Grid":
+        """Each class at each size where it has members."""
+        groups = np.unique(_group_codes(counts.class_index, counts.size))
+        return Grid(counts.classes, groups >> 32, groups & 0xFFFFFFFF)
+
+    @staticmethod
+    def for_null(
+        counts: "TypeCounts", kept: Kept, sizes: Any = None, classes: Any = None
+    ) -> "Grid":
+        """Every group that the null could fill: choosing by observed counts would bias the test."""
+        if Kept.DEGREES_BY_SIZE in kept:
+            return Grid.occurring(counts).narrowed(sizes, classes)
+        tested = np.unique(counts.size)
+        if Kept.SIZES not in kept:
+            largest = min(counts.size.max(initial=0), _ALWAYS_TESTED_SIZES)
+            tested = np.union1d(tested, np.arange(1, largest + 1))
+        index, size = np.meshgrid(np.arange(len(counts.classes)), tested, indexing="ij")
+        return Grid(counts.classes, index.ravel(), size.ravel()).narrowed(sizes, classes)
+
+    def narrowed(self, sizes: Any = None, classes: Any = None) -> "Grid":
+        chosen = np.ones(len(self.size), np.bool_)
+        if sizes is not None:
+            chosen &= np.isin(self.size, checks.integers("sizes", _listed(sizes), 1))
+        if classes is not None:
+            names = as_column("classes", _listed(classes))
+            index = Table(len(self.classes), self.classes).locate(names)
+            if (index < 0).any():
+                raise InputError(
+                    f"there is no class {names.item(index.argmin())!r}; "
+                    f"the classes are {self.classes.tolist()!r:.200}"
+                )
+            chosen &= np.isin(self.class_index, index)
+        return self.take(chosen)
+
+    def take(self, groups: Bools | slice) -> "Grid":
+        return Grid(self.classes, self.class_index[groups], self.size[groups])
+
+    @cached_property
+    def starts(self) -> Int64s:
+        """The first row of each group, and then the number of rows."""
+        if (rows := self.size.sum()) > _MOST_ROWS:
+            raise LimitError(
+                f"the table would have {rows:,} rows, over the limit of {_MOST_ROWS:,}; "
+                "narrow it with sizes= or classes="
+            )
+        return offsets(self.size)
+
+    @cached_property
+    def group(self) -> Int32s:
+        return row_of_values(self.starts)
+
+    @cached_property
+    def type(self) -> Int64s:
+        return np.arange(1, self.starts[-1] + 1) - self.starts[self.group]
+
+    def keys(self) -> Columns:
+        names = self.classes[self.class_index]
+        return {"class": names[self.group], "size": self.size[self.group], "type": self.type}
+
+    def groups_of(self, counts: "TypeCounts") -> tuple[Int64s, Bools]:
+        """The group of each cell of the counts, and whether the grid has it."""
+        wanted = _group_codes(counts.class_index, counts.size)
+        groups = np.searchsorted(self._codes, wanted)
+        return groups, self._codes[groups] == wanted
+
+    def sparse(self, counts: "TypeCounts") -> Sparse:
+        groups, inside = self.groups_of(counts)
+        rows = self.starts[groups] + counts.type - 1
+        return Sparse(rows[inside], counts.count[inside].astype(np.float64))
+
+    def dense(self, counts: "TypeCounts") -> Int64s:
+        rows, values = self.sparse(counts)
+        column = np.zeros(self.starts[-1], np.int64)
+        column[rows] = values
+        return column
+
+    @cached_property
+    def _codes(self) -> Int64s:
+        return np.append(_group_codes(self.class_index, self.size), np.iinfo(np.int64).max)
+
+
+def _group_codes(class_index: Int64s, size: Int64s) -> Int64s:
+    return class_index << 32 | size
+
+
+def _listed(values: Any) -> list[Any]:
+    return [values] if isinstance(values, str) or not np.iterable(values) else list(values)

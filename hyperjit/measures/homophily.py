@@ -1,0 +1,237 @@
+"""Hypergraph homophily (Veldt, Benson and Kleinberg 2023)."""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.labels import Labels, LabelsLike
+from hyperjit.core.protocol import Kept, Measure, Statistic
+from hyperjit.core.result import Columns, Result, frame
+from hyperjit.engine.arrays import Bools, Float64s, Int64s
+from hyperjit.engine.combinatorics import log_binomials
+from hyperjit.measures.counts import TypeCounts, as_counts, prepare_counts, type_counts
+from hyperjit.measures.grid import Grid
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SCORES = ("affinity", "ratio", "log_ratio", "bias")
+_NEAR_TIE = 1e-9
+
+
+class HypergraphHomophily(Result):
+    """Scores for every type of each class at each size where it occurs, computed on request."""
+
+    counts: TypeCounts
+    variant: str
+    baseline: str
+    grid: Grid
+
+    def columns(self) -> Columns:
+        return {**self.grid.keys(), **self._scorer(self.grid).scores(self.counts)}
+
+    def to_frame(self, *, sizes: Any = None, classes: Any = None) -> "pd.DataFrame":
+        return frame(replace(self, grid=self.grid.narrowed(sizes, classes)).columns())
+
+    def indices(self, *, sizes: Any = None, classes: Any = None) -> "pd.DataFrame":
+        """The majority and monotonic indices of each class and size, and the three verdicts."""
+        grid = self.grid.narrowed(sizes, classes)
+        # Both indices count down from the top type, so they are 0 without a one-class edge.
+        groups, inside = grid.groups_of(self.counts)
+        pure = np.zeros(len(grid.size), np.bool_)
+        pure[groups[inside & (self.counts.type == self.counts.size)]] = True
+        majority, monotonic = np.zeros((2, len(pure)), np.int64)
+        majority[pure], monotonic[pure] = self._scorer(grid.take(pure)).indices(self.counts)
+        half = (grid.size + 1) // 2
+        return frame(
+            {
+                "class": grid.classes[grid.class_index],
+                "size": grid.size,
+                "majority_index": majority,
+                "monotonic_index": monotonic,
+                "simple_homophily": majority > 0,
+                "majority_homophily": majority >= half,
+                "monotonic_homophily": monotonic >= half,
+            }
+        )
+
+    def summary(self) -> str:
+        rows = self.grid.size.sum()
+        return f"Hypergraph homophily ({self.variant}, {self.baseline} baseline): {rows:,} rows"
+
+    def __repr__(self) -> str:
+        first = replace(self, grid=self.grid.take(slice(20)))
+        return "\n".join([self.summary(), *Result.__repr__(first).splitlines()[1:]])
+
+    def _scorer(self, grid: Grid) -> "_Scorer":
+        return _Scorer(grid, self.counts.class_sizes, self.variant, self.baseline)
+
+
+class SameClassShare(Result):
+    """By class and size: the share of its members' group mates who are in the class too."""
+
+    table: Columns
+
+    def columns(self) -> Columns:
+        return self.table
+
+
+def _prepare(
+    H: Hypergraph, kept: Kept, statistic: str, labels: Labels, **options: Any
+) -> Statistic | None:
+    result = hypergraph_homophily(H, labels, **options)
+    narrowing = {name: options.get(name) for name in ("sizes", "classes")}
+    if statistic not in _SCORES:
+        return prepare_counts(H, kept, statistic, labels, **narrowing)
+    scorer = result._scorer(Grid.for_null(result.counts, kept, **narrowing))
+    return Statistic(
+        scorer.grid.keys(), lambda sample: scorer.scores(type_counts(sample, labels))[statistic]
+    )
+
+
+@Measure("labels", ("class", "size", "type"), "count", resampling=True, prepare=_prepare)
+def hypergraph_homophily(
+    H: Hypergraph | TypeCounts,
+    labels: LabelsLike = None,
+    *,
+    variant: str = "standard",
+    baseline: str = "exact",
+    sizes: Any = None,
+    classes: Any = None,
+    missing: str = "error",
+    threads: int | None = None,
+) -> HypergraphHomophily:
+    """Compare each class's affinity for each type of edge with that of uniformly random groups.
+
+    An edge's type is how many of its members are in the class. The `"standard"` affinity weights an
+    edge by its type, and the `"alternative"` does not. The baseline is `"exact"` (hypergeometric)
+    or `"asymptotic"` (binomial). `sizes` and `classes` narrow the table. Type counts can stand in
+    for `H, labels`.
+
+    >>> H = hj.Hypergraph([[0, 1], [2, 3], [0, 1], [1, 2]])
+    >>> hj.hypergraph_homophily(H, list("aabb"), classes="a").to_frame()["ratio"].round(2).tolist()
+    [0.3, 2.4]
+    """
+    checks.choice("variant", variant, ("standard", "alternative"))
+    checks.choice("baseline", baseline, ("exact", "asymptotic"))
+    counts = as_counts(H, labels, missing, threads)
+    grid = Grid.occurring(counts).narrowed(sizes, classes)
+    return HypergraphHomophily(counts, variant, baseline, grid)
+
+
+@Measure("labels", ("class", "size"), "share", resampling=True)
+def same_class_share(
+    H: Hypergraph | TypeCounts,
+    labels: LabelsLike = None,
+    *,
+    missing: str = "error",
+    threads: int | None = None,
+) -> SameClassShare:
+    """Sum up each class's standard affinities at each size, as a chance that a group mate is alike.
+
+    `members` counts the class's incidences at that size, and `baseline` is the share in uniformly
+    random groups.
+    """
+    counts = as_counts(H, labels, missing, threads)
+    grid = Grid.occurring(counts)
+    groups, held = grid.groups_of(counts)[0], counts.type * counts.count.astype(np.float64)
+    mated = grid.size > 1
+    members, alike = (np.bincount(groups, w)[mated] for w in (held, held * (counts.type - 1)))
+    index, size = grid.class_index[mated], grid.size[mated]
+    with np.errstate(invalid="ignore"):
+        baseline = (counts.class_sizes[index] - 1) / (counts.class_sizes.sum() - 1)
+    table = {"class": grid.classes[index], "size": size, "members": members.astype(np.int64)}
+    return SameClassShare({**table, "share": alike / (members * (size - 1)), "baseline": baseline})
+
+
+@dataclass(frozen=True)
+class _Scorer:
+    """Affinities and baselines are shares of weighted counts: of edges, and of possible edges."""
+
+    grid: Grid
+    class_sizes: Int64s
+    variant: str
+    baseline: str
+
+    @cached_property
+    def weights(self) -> Int64s:
+        return self.grid.type if self.variant == "standard" else np.ones_like(self.grid.type)
+
+    @cached_property
+    def log_baseline(self) -> Float64s:
+        grid, largest = self.grid, int(self.grid.size.max(initial=0))
+        members, kind = np.unique(self.class_sizes[grid.class_index], return_inverse=True)
+        inside = self._log_draws(members, largest)
+        outside = self._log_draws(self.class_sizes.sum() - members, largest)
+        kind, others = kind[grid.group], grid.size[grid.group] - grid.type
+        logs = inside[kind, grid.type] + outside[kind, others] + np.log(self.weights)
+        logs -= np.maximum.reduceat(logs, grid.starts[:-1])[grid.group]
+        return logs - np.log(self._group_totals(np.exp(logs)))
+
+    def scores(self, counts: TypeCounts) -> Columns:
+        count = self.grid.dense(counts)
+        with np.errstate(all="ignore"):
+            totals = self._group_totals(self.weights * count)
+            affinity, baseline = self.weights * count / totals, np.exp(self.log_baseline)
+            log_ratio = np.log(affinity) - self.log_baseline
+            for row in np.flatnonzero(abs(log_ratio) < _NEAR_TIE):
+                log_ratio[row] = math.log1p(self._exact_ratio(row, count, totals[row]) - 1)
+            above = np.where(log_ratio == 0, 0, affinity - baseline) / (1 - baseline)
+            return {
+                "count": count,
+                "affinity": affinity,
+                "baseline": baseline,
+                "ratio": np.exp(log_ratio),
+                "log_ratio": log_ratio,
+                "bias": np.where(log_ratio < 0, np.expm1(log_ratio), above),
+            }
+
+    def indices(self, counts: TypeCounts) -> tuple[Int64s, Int64s]:
+        scores = self.scores(counts)
+        with np.errstate(invalid="ignore"):
+            rise = np.diff(scores["log_ratio"], prepend=np.nan)
+        rise[self.grid.starts[:-1]] = np.nan
+        for row in np.flatnonzero(abs(rise) < _NEAR_TIE):
+            lower, upper = (self._exact_ratio(r, scores["count"], 1) for r in (row - 1, row))
+            rise[row] = upper > lower
+        return self._top_runs(scores["log_ratio"] > 0), self._top_runs(rise > 0)
+
+    def _top_runs(self, holds: Bools) -> Int64s:
+        """For how many types, counting down from the top one, something holds."""
+        failing = np.where(holds, 0, self.grid.type)
+        return self.grid.size - np.maximum.reduceat(failing, self.grid.starts[:-1])
+
+    def _group_totals(self, values: Any) -> Any:
+        return np.add.reduceat(values, self.grid.starts[:-1])[self.grid.group]
+
+    def _log_draws(self, populations: Int64s, largest: int) -> Float64s:
+        """The log of C(n, t), or of n^t / t!, for each population n and t = 0..largest."""
+        if self.baseline == "exact":
+            return log_binomials(populations, largest)
+        with np.errstate(divide="ignore"):
+            steps = np.log(populations[:, None] / np.arange(1, largest + 1))
+        return np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0)))
+
+    def _exact_ratio(self, row: Any, count: Int64s, total: Any) -> Fraction:
+        """In whole numbers, so that rounding never turns a tie into a strict inequality."""
+        group = self.grid.group[row]
+        size, type_ = int(self.grid.size[group]), int(self.grid.type[row])
+        everyone = int(self.class_sizes.sum())
+        members = int(self.class_sizes[self.grid.class_index[group]])
+        draws: Any = math.comb if self.baseline == "exact" else _draws_with_replacement
+        possible = draws(members, type_) * draws(everyone - members, size - type_)
+        if self.variant == "alternative":
+            all_possible = draws(everyone, size) - draws(everyone - members, size)
+        else:
+            all_possible = members * draws(everyone - (self.baseline == "exact"), size - 1)
+        return Fraction(int(count[row]) * all_possible, int(total) * possible)
+
+
+def _draws_with_replacement(population: int, size: int) -> Fraction:
+    return Fraction(population**size, math.factorial(size))

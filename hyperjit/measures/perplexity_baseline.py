@@ -1,0 +1,223 @@
+"""The expected perplexity of k nodes drawn without replacement, by their degrees at size k.
+
+The exact method gives each node an exponential clock whose rate is its degree, so that the draw is
+the first k clocks to ring. At time s, let coefficient t of a polynomial be the chance that t nodes
+have rung, and that of its companion the density of the t-th ringing just then. Such pairs multiply
+as dual numbers, and perplexity is a product over classes, so it enters as a factor on each class's
+coefficients. The answer is the integral over s of the companion's coefficient k.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hyperjit.core.degrees import degrees_by_size
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.labels import Labels
+from hyperjit.engine.arrays import Cube, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.intrinsics import is_raised
+from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.random import Key, below, open_stream
+from hyperjit.engine.threads import Stop, interruptible, run
+
+_NEGLIGIBLE = 1e-20
+
+
+class _Clocks(NamedTuple):
+    """Groups of nodes with one class and one rate, in order of class."""
+
+    code: Int64s
+    rate: Float64s
+    nodes: Int64s
+
+
+def exact_baselines(H: Hypergraph, labels: Labels, sizes: Int64s, threads: int | None) -> Float64s:
+    by_size = degrees_by_size(H)
+
+    def baseline(rank: int) -> float:
+        size = int(sizes[rank])
+        entries = slice(*by_size.indptr[size : size + 2])
+        codes, degrees = labels.codes[by_size.nodes[entries]], by_size.degrees[entries]
+        if (fixed := _fixed_baseline(codes, size)) is not None:
+            return fixed
+        bound = degrees.max() + 1
+        groups, count = np.unique(codes * np.array([bound]) + degrees, return_counts=True)
+        clocks = _Clocks(groups // bound, groups % bound / degrees.sum(), count)
+        # The trapezoid rule in log s converges geometrically; these ends and step give 1e-13.
+        root, lightest = math.sqrt(size), len(degrees) - size + 1
+        slowest = np.partition(degrees, lightest - 1)[:lightest].sum() / degrees.sum()
+        step, last = min(0.25, 0.6 / root), math.log((size + 8 * root + 30) / slowest)
+        times = np.exp(np.arange(math.log(size) - 32 / size - 8 / root, last + step, step))
+        shares = np.arange(size + 1) / size
+        factors, pairs = shares**-shares, np.empty((4, 2, size + 1))
+        return step * interruptible(
+            lambda stop: _integrate(clocks, times, factors, pairs, stop),
+            steps=len(times) * len(count) * size**1.5,
+        )
+
+    return np.fromiter(run(baseline, len(sizes), threads=threads), np.float64, len(sizes))
+
+
+def sampled_baselines(
+    H: Hypergraph, labels: Labels, sizes: Int64s, draws: int, key: Key, threads: int | None
+) -> tuple[Float64s, Float64s]:
+    """The mean perplexity of `draws` random groups of each size, and its standard error."""
+    by_size, steps = degrees_by_size(H), entropy_steps(len(H.layout.size_counts))
+
+    def baseline(rank: int) -> tuple[float, float]:
+        size = int(sizes[rank])
+        entries = slice(*by_size.indptr[size : size + 2])
+        codes, degrees = labels.codes[by_size.nodes[entries]], by_size.degrees[entries]
+        if (fixed := _fixed_baseline(codes, size)) is not None:
+            return fixed, 0.0
+        stubs = np.repeat(np.arange(len(codes), dtype=np.int32), degrees)
+        scratch = np.full(len(codes), -1, np.int32), np.zeros(labels.num_classes, np.int64)
+        group = np.empty(size, np.int32)
+        mean, squares = interruptible(
+            lambda stop: _draw_groups(key, draws, stubs, codes, steps, *scratch, group, stop),
+            steps=draws * size,
+        )
+        return mean, math.sqrt(squares / (draws - 1) / draws)
+
+    results = np.reshape(list(run(baseline, len(sizes), threads=threads)), (-1, 2))
+    return results[:, 0], results[:, 1]
+
+
+def entropy_steps(bound: int) -> Float64s:
+    """Entry t is how much t log t grows when t grows by one."""
+    counts = np.arange(1, bound + 1)
+    return np.diff(counts * np.log(counts), prepend=0.0)
+
+
+def _fixed_baseline(codes: Int32s, size: int) -> float | None:
+    """The baseline where every draw has the same perplexity, or where no draw exists."""
+    if size == 1 or codes.min() == codes.max():
+        return 1.0
+    if len(codes) > size:
+        return None
+    shares = np.bincount(codes) / size
+    return float(np.prod(shares**-shares)) if len(codes) == size else math.nan
+
+
+@inner
+def group_perplexity(members: Int32s, codes: Int32s, steps: Float64s, tally: Out[Int64s]) -> float:
+    total, last = 0.0, np.uint32(0)
+    for place in range(len(members)):
+        last = np.uint32(codes[np.uint32(members[place])])
+        total += steps[np.uint64(tally[last])]
+        tally[last] += 1
+    pure = len(members) == 0 or tally[last] == len(members)
+    for place in range(len(members)):
+        tally[np.uint32(codes[np.uint32(members[place])])] = 0
+    return 1.0 if pure else len(members) * math.exp(-total / len(members))
+
+
+@kernel
+def _draw_groups(
+    key: Key,
+    draws: int,
+    stubs: Int32s,
+    codes: Int32s,
+    steps: Float64s,
+    drawn_in: Out[Int32s],
+    tally: Out[Int64s],
+    group: Out[Int32s],
+    stop: Stop,
+) -> tuple[float, float]:
+    """Redraw repeats. A node has at most 1/k of the stubs, so a group takes some k log k tries."""
+    stream = open_stream(key, len(group))
+    mean = squares = 0.0
+    for draw in range(draws):
+        filled = 0
+        while filled < len(group) and not is_raised(stop):
+            group[filled] = node = stubs[below(stream, len(stubs))]
+            filled += drawn_in[node] != draw
+            drawn_in[node] = draw
+        if filled < len(group):
+            break
+        gap = group_perplexity(group, codes, steps, tally) - mean
+        mean += gap / (draw + 1)
+        squares += gap * gap * draw / (draw + 1)
+    return mean, squares
+
+
+@kernel
+def _integrate(
+    clocks: _Clocks, times: Float64s, factors: Float64s, pairs: Out[Cube[Float64s]], stop: Stop
+) -> float:
+    """A pair is two rows of coefficients, of which only a band low..high-1 is kept up."""
+    size, integral = len(factors) - 1, 0.0
+    whole, of_class, group, spare = pairs[0], pairs[1], pairs[2], pairs[3]
+    for time in times:
+        whole[0, 0], whole[1, 0], whole_band = 1.0, 0.0, (0, 1)
+        of_class[0, 0], of_class[1, 0], class_band = 1.0, 0.0, (0, 1)
+        for index in range(len(clocks.code)):
+            band = _rung(clocks.nodes[index], clocks.rate[index] * time, group)
+            class_band = _multiply(of_class, class_band, group, band, spare)
+            if index + 1 == len(clocks.code) or clocks.code[index + 1] != clocks.code[index]:
+                for rung in range(class_band[0], class_band[1]):
+                    of_class[0, rung] *= factors[rung]
+                    of_class[1, rung] *= factors[rung]
+                whole_band = _multiply(whole, whole_band, of_class, class_band, spare)
+                of_class[0, 0], of_class[1, 0], class_band = 1.0, 0.0, (0, 1)
+        if whole_band[0] <= size < whole_band[1]:
+            integral += whole[1, size]
+        if is_raised(stop):
+            break
+    return integral
+
+
+@inner
+def _rung(count: int, exposure: float, pair: Out[Matrix[Float64s]]) -> tuple[int, int]:
+    """The pair of `count` equal clocks: a binomial law, and its density per unit of log time."""
+    exposure = min(exposure, 60.0)
+    odds, top = math.expm1(exposure), min(count, pair.shape[1] - 1)
+    low, log_chance = 0, -count * exposure
+    while log_chance < -600.0 and low < top:
+        log_chance += math.log(odds * (count - low) / (low + 1))
+        low += 1
+    chance, ringing, high = math.exp(log_chance), 0.0, low
+    while high <= top:
+        pair[0, high], pair[1, high] = chance, ringing
+        ringing = chance * (count - high) * exposure
+        growth = odds * (count - high) / (high + 1)
+        chance *= growth
+        high += 1
+        if growth < 1.0 and ringing + chance < _NEGLIGIBLE:
+            break
+    return _trimmed(pair, low, high)
+
+
+@inner
+def _multiply(
+    pair: Out[Matrix[Float64s]],
+    band: tuple[int, int],
+    other: Matrix[Float64s],
+    other_band: tuple[int, int],
+    spare: Out[Matrix[Float64s]],
+) -> tuple[int, int]:
+    """Multiply `pair` by `other` in place, as dual numbers cut off at degree k."""
+    low, high = band[0] + other_band[0], min(band[1] + other_band[1] - 1, pair.shape[1])
+    if band[0] >= band[1] or other_band[0] >= other_band[1] or low >= high:
+        return 0, 0
+    for degree in range(low, high):
+        spare[0, degree] = spare[1, degree] = 0.0
+    for shift in range(other_band[0], min(other_band[1], high - band[0])):
+        chance, density = other[0, shift], other[1, shift]
+        for place in range(np.uint64(band[0]), np.uint64(min(band[1], high - shift))):
+            target = place + np.uint64(shift)
+            spare[0, target] += chance * pair[0, place]
+            spare[1, target] += chance * pair[1, place] + density * pair[0, place]
+    for degree in range(low, high):
+        pair[0, degree], pair[1, degree] = spare[0, degree], spare[1, degree]
+    return _trimmed(pair, low, high)
+
+
+@inner
+def _trimmed(pair: Matrix[Float64s], low: int, high: int) -> tuple[int, int]:
+    while low < high and pair[0, low] + pair[1, low] < _NEGLIGIBLE:
+        low += 1
+    while low < high and pair[0, high - 1] + pair[1, high - 1] < _NEGLIGIBLE:
+        high -= 1
+    return low, high

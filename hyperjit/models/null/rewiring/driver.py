@@ -1,0 +1,232 @@
+"""Run a plan's chain on each of its blocks."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.hashing import new_counter
+from hyperjit.engine.intrinsics import is_raised
+from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.random import Key, open_stream
+from hyperjit.engine.threads import Stop, interruptible
+from hyperjit.models.null.rewiring.ledger import Ledger, open_ledger
+from hyperjit.models.null.rewiring.membership import LARGEST_SMALL, PADDING
+from hyperjit.models.null.rewiring.moves import Pools, reshuffles, trades
+from hyperjit.models.null.rewiring.plan import SWEEP, TRADE, Block, Blocks, Groups, Plan, groups
+from hyperjit.models.null.rewiring.sweep import BATCH, Scratch, index_block, sweep
+
+ACCEPTED, PROPOSED, CLEAN_PASSES, VIOLATIONS = range(4)
+_SLACK = 6
+
+
+class Schedule(NamedTuple):
+    """Each block's passes and penalty. A run that ends outside the space goes on, `tries` times."""
+
+    passes: Int64s
+    penalties: Float64s
+    tries: int
+
+
+class _Run(NamedTuple):
+    key: Key
+    step: int
+    blocks: Blocks
+    groups: Groups
+    schedule: Schedule
+    members: Out[Int32s]
+    gathered: Out[Int32s]
+    scratch: Scratch
+    record: Out[Matrix[Int64s]]
+
+
+class _Regrouping(NamedTuple):
+    node_groups: Matrix[Int32s]
+    groups: Groups
+    cursor: Out[Int64s]
+
+
+def rewire(
+    plan: Plan, start: Int32s, schedule: Schedule, key: Key, *, backward: bool = False
+) -> tuple[Int32s, Matrix[Int64s]]:
+    """The members after a run from `start`, and one row of the four counts above per block."""
+    H, incidences = plan.start, plan.block_incidences
+    room = int(incidences.max(initial=0)) if len(plan.blocks.edges) else len(start)
+    members = np.zeros(len(start) + PADDING, np.int32)
+    members[: len(start)] = start
+    scratch = Scratch(
+        np.zeros(H.num_nodes, np.bool_),
+        np.empty(room if len(H.layout.size_counts) - 1 > LARGEST_SMALL else 0, np.uint64),
+        np.empty((4, BATCH), np.int64),
+    )
+    gathered = np.zeros(room + PADDING if len(plan.blocks.edges) else 0, np.int32)
+    record = np.zeros((len(incidences), 4), np.int64)
+    step = -1 if backward else 1
+    run = _Run(key, step, plan.blocks, plan.groups, schedule, members, gathered, scratch, record)
+    steps = float(incidences @ schedule.passes.astype(np.float64))
+    if plan.move != SWEEP:
+        ledger, pools = _ledger(plan), _pools(plan, room)
+        trading = plan.move == TRADE
+        interruptible(
+            lambda stop: _pooled_moves(run, ledger, pools, trading, stop), steps=1e3 * steps
+        )
+    elif plan.space == type(plan.space)() and plan.node_groups is None:
+        interruptible(lambda stop: _plain_sweeps(run, stop), steps=steps)
+    else:
+        ledger, regrouping = _ledger(plan), _regrouping(plan)
+        interruptible(
+            lambda stop: _weighted_sweeps(run, ledger, regrouping, stop), steps=30 * steps
+        )
+    return members[: len(start)], record
+
+
+def _ledger(plan: Plan) -> Ledger:
+    counted = plan.space.vertex_labelled or not plan.space.parallel
+    table = new_counter(int(np.diff(plan.blocks.bounds).max()) if counted else 0, slack=_SLACK)
+    keys = np.empty(len(plan.blocks.indptr), np.int64)
+    return Ledger(plan.space, 1.0, keys, table, np.zeros(1, np.int64))
+
+
+def _pools(plan: Plan, room: int) -> Pools:
+    pool, picks, link = np.empty((3, room + 1), np.int64)
+    active = np.empty(plan.start.num_nodes + 1, np.int32)
+    return Pools(pool, picks, active, np.empty(len(active), np.int64), link)
+
+
+def _regrouping(plan: Plan) -> _Regrouping:
+    if plan.node_groups is None:
+        return _Regrouping(np.empty((0, 0), np.int32), groups(), np.empty(0, np.int64))
+    held = groups(plan.node_groups[plan.start.indices, plan.blocks.slot_of % plan.blocks.roles])
+    return _Regrouping(plan.node_groups, held, held.bounds.copy())
+
+
+@kernel
+def _plain_sweeps(run: _Run, stop: Stop) -> None:
+    for index in range(len(run.record)):
+        if _is_fixed(run, index):
+            continue
+        block, members = _open_block(run, index)
+        stream = open_stream(run.key, index)
+        for _ in range(run.schedule.passes[index]):
+            accepted = sweep(stream, block, run.groups, members, run.scratch, None, run.step, stop)
+            run.record[index, ACCEPTED] += accepted
+            run.record[index, PROPOSED] += block.stop - block.start
+            if is_raised(stop):
+                return
+        _copy_block(run, index, block, False)
+
+
+@kernel
+def _weighted_sweeps(run: _Run, shared: Ledger, regrouping: _Regrouping, stop: Stop) -> None:
+    kinds = 2 if len(regrouping.cursor) else 1
+    for index in range(len(run.record)):
+        if _is_fixed(run, index):
+            continue
+        block, members = _open_block(run, index)
+        stream, ledger = (
+            open_stream(run.key, index),
+            _block_ledger(run, index, shared, block, members),
+        )
+        done = 0
+        while _goes_on(run, index, ledger, done, stop):
+            for turn in range(kinds):
+                grouping = run.groups
+                if kinds == 2 and (turn == 1) == (run.step > 0):
+                    grouping = _regrouped(regrouping, block, members)
+                accepted = sweep(
+                    stream, block, grouping, members, run.scratch, ledger, run.step, stop
+                )
+                run.record[index, ACCEPTED] += accepted
+                run.record[index, PROPOSED] += block.stop - block.start
+            done += 1
+        _copy_block(run, index, block, False)
+
+
+@kernel
+def _pooled_moves(run: _Run, shared: Ledger, pools: Pools, trading: bool, stop: Stop) -> None:
+    for index in range(len(run.record)):
+        if _is_fixed(run, index):
+            continue
+        block, members = _open_block(run, index)
+        stream, ledger = (
+            open_stream(run.key, index),
+            _block_ledger(run, index, shared, block, members),
+        )
+        done = 0
+        while _goes_on(run, index, ledger, done, stop):
+            if trading:
+                accepted, made = trades(stream, block, members, pools, ledger, stop)
+            else:
+                inside = run.scratch.inside
+                accepted, made = reshuffles(stream, block, members, inside, pools, ledger, stop)
+            run.record[index, ACCEPTED] += accepted
+            run.record[index, PROPOSED] += made
+            done += 1
+        _copy_block(run, index, block, False)
+
+
+@inner
+def _is_fixed(run: _Run, index: int) -> bool:
+    return (
+        run.schedule.passes[index] == 0 or run.blocks.bounds[index + 1] == run.blocks.bounds[index]
+    )
+
+
+@inner
+def _open_block(run: _Run, index: int) -> tuple[Block, Out[Int32s]]:
+    indptr, slot_of, roles, edges, bounds = run.blocks
+    first, last = bounds[index] * roles, bounds[index + 1] * roles
+    if len(edges):
+        block = Block(indptr, slot_of, 1, index, 0, last - first, 0, (last - first) * index)
+        members = run.gathered
+    else:
+        block = Block(indptr, slot_of, roles, 0, first, last, indptr[first], indptr[last])
+        members = run.members
+    _copy_block(run, index, block, True)
+    index_block(block, members, run.scratch)
+    return block, members
+
+
+@inner
+def _copy_block(run: _Run, index: int, block: Block, gather: bool) -> None:
+    for slot in range(block.stop_slot if block.size else 0):
+        edge = run.blocks.edges[run.blocks.bounds[index] + slot]
+        home, away = run.members[block.indptr[edge] :], run.gathered[slot * block.size :]
+        source, target = (home, away) if gather else (away, home)
+        for place in range(block.size):
+            target[place] = source[place]
+
+
+@inner
+def _block_ledger(run: _Run, index: int, shared: Ledger, block: Block, members: Int32s) -> Ledger:
+    """The ledger with this block's penalty, and no more of the table than the block needs."""
+    rows = len(shared.multiplicities)
+    while rows // 2 > _SLACK * (run.blocks.bounds[index + 1] - run.blocks.bounds[index]):
+        rows //= 2
+    penalty, table = run.schedule.penalties[index], shared.multiplicities[:rows]
+    ledger = Ledger(shared.space, penalty, shared.keys, table, shared.violations)
+    open_ledger(ledger, block, members)
+    return ledger
+
+
+@inner
+def _goes_on(run: _Run, index: int, ledger: Ledger, done: int, stop: Stop) -> bool:
+    """The state is judged only at preset times: stopping at the first clean one would be biased."""
+    passes, violations = run.schedule.passes[index], ledger.violations[0]
+    run.record[index, VIOLATIONS] = violations
+    run.record[index, CLEAN_PASSES] += violations == 0 and 2 * done > passes
+    if done == 0 or done % passes:
+        return not is_raised(stop)
+    return violations > 0 and done < run.schedule.tries * passes and not is_raised(stop)
+
+
+@inner
+def _regrouped(regrouping: _Regrouping, block: Block, members: Int32s) -> Groups:
+    node_groups, held, cursor = regrouping
+    for group in range(len(cursor)):
+        cursor[group] = held.bounds[group]
+    for position in range(block.start, block.stop):
+        group = node_groups[members[position], block.slot_of[position] % block.roles]
+        held.of[position], held.positions[cursor[group]] = group, position
+        cursor[group] += 1
+    return held

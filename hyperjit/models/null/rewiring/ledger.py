@@ -1,0 +1,118 @@
+"""The weight of a state, kept up as nodes are exchanged.
+
+The moves are symmetric on member arrays, so alone they give the stub-labelled law. The
+vertex-labelled law weights an array by W, the product of the factorials of each edge's multiplicity
+and of each node's count in a slot. Each violation of the space weights it by a penalty below 1.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hyperjit.engine.arrays import Int32s, Int64s, Out
+from hyperjit.engine.hashing import Counter, add_key, member_key, remove_key, set_key
+from hyperjit.engine.kernel import inner
+from hyperjit.engine.random import Stream, uniform
+from hyperjit.models.null.rewiring.membership import count_in
+from hyperjit.models.null.rewiring.plan import Block, Space, slot_start
+
+
+class Ledger(NamedTuple):
+    """Each slot's key, each distinct edge's multiplicity, and (in one cell) the violations."""
+
+    space: Space
+    penalty: float
+    keys: Out[Int64s]
+    multiplicities: Counter
+    violations: Out[Int64s]
+
+
+@inner
+def open_ledger(ledger: Ledger, block: Block, members: Int32s) -> None:
+    """Count a block afresh."""
+    for row in range(len(ledger.multiplicities)):
+        ledger.multiplicities[row, 1] = 0
+    violations = 0
+    for first in range(block.first_slot, block.stop_slot, block.roles):
+        for slot in range(first, first + block.roles):
+            start, stop = slot_start(block, slot), slot_start(block, slot + 1)
+            ledger.keys[slot] = set_key(members[start:stop])
+            for position in range(start, start if ledger.space.several_roles else stop):
+                violations += (
+                    count_in(members, slot_start(block, first), position, members[position]) > 0
+                )
+        violations += _is_loop(ledger, first)
+        if _counts_edges(ledger):
+            copies = add_key(ledger.multiplicities, _edge_key(ledger, block, first))
+            violations += copies > 1 and not ledger.space.parallel
+    ledger.violations[0] = violations
+
+
+@inner
+def exchange(
+    ledger: Ledger,
+    block: Block,
+    members: Out[Int32s],
+    here: tuple[int, int],
+    there: tuple[int, int],
+) -> tuple[float, int]:
+    """Exchange the nodes at two (position, slot) pairs. Doing so again undoes it.
+
+    Returns the ratio of the new W to the old, and the change in violations.
+    """
+    ratio, change = 1.0, 0
+    node = members[there[0]]
+    if here[1] == there[1] or members[here[0]] == node:
+        members[there[0]], members[here[0]] = members[here[0]], node
+        return ratio, change
+    space = ledger.space
+    for position, slot in (here, there):
+        old, first = members[position], slot - slot % block.roles if block.roles > 1 else slot
+        if space.repeats and space.vertex_labelled:
+            start, stop = slot_start(block, slot), slot_start(block, slot + 1)
+            ratio *= (count_in(members, start, stop, node) + 1) / count_in(
+                members, start, stop, old
+            )
+        if not space.several_roles:
+            start, stop = slot_start(block, first), slot_start(block, first + block.roles)
+            change += count_in(members, start, stop, node) > 0
+            change -= count_in(members, start, stop, old) > 1
+        if _counts_edges(ledger) or not space.loops:
+            old_key = _edge_key(ledger, block, first)
+            change -= _is_loop(ledger, first)
+            ledger.keys[slot] += member_key(node) - member_key(old)
+            change += _is_loop(ledger, first)
+            if _counts_edges(ledger):
+                before = remove_key(ledger.multiplicities, old_key)
+                after = add_key(ledger.multiplicities, _edge_key(ledger, block, first))
+                if before != after:
+                    ratio *= after / before if space.vertex_labelled else 1.0
+                    change += 0 if space.parallel else int(after > 1) - int(before > 1)
+        members[position], node = node, old
+    ledger.violations[0] += change
+    return ratio, change
+
+
+@inner
+def accepts(stream: Stream, ledger: Ledger, ratio: float, change: int) -> bool:
+    if change:
+        ratio *= ledger.penalty ** np.float64(change)
+    return ratio >= 1.0 or uniform(stream) < ratio
+
+
+@inner
+def _counts_edges(ledger: Ledger) -> bool:
+    return ledger.space.vertex_labelled or not ledger.space.parallel
+
+
+@inner
+def _is_loop(ledger: Ledger, first: int) -> bool:
+    return not ledger.space.loops and ledger.keys[first] == ledger.keys[first + 1]
+
+
+@inner
+def _edge_key(ledger: Ledger, block: Block, first: int) -> int:
+    key = ledger.keys[first]
+    for slot in range(first + 1, first + block.roles):
+        key = member_key(key) + ledger.keys[slot]
+    return key

@@ -1,0 +1,102 @@
+"""How many passes mix a block.
+
+The length comes from degrees and sizes alone, which the chain keeps: one chosen by looking at the
+data's state would spoil the exactness of null tests. No mixing bound is known, so these are
+mean-field estimates, checked against exact laws and long runs in the tests.
+"""
+
+import math
+
+import numpy as np
+
+from hyperjit.core.degrees import degrees_by_size
+from hyperjit.engine.arrays import Array, Float64s, Int64s
+from hyperjit.engine.rows import row_of_values
+from hyperjit.models.null.rewiring.plan import RESHUFFLE, TRADE, Plan
+
+# Even with no rejections, a pass keeps this share of any trend along the array (Mossel, Peres and
+# Sinclair 2004).
+_LEAST_MEMORY = 0.124
+_LEAST_STEPS, _LEAST_BLOCK_STEPS, _LEAST_PENALISED_STEPS = 1500, 100, 200_000
+
+
+def default_passes(plan: Plan) -> Int64s:
+    H, incidences = plan.start, plan.block_incidences
+    edges = np.diff(plan.blocks.bounds)
+    movable = (incidences > 1) & ((edges > 1) | (plan.blocks.roles > 1))
+    if not movable.any():
+        return np.zeros(len(incidences), np.int64)
+    if len(plan.blocks.edges):
+        indptr, _, degrees = degrees_by_size(H)
+        free = _free_shares(row_of_values(indptr), degrees, np.arange(len(edges)))
+    else:
+        indptr, degrees = np.array([0, np.count_nonzero(H.degrees)]), H.degrees[H.degrees > 0]
+        free = np.array([_least_free_share(plan)])
+
+    total = np.maximum(incidences, 1)
+    memory = np.maximum((1 - free) * np.exp(-free), _LEAST_MEMORY)
+    passes = np.log(np.minimum(0.002, total**-0.5)) / np.log(memory)
+    for block in np.flatnonzero(movable):
+        if not plan.space.vertex_labelled and plan.move != TRADE:
+            break
+        held = degrees[indptr[block] : indptr[block + 1]]
+        if plan.space.vertex_labelled and plan.space.parallel:
+            counts = (
+                {block: edges[block]}
+                if len(plan.blocks.edges)
+                else dict(enumerate(H.layout.size_counts))
+            )
+            passes[block] += _multiplicity_passes(held, counts) / free[block]
+        if plan.move == TRADE:  # a hub trades away only as many edges as its partner has
+            passes[block] *= held.max() / held.mean()
+    least = _LEAST_PENALISED_STEPS if plan.space.penalised else _LEAST_STEPS
+    passes = np.maximum(
+        passes, np.maximum(least / incidences[movable].sum(), _LEAST_BLOCK_STEPS / total)
+    )
+    passes *= 4 if plan.move in (RESHUFFLE, TRADE) else 1
+    return np.where(movable, np.ceil(passes), 0).astype(np.int64)
+
+
+def _free_shares(group: Array, degrees: Int64s, slot_sizes: Array) -> Float64s:
+    """For each group, the chance that a proposed node is not in the slot already."""
+    incidences = np.maximum(np.bincount(group, degrees, len(slot_sizes)), 1)
+    held = np.minimum(degrees * (slot_sizes / incidences)[group], 1)
+    taken = np.bincount(group, degrees * held, len(slot_sizes)) / incidences
+    # Nodes that are in every slot cannot move, but leave each slot at least one place that can.
+    return np.maximum(1 - taken, 1 / (2 * np.maximum(slot_sizes, 1)))
+
+
+def _least_free_share(plan: Plan) -> float:
+    H = plan.start
+    if not len(plan.groups.of):
+        squares = H.layout.size_counts @ np.arange(len(H.layout.size_counts)) ** 2.0
+        everyone = np.zeros(H.num_nodes, np.int64)
+        return _free_shares(everyone, H.degrees, np.array([squares / H.num_incidences]))[0]
+    group = plan.groups.of.astype(np.int64) << 32
+    pairs, degrees = np.unique(group | H.indices, return_counts=True)
+    parts, sizes = np.unique(group | plan.blocks.slot_of, return_counts=True)
+    typical = np.bincount(parts >> 32, sizes**2.0) / np.maximum(np.diff(plan.groups.bounds), 1)
+    return _free_shares(pairs >> 32, degrees, typical).min()
+
+
+def _multiplicity_passes(degrees: Int64s, edges_by_size: dict) -> float:
+    """Extra passes for the vertex-labelled law, under which multiplicities change one at a time.
+
+    Let the likeliest edge expect m copies under the stub law. Below 1, its multiplicity is a queue
+    with load m. Above 1, copies pile up until they use a good share of its nodes' degrees.
+    """
+    distinct, counts = (column[::-1] for column in np.unique(degrees, return_counts=True))
+    slowest = 0.0
+    for size, edges in edges_by_size.items():
+        if not 0 < size <= len(degrees) or edges < 2:
+            continue
+        chances = np.minimum(distinct * size / degrees.sum(), 1 - 1e-9)
+        inside = np.diff(np.minimum(counts.cumsum(), size), prepend=0)
+        variance = counts @ (chances * (1 - chances))
+        log_share = inside @ np.log(chances) + (counts - inside) @ np.log1p(-chances)
+        copies = edges * min(1.0, math.exp(log_share) * max(1.0, math.sqrt(2 * math.pi * variance)))
+        most = min(edges, distinct[inside > 0].min())
+        piling = most / size / max(copies, 1) ** (1 / size)
+        queue = 1 / (1 - math.sqrt(copies)) ** 2 - 1 if copies < 1 else math.inf
+        slowest = max(slowest, min(queue, piling) / size + copies)
+    return 4 * slowest

@@ -1,0 +1,148 @@
+"""From a call to any measure, or any function, to a fixed table of numbers."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core.columns import as_column
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.labels import resolve_labels, resolve_values
+from hyperjit.core.protocol import Kept, Statistic, declaration
+from hyperjit.core.result import Columns, Result, frame
+from hyperjit.engine.arrays import Array, Float64s
+
+
+@dataclass(frozen=True)
+class Call:
+    """`measure(H, *args, **options)`, and the part of its result to study.
+
+    `statistic` is a column of the result's table, one of its fields, or a function of it.
+    """
+
+    measure: Callable[..., Any]
+    args: tuple[Any, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    statistic: str | Callable[[Any], Any] | None = None
+
+    def __post_init__(self) -> None:
+        if not callable(self.measure):
+            raise InputError(f"measure must be a function, not {self.measure!r:.60}")
+        if declaration(self.measure):
+            self._arguments()
+
+    def __call__(self, H: Hypergraph) -> Any:
+        return self.measure(H, *self.args, **self.options)
+
+    @property
+    def name(self) -> str:
+        return getattr(self.measure, "__name__", type(self.measure).__name__)
+
+    @property
+    def attribute(self) -> Any:
+        """The labels or values that one of our measures was given, if any."""
+        declared = declaration(self.measure)
+        return self._arguments().get(declared.takes) if declared and declared.takes else None
+
+    def settled(self, H: Hypergraph, *, seed: int = 0) -> tuple[Hypergraph, "Call"]:
+        """Apply the rule for missing labels once, and fix the measure's own randomness.
+
+        The call that comes back suits any hypergraph on the nodes of the one that comes back.
+        """
+        if not (declared := declaration(self.measure)):
+            return H, self
+        options = self._arguments()
+        if "rng" in inspect.signature(self.measure).parameters:
+            options.setdefault("rng", seed)
+        if declared.takes and self.attribute is not None:
+            resolve: Any = resolve_labels if declared.takes == "labels" else resolve_values
+            missing = options.pop("missing", "error")
+            H, options[declared.takes] = resolve(H, self.attribute, missing, roles=True)
+        return H, replace(self, args=(), options=options)
+
+    def _arguments(self) -> dict[str, Any]:
+        try:
+            bound = inspect.signature(self.measure).bind(None, *self.args, **self.options)
+        except TypeError as error:
+            raise InputError(f"{self.name}: {error}") from None
+        return dict(list(bound.arguments.items())[1:])
+
+
+def statistic_name(call: Call) -> str:
+    declared = declaration(call.measure)
+    if call.statistic is None:
+        return declared.statistic if declared else "value"
+    return getattr(call.statistic, "__name__", str(call.statistic))
+
+
+def as_statistic(H: Hypergraph, call: Call, kept: Kept) -> Statistic:
+    """The cells of a settled call on `H`, for hypergraphs that have `kept` in common with it."""
+    declared = declaration(call.measure)
+    if declared and declared.prepare and not callable(call.statistic):
+        options = dict(call.options)
+        attribute = [options.pop(declared.takes)] if declared.takes in options else []
+        ready = declared.prepare(H.undirected, kept, statistic_name(call), *attribute, **options)
+        if ready:
+            return replace(ready, evaluate=lambda sample: ready.evaluate(sample.undirected))
+    keys, _, overall = _cells(call(H), call)
+
+    def evaluate(sample: Hypergraph) -> Float64s:
+        found, values, whole = _cells(call(sample), call)
+        values = _aligned(keys, found, values)
+        return values if overall is None else np.append(values, np.nan if whole is None else whole)
+
+    return Statistic(keys, evaluate, overall=overall is not None)
+
+
+def _cells(result: Any, call: Call) -> tuple[Columns, Float64s, float | None]:
+    """The key columns, one number per row, and the overall value if the result has one too."""
+    if callable(call.statistic):
+        return *_numbers(call.statistic(result), call), None
+    if not isinstance(result, Result) and call.statistic is None:
+        return *_numbers(result, call), None
+    declared = declaration(call.measure) or declaration(type(result))
+    name = call.statistic or (declared.statistic if declared else "value")
+    table = result.columns() if isinstance(result, Result) else {}
+    if name in table:
+        names = [key for key in declared.keys if key in table] if declared else []
+        index, values = _numbers(table[name], call)
+        whole = getattr(result, "value", None) if declared and name == declared.statistic else None
+        keys = {key: table[key] for key in names} or (index if len(values) != 1 else {})
+        return keys, values, whole if keys and isinstance(whole, float) else None
+    if not hasattr(result, name):
+        columns = f"; its columns are {', '.join(table)}" if table else ""
+        raise InputError(f"the result of {call.name} has no statistic {name!r}{columns}")
+    return *_numbers(getattr(result, name), call), None
+
+
+def _numbers(values: Any, call: Call) -> tuple[Columns, Float64s]:
+    """A number, an array of numbers, or a mapping or Series of them."""
+    keys: Array | None = None
+    if hasattr(values, "keys") and not hasattr(values, "columns"):
+        keys = as_column("the keys", list(values.keys()))
+        values = list(values.values()) if isinstance(values, Mapping) else values
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        array = np.array(None)
+    if array.dtype.kind not in "biuf" or (keys is not None and array.ndim != 1):
+        raise InputError(f"the statistic of {call.name} must be numbers, not {values!r:.80}")
+    numbers = array.astype(np.float64).ravel()
+    if keys is not None:
+        return {"key": keys}, numbers
+    return ({"index": np.arange(array.size)} if array.ndim else {}), numbers
+
+
+def _aligned(keys: Columns, found: Columns, values: Float64s) -> Float64s:
+    """The values in the rows of `keys`. A row that the sample lacks is NaN."""
+    if keys.keys() != found.keys():
+        raise InputError("the statistic must have the same form on the data and on each sample")
+    if all(keys[name] is found[name] or np.array_equal(keys[name], found[name]) for name in keys):
+        return values
+    import pandas as pd
+
+    wanted, present = (pd.MultiIndex.from_frame(frame(columns)) for columns in (keys, found))
+    return np.append(values, np.nan)[present.get_indexer(wanted)]

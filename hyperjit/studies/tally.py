@@ -1,0 +1,84 @@
+"""Running comparisons of null samples with the observed cells, in memory for one table."""
+
+import numpy as np
+
+from hyperjit.core.protocol import Sparse
+from hyperjit.core.result import Columns
+from hyperjit.engine.arrays import Float64s, Int64s, Matrix, Out
+from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.kernel import kernel
+
+_TIE = 1e-11
+_OBSERVED, _COUNT, _MEAN, _SQUARES, _AT_LEAST, _AT_MOST, _UNDEFINED = range(7)
+
+
+class Tally:
+    def __init__(self, observed: Float64s | Sparse, cells: int) -> None:
+        self._table = np.zeros((cells, 8))
+        self._samples = 0
+        rows, values = _sparse(observed)
+        self._table[rows, _OBSERVED] = values
+
+    def add(self, sample: Float64s | Sparse) -> None:
+        self._samples += 1
+        _add(*_sparse(sample), self._table)
+
+    def columns(self, alternative: str) -> Columns:
+        observed, listed, mean, squares, at_least, at_most, undefined = self._table.T[:7]
+        count = self._samples - undefined
+        zeros = count - listed  # what sparse samples left unsaid
+        at_least, at_most = at_least + zeros * (observed <= 0), at_most + zeros * (observed >= 0)
+        upper, lower = (1 + at_least) / (1 + count), (1 + at_most) / (1 + count)
+        tails = {"greater": upper, "less": lower}
+        p_value = tails.get(alternative, np.minimum(1, 2 * np.minimum(upper, lower)))
+        p_value[np.isnan(observed) | (count == 0)] = np.nan
+        with np.errstate(all="ignore"):
+            null_mean = mean * (listed / count)
+            null_sd = np.sqrt((squares + mean * null_mean * zeros) / np.maximum(count - 1, 0))
+            # A statistic that the null fixes differs by rounding alone, which must not make a z.
+            null_sd[null_sd <= _TIE * abs(null_mean)] = 0
+            tied = abs(observed - null_mean) <= _TIE * abs(null_mean)
+            z = np.where(tied, 0, observed - null_mean) / null_sd
+        return {
+            "observed": observed.copy(),
+            "null_mean": null_mean,
+            "null_sd": null_sd,
+            "z": z,
+            "p_value": p_value,
+            "left_out": undefined.astype(np.int64),
+        }
+
+
+def q_values(p_values: Float64s) -> Float64s:
+    """Benjamini and Hochberg's (1995) adjustment, over the p-values that are not NaN."""
+    tested = np.count_nonzero(~np.isnan(p_values))
+    # Most cells of a large table have p = 1, which needs no sorting.
+    small = np.flatnonzero(p_values < 1)
+    order = small[np.argsort(p_values[small])]
+    scaled = p_values[order] * tested / np.arange(1, len(order) + 1)
+    adjusted = p_values.copy()
+    adjusted[order] = np.minimum(np.minimum.accumulate(scaled[::-1])[::-1], 1)
+    return adjusted
+
+
+def _sparse(values: Float64s | Sparse) -> Sparse:
+    if isinstance(values, Sparse):
+        return values
+    return Sparse(np.arange(len(values)), np.ascontiguousarray(values, np.float64))
+
+
+@kernel
+def _add(cells: Int64s, values: Float64s, table: Out[Matrix[Float64s]]) -> None:
+    for entry in range(len(cells)):
+        prefetch(table, cells[min(entry + 16, len(cells) - 1)] * table.shape[1])
+        row, value = table[cells[entry]], values[entry]
+        if value != value:
+            row[_UNDEFINED] += 1
+            continue
+        row[_COUNT] += 1
+        gap = value - row[_MEAN]
+        row[_MEAN] += gap / row[_COUNT]
+        row[_SQUARES] += gap * (value - row[_MEAN])
+        slack = _TIE * abs(value) if abs(value) < np.inf else 0.0
+        row[_AT_LEAST] += value + slack >= row[_OBSERVED]
+        row[_AT_MOST] += value - slack <= row[_OBSERVED]
