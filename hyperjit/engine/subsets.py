@@ -14,15 +14,9 @@ from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out
 from hyperjit.engine.coins import kappa
 from hyperjit.engine.intrinsics import is_raised
 from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.merging import drop_rows, merge_rows, repeated_rows
 from hyperjit.engine.random import Key, Stream, below, draw_key, open_stream
-from hyperjit.engine.rows import (
-    Rows,
-    distinct_rows,
-    first_equal_rows,
-    join_rows,
-    offsets,
-    take_rows,
-)
+from hyperjit.engine.rows import Rows, join_rows, offsets
 from hyperjit.engine.sampling import draw_subset
 from hyperjit.engine.threads import Stop, interruptible, run_chunks
 
@@ -55,7 +49,7 @@ def independent_sets(
     drawn = draw_sets(class_sizes, compositions, points, draw_key(rng), threads)
     listed = np.where(dense, candidates, 0).astype(np.int64)
     chosen = _select(class_sizes, compositions, listed, rng.binomial(listed, probability), rng)
-    return _joined(distinct_rows(drawn, int(np.sum(class_sizes))), chosen)
+    return _joined(merge_rows(drawn, int(np.sum(class_sizes)), threads), chosen)
 
 
 def distinct_sets(
@@ -80,10 +74,10 @@ def distinct_sets(
         points = np.rint(missing * kappa(share) + 4 * np.sqrt(missing * share)).astype(np.int64)
         old = len(rows.indptr) - 1
         rows = _joined(rows, draw_sets(class_sizes, compositions, points, draw_key(rng), threads))
-        first = first_equal_rows(rows, int(np.sum(class_sizes)))
-        kept = first == np.arange(len(first))
-        _keep_first(points, missing, kept[old:])
-        rows = rows if kept.all() else take_rows(rows, kept)
+        dropped = np.zeros(len(rows.indptr) - 1, np.bool_)
+        dropped[repeated_rows(rows, int(np.sum(class_sizes)), threads)] = True
+        _drop_surplus(points, missing, dropped[old:])
+        rows = drop_rows(rows, np.flatnonzero(dropped), threads)
     return _joined(rows, chosen)
 
 
@@ -94,15 +88,17 @@ def draw_sets(
 
     A composition without candidates must have a count of 0.
     """
-    bounds, ends, sizes = offsets(class_sizes), np.cumsum(counts), np.diff(compositions.indptr)
-    indptr = offsets(np.repeat(sizes, counts))
-    values = np.empty(indptr[-1], np.int32)
+    bounds, sizes = offsets(class_sizes), np.diff(compositions.indptr)
+    firsts, places = offsets(counts), offsets(sizes * counts)
+    indptr, values = np.zeros(firsts[-1] + 1, np.int64), np.empty(places[-1], np.int32)
     largest = int(sizes[np.asarray(counts) > 0].max(initial=1))
 
     def fill(start: int, stop: int) -> None:
         taken = np.zeros(np.max(class_sizes) if largest > _LONGEST_SCAN else 0, np.bool_)
-        first = int(np.searchsorted(ends, start, side="right"))
-        _draw_sets(key, bounds, compositions, ends, first, start, stop, indptr, taken, values)
+        kind = int(np.searchsorted(firsts, start, side="right")) - 1
+        place = places[kind] + (start - firsts[kind]) * sizes[kind]
+        ends = np.minimum(firsts[kind + 1 : np.searchsorted(firsts, stop) + 1], stop)
+        _draw_sets(key, bounds, compositions, kind, start, ends, place, taken, indptr, values)
 
     rows = len(indptr) - 1
     run_chunks(fill, rows, _CHUNK_VALUES * rows // max(len(values), 1), threads=threads)
@@ -194,30 +190,35 @@ def _draw_sets(
     key: Key,
     bounds: Int64s,
     compositions: Rows,
-    ends: Int64s,
     kind: int,
     start: int,
-    stop: int,
-    indptr: Int64s,
+    ends: Int64s,
+    place: int,
     taken: Out[Bools],
+    indptr: Out[Int64s],
     values: Out[Int32s],
 ) -> None:
+    """Fill the rows from `start`, whose composition is `kind` and changes at each of `ends`."""
     stream = open_stream(key, start)
-    while start < stop:
+    for end in ends:
         composition = compositions.values[compositions.indptr[kind] : compositions.indptr[kind + 1]]
-        for row in range(start, min(stop, ends[kind])):
-            draw_set(stream, bounds, composition, taken, values[indptr[row] : indptr[row + 1]])
-        start = ends[kind]
+        for row in range(start, end):
+            draw_set(stream, bounds, composition, taken, values[place : place + len(composition)])
+            place += len(composition)
+            indptr[row + 1] = place
+        start = end
         kind += 1
 
 
 @kernel
-def _keep_first(points: Int64s, missing: Out[Int64s], kept: Out[Bools]) -> None:
+def _drop_surplus(points: Int64s, missing: Out[Int64s], dropped: Out[Bools]) -> None:
     start = 0
     for kind in range(len(points)):
+        left = missing[kind]
         for row in range(start, start + points[kind]):
-            kept[row] &= missing[kind] > 0
-            missing[kind] -= kept[row]
+            dropped[row] |= left == 0
+            left -= not dropped[row]
+        missing[kind] = left
         start += points[kind]
 
 

@@ -12,6 +12,8 @@ from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.random import Stream, exponential
 
+_BAND_CELLS = 1 << 20
+
 
 def symmetric_table(log_weights: Float64s, largest: int) -> Matrix[Float64s]:
     """Entry [k, t] is the log of the elementary symmetric polynomial e_k of the weights from t on.
@@ -20,7 +22,9 @@ def symmetric_table(log_weights: Float64s, largest: int) -> Matrix[Float64s]:
     """
     table = np.full((largest + 1, len(log_weights) + 1), -np.inf)
     table[0] = 0.0
-    _fill_table(np.ascontiguousarray(log_weights, np.float64), table)
+    log_weights = np.ascontiguousarray(log_weights, np.float64)
+    for band in _bands(table):
+        _fill_table(log_weights, table[band])
     return table
 
 
@@ -37,7 +41,9 @@ def inclusion_totals(
     """
     waiting, totals = np.zeros(table.shape), np.zeros(len(log_weights))
     np.add.at(waiting, (np.asarray(sizes, np.int64), np.asarray(starts, np.int64)), masses)
-    _spread_mass(np.ascontiguousarray(log_weights, np.float64), table, waiting, totals)
+    log_weights = np.ascontiguousarray(log_weights, np.float64)
+    for band in reversed(_bands(table)):
+        _spread_mass(log_weights, table[band], waiting[band], totals)
     return totals
 
 
@@ -59,12 +65,18 @@ def draw_weighted_subset(
         start += 1
 
 
+def _bands(table: Matrix[Float64s]) -> list[slice]:
+    """Runs of rows that overlap by one, each brief enough for a prompt Ctrl-C."""
+    height = max(_BAND_CELLS // table.shape[1], 1)
+    return [slice(low, low + height + 1) for low in range(0, len(table) - 1, height)]
+
+
 @kernel
 def _fill_table(log_weights: Float64s, table: Out[Matrix[Float64s]]) -> None:
     for size in range(1, len(table)):
         # The running sum is exp(scale) * total, so rounding does not pile up in the logarithm.
         scale, total, entry = -np.inf, 0.0, -np.inf
-        for item in range(len(log_weights) - size, -1, -1):
+        for item in range(len(log_weights) - 1, -1, -1):
             term = log_weights[item] + table[size - 1, item + 1]
             if term > scale + 200.0:
                 scale, total = term, total * math.exp(scale - term)

@@ -38,6 +38,7 @@ def test_table_and_totals_match_direct_sums(weights, size, data):
 def test_table_holds_totals_beyond_any_float():
     table = symmetric_table(np.zeros(5000), 300)
     assert table[:, 0] == pytest.approx(log_binomials(5000, 300), rel=1e-12)
+    assert inclusion_totals(np.zeros(5000), table, [300], [50.0]) == pytest.approx(np.full(5000, 3))
 
 
 @pytest.mark.parametrize("start", [0, 2])

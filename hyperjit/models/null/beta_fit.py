@@ -63,7 +63,7 @@ def _solve_inside(degrees: Float64s, sizes: Int64s, settings: Settings, force: b
     """Nodes of equal degree share one unknown."""
     distinct, kinds = factorise("degrees", degrees)
     counts = count_values(kinds, len(distinct))
-    most_edges = degrees.sum() / sizes[0]
+    target, most_edges = np.multiply(distinct, counts, dtype=float), degrees.sum() / sizes[0]
 
     def allow(heavy: float) -> None:
         if heavy > 20 * most_edges + 100:  # each has a probability above 1/5
@@ -78,8 +78,11 @@ def _solve_inside(degrees: Float64s, sizes: Int64s, settings: Settings, force: b
         means, variances = np.empty((2, len(beta)))
         starts = offsets(counts[order])[:-1]
         means[order] = np.add.reduceat(sums.degrees, starts)
-        variances[order] = np.maximum(np.add.reduceat(sums.variances, starts), 1e-100)
-        size = np.arange(len(sums.edges_by_size)) ** 2 @ sums.edges_by_size / means.sum()
+        variances[order] = np.add.reduceat(sums.variances, starts)
+        # Damping, as Levenberg's: towards the boundary the variances vanish faster than the errors.
+        variances += 0.1 * min(abs(means - target).max(), 1.0)
+        squares = np.arange(len(sums.edges_by_size)) ** 2 @ sums.edges_by_size
+        size = squares / means.sum() if squares else 1.0
         return Moments(
             sums.log_partition, means, lambda slope: _newton_guess(slope, variances, counts, size)
         )
@@ -87,7 +90,7 @@ def _solve_inside(degrees: Float64s, sizes: Int64s, settings: Settings, force: b
     odds = distinct / (most_edges - distinct) if len(sizes) == 1 else distinct
     start = np.log(odds) + _log_scale(np.log(odds)[kinds], sizes, degrees.sum(), force)
     what = f"the expected degrees in edges of size {', '.join(map(str, sizes))}"
-    solution = match_margins(what, moments, start, distinct * counts, settings)
+    solution = match_margins(what, moments, start, target, settings)
     return solution._replace(parameters=solution.parameters[kinds])
 
 

@@ -16,8 +16,9 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.merging import merge_rows
 from hyperjit.engine.random import Key, Stream, open_stream, uniform
-from hyperjit.engine.rows import Rows, RowWriter, collect_rows, distinct_rows, write_row
+from hyperjit.engine.rows import Rows, RowWriter, collect_rows, write_row
 from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
 from hyperjit.engine.symmetric import draw_weighted_subset, inclusion_totals, symmetric_table
 from hyperjit.models.base import Request
@@ -129,7 +130,7 @@ class Split:
             values_per_item=size,
             threads=request.threads,
         )
-        return distinct_rows(rows, len(self.beta))
+        return merge_rows(rows, len(self.beta), request.threads)
 
     @cached_property
     def _heavy_chances(self) -> Float64s:

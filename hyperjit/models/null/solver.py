@@ -11,7 +11,7 @@ from hyperjit.core.errors import ConvergenceError
 from hyperjit.engine.arrays import Float64s
 
 _MEMORY = 50
-_LONGEST_STEP = 4.0
+_LONGEST_STEP = 50.0
 _MOST_HALVINGS = 50
 
 

@@ -78,6 +78,13 @@ def test_a_fit_meets_the_degrees_even_on_the_boundary(case, layered):
     assert model.expected_degrees == pytest.approx(H.degrees, rel=1e-7)
 
 
+@pytest.mark.parametrize(("num_nodes", "size"), [(60, 2), (20, 3)])
+def test_a_fit_converges_where_the_degrees_force_every_edge(num_nodes, size):
+    odds = beta_log_odds(np.random.default_rng(0).normal(size=num_nodes), [size])
+    H = from_lists([edge for edge in odds if odds[edge] > 0], num_nodes)
+    assert multiset(BetaModel.fit(H, max_iterations=200).sample(rng=0)) == multiset(H)
+
+
 def test_a_size_with_one_edge_keeps_it():
     H = from_lists([list(range(300)), [2]], 400)
     assert multiset(BetaModel.fit(H).sample()) == multiset(H)
