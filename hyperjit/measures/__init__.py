@@ -3,8 +3,10 @@
 from hyperjit.measures.assortativity import assortativity, dynamical_assortativity
 from hyperjit.measures.counts import TypeCounts, type_counts, typed_degrees
 from hyperjit.measures.homophily import hypergraph_homophily, same_class_share
+from hyperjit.measures.intersections import intersection_profile
 from hyperjit.measures.message_passing import message_passing_homophily
 from hyperjit.measures.modularity import modularity
+from hyperjit.measures.overlaps import overlap_table
 from hyperjit.measures.perplexity import perplexity_homophily
 from hyperjit.measures.segregation import walk_segregation
 from hyperjit.measures.walks import random_walks
@@ -14,8 +16,10 @@ __all__ = [
     "assortativity",
     "dynamical_assortativity",
     "hypergraph_homophily",
+    "intersection_profile",
     "message_passing_homophily",
     "modularity",
+    "overlap_table",
     "perplexity_homophily",
     "random_walks",
     "same_class_share",

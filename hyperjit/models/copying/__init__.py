@@ -1,3 +1,5 @@
 """Growth by copying earlier edges."""
 
-__all__: list[str] = []
+from hyperjit.models.copying.model import EdgeCopying
+
+__all__ = ["EdgeCopying"]

@@ -1,0 +1,166 @@
+"""Simulate the growth, one edge after another."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.engine.arrays import Bools, Int32s, Int64s, Out
+from hyperjit.engine.intrinsics import is_raised, prefetch
+from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.random import Key, Stream, below, open_stream, uniform
+from hyperjit.engine.rows import Rows, offsets
+from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
+from hyperjit.engine.threads import Stop, interruptible
+from hyperjit.models.base import Request
+from hyperjit.models.copying.step import Step, mean_count, some_kept
+
+_NOVEL, _EXTANT = 0, 1
+_FEW_COMPARISONS = 64
+
+
+class _Growing(NamedTuple):
+    """The hypergraph so far: `counts` holds its numbers of edges and of nodes."""
+
+    counts: Out[Int64s]
+    parents: Out[Int32s]
+    indptr: Out[Int64s]
+    values: Out[Int32s]
+    excluded: Out[Bools]
+
+
+def grow(
+    step: Step, start: Rows, num_nodes: int, num_edges: int, request: Request
+) -> tuple[Rows, int, Int32s]:
+    """The edges, the number of nodes and each edge's parent (-1 in the start)."""
+    given, used = len(start.indptr) - 1, len(start.values)
+    expected = _expected_incidences(step, given, used, num_edges)
+    request.afford(edges=num_edges, incidences=expected)
+    key, laws = request.key(), (step.beta, step.gamma)
+    added = alias_table(np.concatenate(laws), offsets(np.array([*map(len, laws)])))
+    counts, parents = np.array([given, num_nodes]), np.full(num_edges, -1, np.int32)
+    indptr, values = (
+        np.zeros(num_edges + 1, np.int64),
+        np.empty(int(1.02 * expected) + 64, np.int32),
+    )
+    indptr[: given + 1], values[:used] = start
+    _choose_parents(key, given, parents)
+    while True:
+        # Each new node takes a place in `values`, which therefore bounds their number.
+        room = min(num_nodes + len(values) - used, 2**31 - 1)
+        growing = _Growing(counts, parents, indptr, values, np.zeros(room, np.bool_))
+        interruptible(
+            lambda stop: _grow(key, step.alpha, step.anchored, added, growing, stop),  # noqa: B023
+            steps=4 * expected,
+        )
+        if counts[0] == num_edges:
+            values.resize(indptr[-1], refcheck=False)
+            return Rows(indptr, values), int(counts[1]), parents
+        checks.integer("the number of nodes", int(counts[1]) + len(step.beta))
+        values.resize(int(1.15 * len(values)) + len(added.keep), refcheck=False)
+
+
+def _expected_incidences(step: Step, edges: int, incidences: int, num_edges: int) -> float:
+    """Exact for the anchor rule with many nodes, and otherwise too high.
+
+    The mean size obeys m' = m + (1 + mu - alpha - (1 - alpha) m) / (t + 1).
+    """
+    fading = 1 - min(step.alpha, 1 - 1e-4)
+    limit = 1 + (mean_count(step.beta) + mean_count(step.gamma)) / fading
+    memory = ((num_edges + 1 - fading / 2) / (edges + 1 - fading / 2)) ** -fading
+    return max(num_edges * (limit + (incidences / edges - limit) * memory), incidences)
+
+
+@kernel
+def _choose_parents(key: Key, given: int, parents: Out[Int32s]) -> None:
+    """Parents depend on nothing else, so they can be drawn first and fetched ahead."""
+    stream = open_stream(key, 0)
+    for edge in range(given, len(parents)):
+        parents[edge] = below(stream, edge)
+
+
+@kernel
+def _grow(
+    key: Key, alpha: float, anchored: bool, added: AliasTable, growing: _Growing, stop: Stop
+) -> None:
+    """Add edges until all are there, or the next does not fit."""
+    counts, parents, indptr, values, excluded = growing
+    edge, num_nodes, last = counts[0], counts[1], len(parents) - 1
+    while edge <= last and not is_raised(stop):
+        prefetch(indptr, parents[np.uint64(min(edge + 24, last))])
+        prefetch(values, indptr[np.uint32(parents[np.uint64(min(edge + 12, last))])])
+        stream, source = open_stream(key, edge), np.uint32(parents[np.uint64(edge)])
+        parent, end = values[indptr[source] : indptr[source + 1]], indptr[np.uint64(edge)]
+        novel = draw_weighted(stream, added, _NOVEL)
+        extant = min(
+            draw_weighted(stream, added, _EXTANT) - added.bounds[1], num_nodes - len(parent)
+        )
+        if end + len(parent) + extant + novel > len(values) or num_nodes + novel > len(excluded):
+            break
+        end = _copy(stream, alpha, anchored, parent, values, end)
+        _add_extant(stream, num_nodes, parent, excluded, values[end : end + extant])
+        end += extant
+        for count in range(novel):
+            values[np.uint64(end + count)] = num_nodes + count
+        edge, num_nodes = edge + 1, num_nodes + novel
+        indptr[np.uint64(edge)] = end + novel
+    counts[0], counts[1] = edge, num_nodes
+
+
+@inner
+def _copy(
+    stream: Stream, alpha: float, anchored: bool, parent: Int32s, values: Out[Int32s], end: int
+) -> int:
+    first = 0
+    if anchored or alpha == 0.0:
+        sure = below(stream, len(parent))
+    elif alpha < 1.0:
+        misses = math.log1p(-uniform(stream) * some_kept(alpha, len(parent))) / math.log1p(-alpha)
+        sure = first = min(int(misses), len(parent) - 1)
+    else:
+        sure = 0
+    for position in range(first, len(parent)):
+        values[np.uint64(end)] = parent[np.uint64(position)]
+        end += (uniform(stream) < alpha) | (position == sure)
+    return end
+
+
+@inner
+def _add_extant(
+    stream: Stream, num_nodes: int, parent: Int32s, excluded: Out[Bools], out: Out[Int32s]
+) -> None:
+    """Fill `out` with distinct nodes from outside the parent.
+
+    Rejection stays cheap when nearly all nodes are excluded, since they are then few.
+    """
+    if len(out) * (len(parent) + len(out)) <= _FEW_COMPARISONS:
+        filled = 0
+        while filled < len(out):
+            node = below(stream, num_nodes)
+            out[filled] = node
+            filled += not (_holds(parent, node) | _holds(out[:filled], node))
+        return
+    _mark(excluded, parent, True)
+    filled = 0
+    while filled < len(out):
+        node = below(stream, num_nodes)
+        out[filled] = node
+        filled += not excluded[node]
+        excluded[node] = True
+    _mark(excluded, parent, False)
+    _mark(excluded, out, False)
+
+
+@inner
+def _holds(nodes: Int32s, node: int) -> bool:
+    found = False
+    for position in range(len(nodes)):
+        found |= nodes[position] == node
+    return found
+
+
+@inner
+def _mark(flags: Out[Bools], nodes: Int32s, value: bool) -> None:
+    for position in range(len(nodes)):
+        flags[nodes[position]] = value

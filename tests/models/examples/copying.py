@@ -1,0 +1,32 @@
+import hyperjit as hj
+from hyperjit.models import EdgeCopying
+
+SETS = {
+    "A": {"alpha": 0.1, "beta": [0, 0.2, 0.5, 0.3], "gamma": [0.3, 0.4, 0.3]},
+    "B": {"alpha": 0.5, "beta": [0.5, 0.3, 0.2], "gamma": [0.6, 0.3, 0.1]},
+    "C": {"alpha": 0.8, "beta": [0.7, 0.3], "gamma": [0.9, 0.1]},
+    "D": {"alpha": 0.3, "beta": [0.5, 0.5], "gamma": [1]},
+}
+WORKED = [[0, 1, 2], [1, 2, 3], [0, 3], [1, 2, 3], [2, 3, 4], [5, 6], [0, 1, 2, 5]]
+
+
+def model(name="B", num_edges=60, **changes):
+    return EdgeCopying(**SETS[name] | changes, num_edges=num_edges)
+
+
+EXAMPLES = [
+    model,
+    lambda: model("A", rule="conditioned", start=[["a", "b", "c"], ["c", 7]]),
+    lambda: EdgeCopying.fit(model().sample(rng=0)),
+]
+BAD = [
+    lambda: model(alpha=1.5),
+    lambda: model(alpha=float("nan")),
+    lambda: model(beta=[0.5, 0.4]),
+    lambda: model(gamma=[]),
+    lambda: model(rule="copy"),
+    lambda: model(num_edges=0),
+    lambda: model(start=[[0], []]),
+    lambda: model(num_edges=2 * 10**9).sample(),
+    lambda: EdgeCopying.fit(hj.Hypergraph([[0, 1], [2, 3]])),
+]
