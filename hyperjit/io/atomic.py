@@ -3,7 +3,7 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -48,3 +48,36 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(path: PathLike, replaced: Iterable[Path]) -> Iterator[Path]:
+    """Give an empty folder, whose files enter `path` together if the block succeeds.
+
+    The files in `replaced` leave at the same time. Any other file in `path` stays.
+    """
+    target = as_path(path)
+    if target.exists() and not target.is_dir():
+        raise InputError(f"cannot write the folder {target}: a file has that name")
+    staging = (target if target.is_dir() else target.parent) / f".{secrets.token_hex(4)}-partial"
+    old, new = staging / "old", staging / "new"
+    try:
+        for folder in (staging, old, new):
+            folder.mkdir()
+    except OSError as error:
+        raise InputError(f"cannot write {target}: {error.strerror}") from None
+    moved: list[tuple[Path, Path]] = []
+    try:
+        yield new
+        moves = [(new, target)]
+        if target.is_dir():
+            moves = [(file, old / file.name) for file in replaced]
+            moves += [(file, target / file.name) for file in new.iterdir()]
+        for origin, destination in moves:
+            moved.append((origin, origin.replace(destination)))
+    except BaseException:
+        for origin, destination in reversed(moved):
+            destination.replace(origin)
+        shutil.rmtree(staging)
+        raise
+    shutil.rmtree(staging)

@@ -1,123 +1,233 @@
 """`read` and `write`, which choose a format and pass the work on."""
 
-import gzip
-from itertools import chain
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from hyperjit.core.columns import factorise, objects
+from hyperjit.core import checks
 from hyperjit.core.errors import InputError
-from hyperjit.core.hypergraph import Hypergraph, as_sets, assemble
-from hyperjit.core.tables import Edges, Incidences, Nodes
-from hyperjit.engine.arrays import Array
-from hyperjit.engine.rows import Rows, offsets
+from hyperjit.core.hypergraph import Hypergraph, as_sets, checked_hypergraph
+from hyperjit.io import (
+    benson,
+    edge_list,
+    hif,
+    hypergraphx_json,
+    incidences,
+    native,
+    reactions,
+    scholp,
+    xgi_json,
+)
 from hyperjit.io.atomic import PathLike, as_path, atomic_path
+from hyperjit.io.node_table import with_node_table
+from hyperjit.io.parsing.records import decode
+from hyperjit.io.parsing.source import COMPRESSIONS, Source, ending, plain_name
+
+
+class Format(NamedTuple):
+    read: Callable[[Source], Hypergraph]
+    write: Callable[..., None] | None = None
+    options: tuple[str, ...] = ()
+    """The options of `hj.read` that apply, beside `encoding`."""
+
+
+def _read_timed(source: Source) -> Hypergraph:
+    column = "last" if source.time_column is None else source.time_column
+    return edge_list.read(replace(source, time_column=column))
+
+
+_LINES = ("delimiter", "skip_rows", "comments")
+_LIST = (*_LINES, "header", "time_column", "date_format")
+_COLUMNS = ("edge_column", "node_column", "time_column", "role_column", "date_format")
+
+FORMATS = {
+    "hj": Format(native.read, native.write),
+    "hif": Format(hif.read, hif.write),
+    "xgi": Format(xgi_json.read),
+    "hypergraphx": Format(hypergraphx_json.read),
+    "benson": Format(benson.read, benson.write),
+    "scholp": Format(scholp.read, scholp.write, ("date_format",)),
+    "edge-list": Format(edge_list.read, edge_list.write, _LIST),
+    "timed-edge-list": Format(_read_timed, partial(edge_list.write, timed=True), _LIST),
+    "reactions": Format(reactions.read, None, _LINES),
+    "incidences": Format(
+        incidences.read, incidences.write, ("delimiter", "skip_rows", "header", *_COLUMNS)
+    ),
+    "parquet": Format(incidences.read_parquet, incidences.write_parquet, _COLUMNS),
+}
+WRITABLE = tuple(name for name in FORMATS if FORMATS[name].write)
+
+_FOLDERS = {"benson": benson.LAYOUT, "scholp": scholp.LAYOUT}
+_BINARY = {".hj": "hj", ".parquet": "parquet", ".pq": "parquet"}
+_WRITTEN_AS = _BINARY | {
+    ".json": "hif",
+    ".hif": "hif",
+    ".csv": "incidences",
+    ".tsv": "incidences",
+    ".txt": "edge-list",
+    ".edges": "edge-list",
+    ".edgelist": "edge-list",
+}
 
 
 def read(
-    path: PathLike, *, format: str | None = None, nodes: Any = None, time_column: str | None = None
+    path: PathLike,
+    *,
+    format: str | None = None,
+    nodes: Any = None,
+    id_column: str | int | None = None,
+    edge_column: str | int | None = None,
+    node_column: str | int | None = None,
+    time_column: str | int | None = None,
+    role_column: str | int | None = None,
+    date_format: str | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    skip_rows: int | None = None,
+    comments: bool | None = None,
+    encoding: str | None = None,
 ) -> Hypergraph:
-    """Read a Benson or ScHoLP folder, an edge list, or reactions."""
-    path = as_path(path)
-    if not path.exists():
-        raise InputError(f"there is no file or folder {path}")
-    if path.name.startswith("hyperedges-") and format in (None, "benson"):
-        path = path.parent
-    if path.is_dir():
-        H = _scholp(path) if _find(path, "*-nverts.txt*") else _benson(path)
-    else:
-        H = _reactions(path) if format == "reactions" else _edge_list(path, time_column)
-    return as_sets(H if nodes is None else _with_nodes(H, nodes))
+    """Open a file or a folder. If it could be read in two ways, the error names the option to set.
 
+    `format` is one of "hj", "hif", "xgi", "hypergraphx", "benson", "scholp", "edge-list",
+    "timed-edge-list", "reactions", "incidences" and "parquet". Text may be compressed.
 
-def write(H: Hypergraph, path: PathLike, *, format: str | None = None) -> None:
-    """Write an edge list."""
-    with atomic_path(path) as temporary:
-        temporary.write_text("".join(",".join(map(str, edge)) + "\n" for edge in H.to_lists()))
+    `nodes` is a table of node attributes, as a path or a data frame. It is joined on `id_column`,
+    and the nodes that only it lists are kept as isolated ones.
 
-
-def _find(folder: Path, pattern: str) -> Path | None:
-    return next(folder.glob(pattern), None)
-
-
-def _lines(path: Any) -> list[str]:
-    data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-    return [line.strip() for line in data.decode().splitlines()]
-
-
-def _fields(lines: list[str]) -> list[list[str]]:
-    return [line.replace(",", " ").split() for line in lines if line and line[0] != "#"]
-
-
-def _rows(groups: list[list[str]]) -> tuple[Rows, Nodes]:
-    members: list[Any] = list(chain.from_iterable(groups))
-    if all(map(str.isdecimal, members)):
-        members = list(map(int, members))
-    ids, codes = factorise("node ids", members)
-    return Rows(offsets(np.array([*map(len, groups)], np.int64)), codes), Nodes(len(ids), ids)
-
-
-def _numbers(fields: list[str]) -> Array:
-    try:
-        return np.array(fields, np.int64)
-    except ValueError:
-        return np.array(fields, np.float64)
-
-
-def _numbered(rows: Rows, attrs: dict[str, Array], edges: Edges | None = None) -> Hypergraph:
-    count = max([rows.values.max(initial=-1) + 1, *map(len, attrs.values())])
-    return assemble(rows, Nodes(int(count), np.arange(1, count + 1), attrs), edges)
-
-
-def _benson(folder: Path) -> Hypergraph:
-    rows, nodes = _rows(_fields(_lines(_find(folder, "hyperedges-*"))))
-    attrs = {}
-    if path := _find(folder, "node-labels-*"):
-        attrs["label"] = codes = _numbers(_lines(path))
-        if path := _find(folder, "label-names-*"):
-            attrs["label"] = objects(_lines(path))[codes - 1]
-        elif path := _find(folder, "names-node-labels-*"):
-            attrs["label"] = objects([line.split()[1] for line in _lines(path)])[codes - 1]
-    if path := _find(folder, "node-names-*"):
-        attrs["name"] = objects(_lines(path))
-    return _numbered(Rows(rows.indptr, (nodes.ids - 1).astype(np.int32)[rows.values]), attrs)
-
-
-def _scholp(folder: Path) -> Hypergraph:
-    sizes, members, times = (
-        _numbers(_lines(_find(folder, f"*-{part}.txt*")))
-        for part in ("nverts", "simplices", "times")
+    The other `*_column` options name an incidence table's columns, or number them from 0. In an
+    edge list, `time_column` is "first" or "last". `date_format` is a `strptime` pattern for times
+    that are not numbers or ISO 8601. `header` says whether the first row holds names, `skip_rows`
+    how many lines to pass over first, and `comments=False` that `#` is part of an id. `encoding`
+    is that of every text file, by default UTF-8.
+    """
+    source = checked_source(
+        as_path(path),
+        encoding=encoding,
+        delimiter=delimiter,
+        skip_rows=skip_rows,
+        header=header,
+        comments=comments,
+        edge_column=edge_column,
+        node_column=node_column,
+        time_column=time_column,
+        role_column=role_column,
+        date_format=date_format,
     )
-    attrs = {}
-    if path := _find(folder, "*-node-labels.txt*"):
-        attrs["name"] = objects([line.partition(" ")[2] for line in _lines(path)])
-    rows = Rows(offsets(sizes), (members - 1).astype(np.int32))
-    return _numbered(rows, attrs, Edges(len(sizes), None, {"time": times}))
+    if not source.path.exists():
+        raise InputError(f"there is no file or folder {source.path}")
+    if id_column is not None and nodes is None:
+        raise InputError("id_column names a column of the node table, but nodes is not given")
+    if format is None:
+        source, name = _detected(source)
+    else:
+        name = checks.choice("format", format, FORMATS)
+    for option in (*_LIST, *_COLUMNS):
+        if getattr(source, option) is not None and option not in FORMATS[name].options:
+            raise source.error(f"{option} does not apply to the format {name!r}")
+    if format is None and name == "edge-list":
+        H = edge_list.read(source, guessed=True)
+    else:
+        H = FORMATS[name].read(source)
+    H = H if name == "hj" else as_sets(H)
+    return H if nodes is None else with_node_table(H, nodes, id_column, encoding)
 
 
-def _edge_list(path: Path, time_column: str | None) -> Hypergraph:
-    groups = _fields(_lines(path))
-    attrs = {"time": _numbers([group.pop() for group in groups])} if time_column else {}
-    return assemble(*_rows(groups), Edges(len(groups), None, attrs))
+def write(
+    H: Hypergraph, path: PathLike, *, format: str | None = None, compression: str | None = None
+) -> None:
+    """Save a hypergraph. One warning says what the format cannot hold; `.hj` holds everything.
+
+    The ending chooses the format: `.hj`; `.hif.json` or `.json` for HIF; `.csv`, `.tsv` or
+    `.parquet` for an incidence table; `.txt` for an edge list. A further `.gz`, `.bz2`, `.xz`,
+    `.zst` or `.lz4` compresses text. The formats "benson" and "scholp" write a folder, whose files
+    `compression` (such as "gz") compresses. If writing fails, what was there stays as it was.
+    """
+    H, path = checked_hypergraph(H), as_path(path)
+    name = output_format(path, format, compression)
+    writer: Any = FORMATS[name].write
+    try:
+        if name in _FOLDERS:
+            writer(H, path, f".{compression}" if compression else "")
+        else:
+            with atomic_path(path) as temporary:
+                writer(H, temporary)
+    except (UnicodeEncodeError, RecursionError) as error:
+        raise InputError(f"cannot write {path}: {error}") from None
 
 
-def _reactions(path: Path) -> Hypergraph:
-    rows, nodes = _rows(_fields([side for line in _lines(path) for side in line.split(";")]))
-    sizes = np.diff(rows.indptr)
-    roles = objects(["tail", "head"])[np.repeat(np.arange(len(sizes)) % 2, sizes)]
-    incidences = Incidences(len(roles), None, {"role": roles})
-    return assemble(Rows(rows.indptr[::2].copy(), rows.values), nodes, None, incidences)
+def output_format(path: Path, format: str | None, compression: str | None) -> str:
+    """The format that `write` would use, or the error that it would raise over these arguments."""
+    if format is None and ending(path) not in _WRITTEN_AS:
+        raise InputError(
+            f"the name {path.name!r} does not say what to write; end it in one of "
+            f"{', '.join(_WRITTEN_AS)}, or set format= to one of {', '.join(WRITABLE)}"
+        )
+    name = (
+        _WRITTEN_AS[ending(path)] if format is None else checks.choice("format", format, WRITABLE)
+    )
+    if compression is not None:
+        checks.choice("compression", compression, [suffix[1:] for suffix in COMPRESSIONS])
+        if name not in _FOLDERS:
+            raise InputError(f"compression is for folders; end a file's name in .{compression}")
+    if plain_name(path) != path.name and (name in _BINARY.values() or ending(path) in _BINARY):
+        raise InputError(f"cannot write {path}: only text formats are compressed")
+    return name
 
 
-def _with_nodes(H: Hypergraph, nodes: Any) -> Hypergraph:
-    import pandas as pd
+def checked_source(path: Path, **options: Any) -> Source:
+    given = {name: value for name, value in options.items() if value is not None}
+    for name, value in given.items():
+        if name in ("header", "comments"):
+            given[name] = checks.flag(name, value)
+        elif name == "skip_rows":
+            given[name] = checks.integer(name, value)
+        elif name == "delimiter":
+            given[name] = value = "\t" if value in (r"\t", "tab") else value
+            if not isinstance(value, str) or not re.fullmatch(r"[\t !$-/:-@\[-`{-~]", value):
+                raise InputError(f"delimiter must be one mark, such as ',' or ' ', not {value!r}")
+        elif isinstance(value, bool) or not isinstance(
+            value, str | int if "column" in name else str
+        ):
+            raise InputError(f"{name} must be a name, not {value!r}")
+    return Source(path, **given)
 
-    table = nodes if isinstance(nodes, pd.DataFrame) else pd.read_csv(nodes)
-    table = table.set_index(table.columns[0])
-    ids, codes = factorise("node ids", [*H.node_ids.tolist(), *table.index.tolist()])
-    node_table = Nodes(len(ids), ids).with_attrs({**dict(table.items())})
-    old = {name: dict(zip(H.node_ids, H.node_attrs[name], strict=True)) for name in H.node_attrs}
-    node_table = node_table.with_attrs({n: c for n, c in old.items() if n not in table})
-    return assemble(Rows(H.indptr, codes[H.indices]), node_table, H.edge_table, H.incidence_table)
+
+def _detected(source: Source) -> tuple[Source, str]:
+    path = source.path
+    found = [name for name, layout in _FOLDERS.items() if layout.data_sets(path)]
+    if len(found) > 1:
+        raise source.error('holds two formats; pass format="benson" or format="scholp"')
+    if found:
+        return source, found[0]
+    if path.is_dir():
+        files = sorted(file.name for file in path.iterdir() if not file.name.startswith("."))
+        if len(files) == 1 and (path / files[0]).is_file():
+            return _detected(source.beside(path / files[0]))
+        raise source.error(
+            "this is not a Benson or ScHoLP folder (with hyperedges-NAME.txt or NAME-nverts.txt); "
+            f"give the path of one of its files: {', '.join(files) or 'it has none':.200}"
+        )
+    if ending(path) in _BINARY:
+        return source, _BINARY[ending(path)]
+    if ending(path) in (".xlsx", ".xls", ".ods", ".zip", ".tar", ".tgz", ".pkl", ".pickle", ".hgx"):
+        raise source.error(
+            f"{ending(path)} files are not read; unpack it, or save it as CSV or HIF"
+        )
+    start = re.compile(rb"\s*(\{\s*[\"}]|\[\s*[\[{]|)").match(source.text)
+    if (start and start[1]) or ending(path) in (".json", ".hif"):
+        if start and start[1].startswith(b"["):
+            return source, "hypergraphx"
+        return source, "xgi" if b'"edge-dict"' in source.text and _has_edge_dict(source) else "hif"
+    named = (source.edge_column, source.node_column, source.role_column) != (None, None, None)
+    tabular = named or (not edge_list.mark_of(source) and incidences.has_header(source))
+    return source, "incidences" if tabular else "edge-list"
+
+
+def _has_edge_dict(source: Source) -> bool:
+    import msgspec
+
+    return "edge-dict" in decode(source, dict[str, msgspec.Raw], "JSON")

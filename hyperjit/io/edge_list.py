@@ -1,0 +1,191 @@
+"""Edge lists: one edge on each line, perhaps with a time in its first or last field."""
+
+import re
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hyperjit.core.hypergraph import Hypergraph, assemble
+from hyperjit.core.tables import Edges, Nodes
+from hyperjit.engine.arrays import Array, Int32s
+from hyperjit.engine.rows import Rows, offsets
+from hyperjit.io import losses
+from hyperjit.io.parsing import cells, doubts, spelling
+from hyperjit.io.parsing.fields import Block, after_lines, split_lines, unix_lines
+from hyperjit.io.parsing.source import Source, ending, write_bytes
+
+_MARK = b"# edge list"
+_TIMED_MARK = b"# edge list with times last"
+_HEADING = re.compile(r"(node|member|vertex)[ _]?\d+|source|target|from|to", re.IGNORECASE)
+_TIME_HEADING = re.compile(r"t|time|timestamp|date|datetime", re.IGNORECASE)
+_QUOTED_OR_COMMENT = re.compile(r'"[^"]*"|(^|\s)#(?!\S*[,;]#).*')
+_SAMPLE_LINES = 200
+
+
+class Listing(NamedTuple):
+    """Rows of indices into `ids`, with the number and the time of each line."""
+
+    rows: Rows
+    ids: Array
+    lines: Array
+    times: cells.Parts
+
+
+def read(source: Source, *, guessed: bool = False) -> Hypergraph:
+    """`guessed` says that the user named no format, so the file must not look like another."""
+    sample = _sample(source)
+    mark = mark_of(source)
+    marked = bool(mark)
+    separators = _separators(source, sample)
+    skip, time = (
+        (1, "last" * (mark == _TIMED_MARK)) if marked else _header(source, sample, separators)
+    )
+    if source.time_column is not None:
+        time = {"0": "first", "-1": "last"}.get(str(source.time_column), str(source.time_column))
+        if time not in ("first", "last"):
+            raise source.error(
+                f'time_column must be "first" or "last" in an edge list, not {time!r}; '
+                "for a table with one incidence on each row, name edge_column and node_column too"
+            )
+    rows, ids, lines, times = read_listing(source, source.text, separators, skip=skip, time=time)
+    if not marked and source.skip_rows is None and (stray := doubts.stray_line(rows, ids)):
+        raise source.error(stray.problem.format(skip=lines[stray.row]), lines[stray.row])
+    if (
+        guessed
+        and not marked
+        and not time
+        and (doubt := doubts.other_layout(rows, ids, skip > 0 and source.skip_rows is None))
+    ):
+        raise source.error(doubt.problem, lines[doubt.row])
+    attrs = {}
+    if time:
+        attrs["time"] = cells.read_times(
+            times, source.date_format, lambda e: source.place(lines[e])
+        )
+    return assemble(rows, Nodes(len(ids), ids), Edges(len(lines), None, attrs))
+
+
+def mark_of(source: Source) -> bytes:
+    """The comment with which `write` begins a list that would otherwise raise a doubt."""
+    first = source.text[:40].partition(b"\n")[0].rstrip(b"\r,;\t")
+    return first if first in (_MARK, _TIMED_MARK) and not source.skip_rows else b""
+
+
+def read_listing(
+    source: Source, text: bytes, separators: str, *, skip: int = 0, time: str = ""
+) -> Listing:
+    def digest(block: Block) -> tuple[Any, Int32s, Array, Any]:
+        fields, sizes, lines = block
+        lines = lines.astype(np.min_scalar_type(lines.max(initial=0)))
+        if not time:
+            return cells.compact(fields), sizes, lines, None
+        is_time = np.zeros(len(fields), np.bool_)
+        is_time[offsets(sizes)[:-1] + (sizes - 1 if time == "last" else 0)] = True
+        members, times = (cells.compact(fields.filter(mask)) for mask in (~is_time, is_time))
+        return members, sizes - 1, lines, times
+
+    members, sizes, lines, times = zip(
+        *split_lines(source, text, separators, digest, skip=skip), strict=True
+    )
+    del text
+    source.forget_text()
+    ids, codes = cells.read_ids(members)
+    indptr = offsets(np.concatenate(sizes))
+    if codes.min(initial=0) < 0:  # fields of nothing but blanks
+        indptr, codes = (
+            indptr - np.searchsorted(np.flatnonzero(codes < 0), indptr),
+            codes[codes >= 0],
+        )
+    return Listing(Rows(indptr, codes), ids, np.concatenate(lines), times)
+
+
+def _separators(source: Source, sample: dict[int, str]) -> str:
+    """The one of comma, semicolon and tab that the file uses, or else spaces."""
+    if source.delimiter:
+        return " \t" if source.delimiter == " " else source.delimiter
+    bare = {n: _QUOTED_OR_COMMENT.sub(lambda m: "q" * (m[0][0] == '"'), sample[n]) for n in sample}
+    bare = {n: re.sub(r"\s*([,;])\s*", r"\1", line.strip()) for n, line in bare.items()}
+    using = {mark: [n for n in bare if mark in bare[n]] for mark in ",;\t| "}
+    if using["\t"] and ending(source.path) == ".tsv":
+        return "\t"
+    marks = [mark for mark in ",;\t" if using[mark]] or ["|"] * bool(using["|"])
+    numeric = all(re.fullmatch(r"[\d,;\s]*", line) for line in bare.values())
+    if not marks or (numeric and not (using[","] and using[";"])):
+        return "".join(marks) + " \t"
+    if len(marks) == 1 and len(set(using[" "]) - set(using[marks[0]])) > 3 * len(using[marks[0]]):
+        marks.append(" ")
+    if len(marks) > 1:
+        raise source.error(
+            f"both {marks[0]!r} and {marks[1]!r} could separate the ids; name the delimiter, or "
+            'pass format="reactions" for lines of tail;head, or skip_rows for a title',
+            max(using[mark][0] for mark in marks[:2]),
+        )
+    return marks[0]
+
+
+def write(H: Hypergraph, path: Path, *, timed: bool = False) -> None:
+    lost: list[str] = []
+    times = spelling.spell_times(H.edge_table, lost) if timed else None
+    used = H.degrees > 0
+    rows = Rows(H.indptr, (np.cumsum(used, dtype=np.int32) - 1)[H.indices])
+    spelled = spelling.spell_ids(H.node_table, H.node_ids[used], lost)
+    losses.warn_of(
+        "an edge list",
+        lost,
+        losses.isolated_nodes(H),
+        [] if timed else losses.empty_edges(H),
+        losses.repeated_members(H),
+        losses.ids(H.edge_table),
+        losses.attributes(H.node_table),
+        losses.attributes(H.edge_table, kept=["time"] * timed),
+        losses.attributes(H.incidence_table),
+    )
+    # Most lists need no mark, and then any other program can read them.
+    ids, codes = cells.read_ids([cells.compact(spelled)])
+    seen = Rows(np.unique(H.indptr), codes[rows.values])
+    worded = ids.dtype.kind == "O" and cells.matches(spelled, doubts.HEADINGS).any()
+    mark = _TIMED_MARK if timed else _MARK
+    marked = timed or worded or doubts.stray_line(seen, ids) or doubts.other_layout(seen, ids)
+    delimiter = "\t" if ending(path) == ".tsv" else ","
+    body = spelling.member_lines(rows, spelling.quoted(spelled, r",;|#\s"), delimiter, times)
+    write_bytes(path, chain([mark + b"\n"] if marked else [], body))
+
+
+def _sample(source: Source) -> dict[int, str]:
+    """The first lines by number, and the last line that holds each delimiter that they lack."""
+    text, skip = unix_lines(source.text), source.skip_rows or 0
+    start, stop = after_lines(text, skip), after_lines(text, skip + _SAMPLE_LINES)
+    sample = dict(enumerate(text[start:stop].split(b"\n"), skip + 1))
+    for mark in b",;\t":
+        if (at := text.rfind(mark, stop)) >= 0 and mark not in text[start:stop]:
+            line = text[text.rfind(b"\n", 0, at) + 1 : text.find(b"\n", at) + 1 or len(text)]
+            sample[text.count(b"\n", 0, at) + 1] = line
+    return {number: line[:10_000].decode(errors="ignore") for number, line in sample.items()}
+
+
+def _header(source: Source, sample: dict[int, str], separators: str) -> tuple[int, str]:
+    """How many lines to skip, and where the time is, going by a header like `node_1,node_2,t`."""
+    split = {
+        number: [
+            word
+            for field in re.split(f"[{re.escape(separators)}]", line)
+            if (word := field.strip('"\t '))
+        ]
+        for number, line in sample.items()
+        if line.strip() and not line.lstrip().startswith("#")
+    }
+    for number, names in list(split.items())[: 1 if source.header else 10]:
+        timed = [len(names) > 1 and bool(_TIME_HEADING.fullmatch(names[end])) for end in (0, -1)]
+        members = names[timed[0] : len(names) - timed[1]]
+        others = (name for other in split if other != number for name in split[other])
+        if source.header or (
+            source.header is None
+            and len(members) > 1
+            and len(split) > 1
+            and all(map(_HEADING.fullmatch, members))
+            and not any(map(_HEADING.fullmatch, others))
+        ):
+            return number, "first" if timed[0] else "last" * timed[1]
+    return source.skip_rows or 0, ""

@@ -1,0 +1,41 @@
+"""The JSON of hypergraphx: an array of a header, nodes and edges."""
+
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.io.parsing import records
+from hyperjit.io.parsing.source import Source
+
+
+def read(source: Source) -> Hypergraph:
+    from hyperjit.io.parsing.schemas import HypergraphxRecord
+
+    file = records.decode(source, list[HypergraphxRecord], "hypergraphx JSON")
+    source.forget_text()
+    kinds = [record.hypergraph_type for record in file if record.hypergraph_type]
+    if not kinds:
+        raise source.error("this is not valid hypergraphx JSON: no record has a hypergraph_type")
+    directed = kinds[0] == "DirectedHypergraph"
+    nodes, edges, attrs = {}, [], []
+    for index, record in enumerate(file):
+        members = record.interaction
+        if record.type == "node" and record.idx is not None:
+            nodes[record.idx] = record.metadata or {}
+        elif (
+            record.type == "edge"
+            and members is not None
+            and (
+                list(map(type, members)) == [list, list]
+                if directed
+                else list not in map(type, members)
+            )
+        ):
+            edges.append(members)
+            # Older versions write these beside the metadata, and newer ones inside it.
+            beside = {"weight": record.weight, "time": record.time, "layer": record.layer}
+            attrs.append(
+                {k: v for k, v in beside.items() if v is not None} | (record.metadata or {})
+            )
+        elif record.type is not None or record.idx is not None or members is not None:
+            raise source.error(
+                f"the record at `$[{index}]` is not a node or an edge of a {kinds[0]}"
+            )
+    return records.from_edges(nodes, edges, None, attrs, directed=directed)

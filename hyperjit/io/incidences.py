@@ -1,0 +1,273 @@
+"""Long tables with one edge and one node on each row: CSV, TSV, Parquet and data frames.
+
+A row with no node declares an empty edge, and one with no edge declares an isolated node. Columns
+named `node.X`, `edge.X` and `incidence.X` are attributes of those things.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hyperjit.core.columns import objects
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.tables import Edges, Nodes, Table
+from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s
+from hyperjit.engine.rows import count_values, row_of_values
+from hyperjit.io import losses
+from hyperjit.io.parsing import cells, records, spelling
+from hyperjit.io.parsing.delimited import sample, text_sheet
+from hyperjit.io.parsing.sheet import (
+    Sheet,
+    first_values,
+    name_pattern,
+    narrowed,
+    parquet_sheet,
+    per_owner,
+    usual_name,
+)
+from hyperjit.io.parsing.source import Source, ending, write_bytes
+
+_EDGE = "edge\n(hyper)?edge(s|id)?"
+_NODE = "node\n(node|vertex|member)(s|id)?"
+_TIME = "time\ntimestamp|date|datetime"
+_ROLE = "role\ndirection"
+
+
+class Column(NamedTuple):
+    """A column to write: row r shows `values[rows[r]]`, or nothing where `rows[r]` is -1."""
+
+    table: Table
+    attribute: str | None
+    values: Array
+    rows: Int64s
+
+
+def has_header(source: Source) -> bool:
+    """Whether one of the first rows names an edge column and a node column."""
+    return any(_names_both(source, record.cells) for record in sample(source)[1][:20])
+
+
+def read(source: Source) -> Hypergraph:
+    if ending(source.path) in (".parquet", ".pq"):
+        return read_parquet(source)
+
+    def is_header(row: list[str]) -> bool | None:
+        if _names_both(source, row):
+            return True
+        numeric = sum(bool(re.fullmatch(cells.NUMBER, cell.strip())) for cell in row[:2])
+        return False if numeric and all(map(str.strip, row[:2])) else None
+
+    sheet = text_sheet(source, is_header)
+    numbered = str(source.edge_column).isdecimal() and str(source.node_column).isdecimal()
+    if numbered and source.header is None and "0" not in sheet.columns:
+        raise source.error(
+            f"the first row could be data or name {sheet.listing()}; pass header=True or False"
+        )
+    return from_sheet(sheet, source)
+
+
+def read_parquet(source: Source) -> Hypergraph:
+    return from_sheet(parquet_sheet(source), source)
+
+
+def from_sheet(sheet: Sheet, options: Source) -> Hypergraph:
+    unnamed = list(sheet.columns)[:2] == ["0", "1"]
+    edge = sheet.find("edge_column", options.edge_column, "0" if unnamed else _EDGE)
+    node = sheet.find("node_column", options.node_column, "1" if unnamed else _NODE)
+    if edge is None or node is None or edge == node:
+        raise InputError(
+            f"{sheet.origin}: name edge_column and node_column among {sheet.listing()}, "
+            "or pass header=False if the first row of a text file is data"
+        )
+    time = sheet.find("time_column", options.time_column, _TIME)
+    role = sheet.find("role_column", options.role_column, _ROLE)
+    edge_ids, edge_of = sheet.ids(edge, ascending=False)
+    node_ids, node_of = sheet.ids(node)
+    complete = _complete_rows(sheet, edge_of, node_of)
+    _refuse_totals(sheet, edge, edge_ids, edge_of)
+    order = records.order_of_appearance(
+        edge_of if complete is None else edge_of[edge_of >= 0], len(edge_ids)
+    )
+    if not records.is_numbered(order):
+        edge_ids, edge_of = edge_ids[order], np.append(cells.inverse(order), np.int32(-1))[edge_of]
+    owners = {"node": (node_ids, node_of), "edge": (edge_ids, edge_of)}
+    attrs: dict[str, dict[str, Array]] = {"node": {}, "edge": {}, "incidence": {}}
+    for name in sheet.columns:
+        if name in (edge, node) and not (name == time and options.time_column is not None):
+            continue
+        values = sheet.times(name, options.date_format) if name == time else sheet.values(name)
+        noun, dot, attribute = name.partition(".")
+        if name in (time, role):
+            noun, attribute = ("edge", "time") if name == time else ("incidence", "role")
+        elif not dot or noun not in attrs:
+            noun, attribute = _owner(values, owners), name
+        if noun == "incidence":
+            attrs[noun][attribute] = narrowed(values if complete is None else values[complete])
+            continue
+        attrs[noun][attribute] = per_owner(sheet, name, values, noun, *owners[noun])
+    if complete is not None:
+        edge_of, node_of = edge_of[complete], node_of[complete]
+    nodes = Nodes(len(node_ids), node_ids, attrs["node"])
+    edges = Edges(len(edge_ids), None if records.is_numbered(edge_ids) else edge_ids, attrs["edge"])
+    return records.from_incidences(edge_of, node_of, nodes, edges, attrs["incidence"])
+
+
+def table_columns(H: Hypergraph) -> dict[str, Column]:
+    """The incidences in order, with a row for each empty edge, and then the isolated nodes."""
+    empty, isolated = np.flatnonzero(H.sizes == 0), np.flatnonzero(H.degrees == 0)
+
+    def rows(of_incidences: Array, of_empty: Any, of_isolated: Any) -> Int64s:
+        inside = np.insert(of_incidences, H.indptr[empty], of_empty)
+        return np.append(inside, np.broadcast_to(of_isolated, len(isolated)).astype(inside.dtype))
+
+    columns, attributes = {}, {}
+    for table, picks in (
+        (H.edge_table, rows(row_of_values(H.indptr), empty, -1)),
+        (H.node_table, rows(H.indices, -1, isolated)),
+        (H.incidence_table, rows(np.arange(H.num_incidences), -1, -1)),
+    ):
+        if table is not H.incidence_table:
+            columns[table.noun] = Column(table, None, table.ids, picks)
+        for name, values in table.attrs.items():
+            plain = (table.noun, name) in (("edge", "time"), ("incidence", "role"))
+            attributes[name if plain else f"{table.noun}.{name}"] = Column(
+                table, name, values, picks
+            )
+    return columns | attributes
+
+
+def write(H: Hypergraph, path: Path) -> None:
+    if ending(path) in (".parquet", ".pq"):
+        return write_parquet(H, path)
+    import pyarrow as pa
+
+    lost: list[str] = []
+    columns = table_columns(H)
+    delimiter = "\t" if ending(path) == ".tsv" else ","
+    spelled = [
+        pa.concat_arrays([spelling.quoted(_cells(column, lost), r",;|\t"), pa.array([""])])
+        for column in columns.values()
+    ]
+    losses.warn_of("a table of text", lost, losses.repeated_members(H, roles=True))
+    names = spelling.quoted(spelling.spell(objects(list(columns))), r",;|\t")
+
+    def body() -> Iterator[Any]:
+        for start in range(0, len(columns["edge"].rows), spelling.CHUNK):
+            picks = (column.rows[start : start + spelling.CHUNK] for column in columns.values())
+            shown = [
+                texts.take(rows % len(texts)) for texts, rows in zip(spelled, picks, strict=True)
+            ]
+            yield spelling.lines(shown, delimiter)
+
+    write_bytes(path, chain([f"{delimiter.join(names.to_pylist())}\n".encode()], body()))
+
+
+def write_parquet(H: Hypergraph, path: Path) -> None:
+    import pyarrow.parquet as pq
+
+    table = arrow_table(H, "a Parquet file")
+    with path.open("wb") as file:
+        pq.write_table(table, file, write_page_checksum=True)
+
+
+def arrow_table(H: Hypergraph, target: str) -> Any:
+    """An Arrow column has one type, so one of mixed or unusual values becomes text."""
+    import pyarrow as pa
+
+    lost: list[str] = []
+    arrays = {}
+    for name, (table, attribute, values, rows) in table_columns(H).items():
+        array = _arrow(values, ids=attribute is None)
+        if array is None:
+            array = spelling.spell(values, escape=False)
+            if attribute is None:
+                spelling.refuse_merged_ids(table, values, cells.distinct([array])[1])
+            else:
+                array = pa.array(
+                    cells.as_numpy(array), mask=cells.matches(array, ""), type=pa.string()
+                )
+            lost.append(f"the types of the column {name!r}, which becomes text")
+        arrays[name] = array.take(pa.array(rows, mask=rows < 0))
+    losses.warn_of(target, lost, losses.repeated_members(H, roles=True))
+    return pa.table(arrays)
+
+
+def _arrow(values: Array, *, ids: bool) -> Any:
+    import pyarrow as pa
+
+    try:
+        if values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] in "YMWDhm":
+            values = values.astype("M8[s]")
+        array = pa.array(values.tolist() if values.ndim > 1 else values, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        return None
+    plain = (
+        pa.types.is_list(array.type) and not ids and not pa.types.is_nested(array.type.value_type)
+    )
+    return None if pa.types.is_nested(array.type) and not plain else array
+
+
+def _cells(column: Column, lost: list[str]) -> Any:
+    table, attribute, values, _ = column
+    if attribute is None:
+        return spelling.spell_ids(table, values, lost)
+    if isinstance(table, Edges) and attribute == "time":
+        return spelling.spell_times(table, lost)
+    spelled = spelling.spell(values)
+    if not spelling.same_values(values, cells.read_values([cells.compact(spelled)])):
+        lost.append(losses.exact_values(table, attribute))
+    return spelled
+
+
+def _names_both(options: Source, row: list[str]) -> bool:
+    wanted = ((options.edge_column, _EDGE), (options.node_column, _NODE))
+    return all(
+        usual_name(row, usual if name is None or str(name).isdecimal() else name_pattern(name))
+        for name, usual in wanted
+    )
+
+
+def _complete_rows(sheet: Sheet, edge_of: Int32s, node_of: Int32s) -> Bools | None:
+    """Mark the rows with both ids (None if all), and refuse gaps that declare nothing."""
+    if min(edge_of.min(initial=0), node_of.min(initial=0)) >= 0:
+        return None
+    complete = (edge_of >= 0) & (node_of >= 0)
+    above_an_edge = np.arange(len(edge_of)) < np.flatnonzero(edge_of >= 0).max(initial=0)
+    used_edges, used_nodes = (
+        np.append(count_values(codes[complete], codes.max() + 1) > 0, True)[codes]
+        for codes in (edge_of, node_of)
+    )
+    for bad, problem in (
+        (
+            (edge_of < 0) & (used_nodes | above_an_edge),
+            "no edge; only isolated nodes, listed last,",
+        ),
+        ((node_of < 0) & used_edges, "no node; only an edge with no members"),
+    ):
+        if bad.any():
+            raise InputError(
+                f"{sheet.place(int(bad.argmax()))}: the row has {problem} may lack one"
+            )
+    return complete
+
+
+def _refuse_totals(sheet: Sheet, name: str, ids: Array, codes: Int32s) -> None:
+    last = ids[codes[-1]] if len(ids) > 1 and codes[-1] >= 0 else None
+    totals = isinstance(last, str) and re.fullmatch(r"(grand )?totals?:?", last, re.IGNORECASE)
+    if totals and isinstance(sheet.columns[name], list) and (codes == codes[-1]).sum() == 1:
+        raise InputError(
+            f"{sheet.place(len(codes) - 1)}: {last!r} begins a row of totals; remove it"
+        )
+
+
+def _owner(values: Array, owners: dict[str, tuple[Array, Int32s]]) -> str:
+    """A column describes the nodes, or else the edges, if it is constant for each of them."""
+    for noun, (ids, codes) in owners.items():
+        if len(ids) < len(codes) and not len(first_values(values, codes, len(ids))[1]):
+            return noun
+    return "incidence"

@@ -1,0 +1,43 @@
+"""XGI's hypergraphs, directed hypergraphs and simplicial complexes."""
+
+from typing import Any
+
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
+from hyperjit.io import losses
+from hyperjit.io.libraries import expect, require
+from hyperjit.io.parsing import records
+
+
+def from_xgi(X: Any) -> Hypergraph:
+    """Convert with ids and attributes. A `DiHypergraph` gives the roles "tail" and "head"."""
+    expect(getattr(X, "edges", X), "an XGI hypergraph", "members", "attrs")
+    nodes = X.nodes.attrs.asdict()
+    # Members are sets, whose order differs from one process to the next.
+    position = {node: index for index, node in enumerate(nodes)}.__getitem__
+    directed = hasattr(X.edges, "dimembers")
+    edges: list[Any]
+    if directed:
+        edges = [[sorted(side, key=position) for side in edge] for edge in X.edges.dimembers()]
+    else:
+        edges = [sorted(edge, key=position) for edge in X.edges.members()]
+    attrs = X.edges.attrs.asdict()
+    return records.from_edges(nodes, edges, list(attrs), list(attrs.values()), directed=directed)
+
+
+def to_xgi(H: Hypergraph) -> Any:
+    """An `xgi.Hypergraph`, or a `DiHypergraph` if every role is "tail" or "head"."""
+    xgi, directed = require("xgi"), records.is_directed(checked_hypergraph(H))
+    losses.warn_of(
+        "XGI",
+        losses.repeated_members(H, roles=directed),
+        losses.attributes(H.incidence_table, kept=["role"] * directed),
+    )
+    X = xgi.DiHypergraph() if directed else xgi.Hypergraph()
+    node_ids, edge_ids = H.node_ids.tolist(), H.edge_ids.tolist()
+    for node in node_ids:
+        X.add_node(node)
+    members = records.tails_and_heads(H) if directed else H.to_lists()
+    X.add_edges_from(dict(zip(edge_ids, members, strict=True)))
+    X.set_node_attributes(dict(zip(node_ids, records.records(H.node_table), strict=True)))
+    X.set_edge_attributes(dict(zip(edge_ids, records.records(H.edge_table), strict=True)))
+    return X

@@ -1,0 +1,169 @@
+"""A table of node attributes, joined to a hypergraph by id."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core.columns import as_column, factorise
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph, assemble
+from hyperjit.core.tables import Nodes
+from hyperjit.engine.arrays import Array, Int32s
+from hyperjit.engine.rows import Rows
+from hyperjit.io.atomic import as_path
+from hyperjit.io.parsing import cells, spelling
+from hyperjit.io.parsing.delimited import sample, text_sheet
+from hyperjit.io.parsing.sheet import (
+    Sheet,
+    frame_sheet,
+    name_pattern,
+    parquet_sheet,
+    per_owner,
+    usual_name,
+)
+from hyperjit.io.parsing.source import Source, ending
+
+_ID = "node\n(node|vertex|member)id\nid\nvertex|member|uid"
+
+
+def with_node_table(
+    H: Hypergraph, nodes: Any, id_column: str | int | None = None, encoding: str | None = None
+) -> Hypergraph:
+    """Add the table's columns as attributes, and the nodes that only it lists as isolated ones."""
+    sheet = _sheet(H, nodes, id_column, encoding)
+    if not sheet.columns:
+        raise InputError(f"{sheet.origin} has no columns")
+    key = sheet.find("id_column", id_column, _ID) or _likeliest_ids(H, sheet)
+    ids, codes = sheet.ids(key)
+    lone = len(sheet.columns) == 1 and isinstance(sheet.columns[key], list)
+    if lone and len(ids) < len(codes) and not usual_name([key], _ID):
+        return _with_labels_in_order(H, sheet, key)
+    if (codes < 0).any():
+        raise InputError(f"{sheet.place(int(codes.argmin()))}: the column {key!r} has no node id")
+    if isinstance(sheet.columns[key], list):
+        ids = _as_in(H, ids, codes, sheet)
+    _refuse_strangers(H, ids, codes, f"the column {key!r} of {sheet.origin}")
+    attrs = {}
+    for name in sheet.columns:
+        if name != key:
+            attrs[name] = per_owner(sheet, name, sheet.values(name), "node", ids, codes)
+    if list(attrs) == ["1"]:
+        attrs = {"label": attrs["1"]}
+    return _joined(H, ids, attrs)
+
+
+def _sheet(H: Hypergraph, nodes: Any, id_column: str | int | None, encoding: str | None) -> Sheet:
+    if isinstance(nodes, str | os.PathLike):
+        source = Source(as_path(nodes), encoding)
+        if ending(source.path) in (".parquet", ".pq"):
+            return parquet_sheet(source)
+        known = spelling.spell(H.node_ids, escape=False)
+        pattern = _ID if id_column is None else name_pattern(id_column)
+
+        def is_header(row: list[str]) -> bool | None:
+            first = row[0].strip()
+            if first.isdecimal() or (
+                known.index(first).as_py() >= 0 and not usual_name([first], pattern)
+            ):
+                return False
+            return True if usual_name(row, pattern) else None
+
+        records = sample(source)[1]
+        if records and all(len(record.cells) == 1 for record in records):
+            headed = usual_name(records[0].cells, f"{pattern}\nlabels?|class") is not None
+            source = replace(source, header=headed)
+        return text_sheet(source, is_header)
+    if isinstance(nodes, Mapping):
+        nodes = dict(nodes)
+    elif hasattr(nodes, "iloc"):
+        nodes = nodes if nodes.ndim == 2 else nodes.to_frame(nodes.name or "label")
+        names = list(map(str, nodes.columns))
+        if nodes.index.name is not None and str(nodes.index.name) not in names:
+            nodes = nodes.reset_index()
+        elif id_column is None and not usual_name(names, _ID):
+            # Row numbers count as ids only if no column could be.
+            plain = type(nodes.index).__name__ == "RangeIndex" or nodes.index.dtype.kind == "i"
+            if not plain or not _best_column(H, frame_sheet(nodes))[1]:
+                if type(nodes.index).__name__ == "RangeIndex" and len(names) > 1:
+                    return frame_sheet(nodes, "the node table")
+                nodes = nodes.reset_index(names="node")
+    return frame_sheet(nodes, "the node table")
+
+
+def _likeliest_ids(H: Hypergraph, sheet: Sheet) -> str:
+    """The first column, unless it numbers the rows (as pandas and R save them) or fits worse."""
+    best, matched = _best_column(H, sheet)
+    return best if matched else next(iter(sheet.columns))
+
+
+def _best_column(H: Hypergraph, sheet: Sheet) -> tuple[str, int]:
+    """Among the columns without repeats, the first that names the most nodes, and their number."""
+    known = set(map(str, H.node_ids.tolist()))
+    scores = {}
+    for name in list(sheet.columns)[:20]:
+        try:
+            ids, codes = sheet.ids(name, ascending=False)
+        except InputError:
+            continue
+        if len(ids) == len(codes):
+            scores[name] = len(known.intersection(map(str, ids.tolist())))
+    if len(scores) > 1 and "0" in scores and "1" not in sheet.columns:
+        scores["0"] -= 1  # a column with no heading loses a tie
+    return max(scores.items(), key=lambda item: item[1], default=("", 0))
+
+
+def _as_in(H: Hypergraph, ids: Array, codes: Int32s, sheet: Sheet) -> Array:
+    """Text has no types, so an id takes the type of the node that is spelled like it."""
+    if ids.dtype == H.node_ids.dtype == np.int64 or not H.num_nodes:
+        return ids
+    known = {str(id_): id_ for id_ in H.node_ids.tolist()}
+    texts = list(map(str, ids.tolist()))
+    if H.node_ids.dtype.kind == "i" and not known.keys().isdisjoint(texts):
+        numeric = cells.matches(spelling.spell(ids, escape=False), r"0|-?[1-9]\d*")
+        row = int((~numeric)[codes].argmax())
+        raise InputError(
+            f"{sheet.place(row)}: the id {ids[codes[row]]!r:.60} is not a plain whole number, as "
+            "the nodes' ids are; correct or remove the row"
+        )
+    return as_column("ids", [known.get(text, text) for text in texts])
+
+
+def _refuse_strangers(H: Hypergraph, ids: Array, codes: Int32s, origin: str) -> None:
+    if H.num_nodes and not (H.node_table.locate(ids) >= 0).any():
+        theirs = f"has ids like {ids.item(codes[0])!r}" if len(ids) else "is empty"
+        raise InputError(
+            f"no node is in {origin}: it {theirs}, and the edges have ids like "
+            f"{H.node_ids.item(0)!r}; correct the ids, or name another id_column"
+        )
+
+
+def _with_labels_in_order(H: Hypergraph, sheet: Sheet, name: str) -> Hypergraph:
+    """A single column of text: row i holds the label of node i."""
+    labels, ids = sheet.values(name), H.node_ids
+    if ids.dtype.kind == "i" and len(ids):
+        fits = [first for first in (0, 1) if first <= ids.min() and ids.max() < first + len(labels)]
+        if len(fits) == 1:
+            return _joined(H, np.arange(len(labels)) + fits[0], {"label": labels})
+    raise InputError(
+        f"{sheet.origin}: has {len(labels):,} labels and no ids, and they do not line up in one "
+        f"way with the {len(ids):,} nodes, numbered from 0 or from 1; add a column of ids"
+    )
+
+
+def _joined(H: Hypergraph, ids: Array, attrs: dict[str, Array]) -> Hypergraph:
+    """New nodes come last, or in their places if the nodes are in ascending order."""
+    nodes, members = H.node_table, H.indices
+    if (new := nodes.locate(ids) < 0).any():
+        everyone = as_column("ids", [*nodes.ids.tolist(), *ids[new].tolist()])
+        ascending, ranks = factorise("node ids", everyone)
+        if (np.diff(ranks[: nodes.count]) > 0).all():
+            everyone, members = ascending, ranks[members]
+        wider = Nodes(len(everyone), everyone)
+        kept = {name: wider.join(name, nodes.ids, nodes.attrs[name]) for name in nodes.attrs}
+        nodes = Nodes(len(everyone), everyone, kept)
+    added = {name: nodes.join(name, ids, attrs[name]) for name in attrs}
+    nodes = Nodes(nodes.count, nodes.ids, {**nodes.attrs, **added})
+    return assemble(Rows(H.indptr, members), nodes, H.edge_table, H.incidence_table)

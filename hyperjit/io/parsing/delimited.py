@@ -1,0 +1,201 @@
+"""Tables in delimited text, as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core.errors import InputError
+from hyperjit.io.parsing import cells
+from hyperjit.io.parsing.sheet import Sheet, distinct_names
+from hyperjit.io.parsing.source import Source
+
+_SAMPLE_RECORDS = 100
+
+
+@dataclass(frozen=True)
+class Record:
+    line: int
+    cells: list[str]
+    end: int
+    """The number of lines up to and including this record."""
+
+
+def sample(source: Source) -> tuple[str, list[Record]]:
+    """The delimiter that splits the first records most evenly, and those records."""
+
+    def evenness(delimiter: str) -> int:
+        widths = Counter(len(record.cells) for record in found[delimiter])
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    found = {
+        delimiter: list(islice(_records(source, delimiter), _SAMPLE_RECORDS))
+        for delimiter in source.delimiter or "\t;,| "
+    }
+    best = max([delimiter for delimiter in found if delimiter != " "] or " ", key=evenness)
+    if " " in found and 2 * evenness(best) < evenness(" "):
+        best = " "
+    return best, found[best]
+
+
+def text_sheet(source: Source, is_header: Callable[[list[str]], bool | None]) -> Sheet:
+    """Read delimited text, less any title above the table and any empty rows.
+
+    `is_header` says whether a record is surely the header, surely data, or (None) neither. Without
+    a header, the columns are named "0", "1" and so on.
+    """
+    delimiter, records = sample(source)
+    if not records:
+        raise source.error("the file holds no table")
+    first = _first_record(source, records, is_header)
+    headed = is_header(first.cells) is not False if source.header is None else source.header
+    skip = first.end if headed else first.line - 1
+    width = next((len(r.cells) for r in records if r.line > skip), len(first.cells))
+    names = first.cells if headed else list(map(str, range(width)))
+    if headed and len(names) == width - 1 and all(len(r.cells) == width for r in records[1:]):
+        names = ["", *names]
+    parts = _read_columns(source, delimiter, skip, len(names))
+    source.forget_text()
+    names = [cells.as_strings(cells.compact(_strings([name])))[0].as_py() for name in names]
+    kept = [i for i, name in enumerate(names) if name or not _is_blank(parts[i])]
+    labels = distinct_names(source.place(first.line), [names[i] or str(i) for i in kept])
+
+    def place(row: int) -> str:
+        later = (record for record in _records(source, delimiter) if record.line > skip)
+        return source.place(next(islice(later, row, None), first).line)
+
+    sheet = Sheet(str(source.path), dict(zip(labels, (parts[i] for i in kept), strict=True)), place)
+    if headed and len(kept) > 1:
+        _refuse_second_header(sheet, labels)
+    return sheet
+
+
+def _first_record(
+    source: Source, records: list[Record], is_header: Callable[[list[str]], bool | None]
+) -> Record:
+    """The header or the first row. Records above it are titles, which fill fewer cells."""
+    if source.skip_rows is not None:
+        return records[0]
+    width = Counter(len(record.cells) for record in reversed(records)).most_common(1)[0][0]
+    for record in records[:20]:
+        verdict = is_header(record.cells)
+        if verdict and len(record.cells) >= width - 1:
+            return record
+        if verdict is False:
+            break
+    # R leaves the column of row names out of the header.
+    if len(records[0].cells) == width - 1 > 1 and is_header(records[1].cells) is False:
+        return records[0]
+    for record in records[:20]:
+        filled = sum(bool(cell.strip()) for cell in record.cells)
+        titled = len(record.cells) < width or (filled == 1 < width and record.cells[0].strip())
+        if not titled or is_header(record.cells) is False:
+            return record
+    return records[0]
+
+
+def _records(source: Source, delimiter: str, *, strict: bool = False) -> Iterator[Record]:
+    """The records that hold anything. Slow, so only for the first few, and to place an error."""
+    stream = io.TextIOWrapper(io.BytesIO(source.text), "utf-8", newline="")
+    skipped = sum(1 for _ in islice(stream, source.skip_rows or 0))
+    reader, end = csv.reader(stream, delimiter=delimiter, strict=strict), skipped
+    try:
+        for row in reader:
+            line, end = end + 1, skipped + reader.line_num
+            if any(map(str.strip, row)):
+                yield Record(line, row, end)
+    except csv.Error as error:
+        if strict and "field limit" not in str(error):
+            raise source.error("a quote is not closed, or text follows it", end + 1) from None
+
+
+def _read_columns(source: Source, delimiter: str, skip: int, width: int) -> list[list[Any]]:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+    from pyarrow import csv as arrow_csv
+
+    start = sum(map(len, map(re.Match.group, islice(_lines(source.text), skip))))
+    names = list(map(str, range(width)))
+    columns: list[list[Any]] = [[] for _ in names]
+    has_quotes, multiline = b'"' in source.text, False
+    if not re.compile(rb"[^\r\n]").search(source.text, start):
+        return columns
+    try:
+        for batch in arrow_csv.open_csv(
+            pa.py_buffer(source.text)[start:],
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 22),
+            arrow_csv.ParseOptions(
+                delimiter=delimiter,
+                newlines_in_values=has_quotes,
+                invalid_row_handler=lambda row: (
+                    "error" if row.text.replace(delimiter, "").strip() else "skip"
+                ),
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        ):
+            parts = [cells.compact(column) for column in batch.columns]
+            if not any(isinstance(part, np.ndarray) for part in parts):
+                filled = np.any([cells.as_numpy(pc.not_equal(part, "")) for part in parts], axis=0)
+                if not filled.all():
+                    parts = [cells.compact(column.filter(filled)) for column in batch.columns]
+            multiline = multiline or (has_quotes and any(map(_has_line_break, batch.columns)))
+            for column, part in zip(columns, parts, strict=True):
+                column.append(part)
+    except pa.ArrowInvalid as error:
+        _check_records(source, delimiter, skip, width)
+        raise source.error(f"cannot be read as a table: {error}") from None
+    if multiline:  # Arrow lets a quote that is never closed swallow the rows after it
+        _check_records(source, delimiter, skip, width)
+    return columns
+
+
+def _lines(text: bytes) -> Iterator[re.Match[bytes]]:
+    return re.finditer(rb"[^\r\n]*(?:\r\n?|\n|\Z)", text)
+
+
+def _check_records(source: Source, delimiter: str, skip: int, width: int) -> None:
+    for record in _records(source, delimiter, strict=True):
+        if record.line > skip and len(record.cells) != width:
+            raise source.error(
+                f"the row {delimiter.join(record.cells)!r:.60} has {len(record.cells)} cells, "
+                f"split at {delimiter!r}, but the table has {width} columns",
+                record.line,
+            )
+
+
+def _refuse_second_header(sheet: Sheet, names: list[str]) -> None:
+    """Files that were joined end to end repeat their header."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    repeats: Any = True
+    for name in names:
+        parts = sheet.columns[name]
+        if not any(not isinstance(part, np.ndarray) for part in parts):
+            return
+        column = pa.chunked_array(map(cells.as_strings, parts))
+        if not (repeats := repeats & cells.as_numpy(pc.equal(column, name))).any():
+            return
+    raise InputError(f"{sheet.place(int(repeats.argmax()))}: the header is repeated; remove it")
+
+
+def _has_line_break(strings: Any) -> bool:
+    import pyarrow.compute as pc
+
+    return any(pc.any(pc.match_substring(strings, end)).as_py() for end in "\n\r")
+
+
+def _is_blank(parts: cells.Parts) -> bool:
+    return all(cells.matches(cells.as_strings(part), "").all() for part in parts)
+
+
+def _strings(texts: list[str]) -> Any:
+    import pyarrow as pa
+
+    return pa.array(texts, pa.string())

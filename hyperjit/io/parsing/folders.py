@@ -1,0 +1,141 @@
+"""What the Benson and ScHoLP formats share: a folder of files that number the nodes from 1."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.engine.arrays import Array, Int64s
+from hyperjit.io import losses
+from hyperjit.io.atomic import atomic_folder
+from hyperjit.io.parsing import cells, spelling
+from hyperjit.io.parsing.fields import unix_lines
+from hyperjit.io.parsing.records import is_numbered
+from hyperjit.io.parsing.source import Source, plain_name, write_bytes
+
+
+@dataclass(frozen=True)
+class FolderLayout:
+    """The file name of each part, with `{}` for the data set's name. The first part must exist."""
+
+    title: str
+    templates: Mapping[str, str]
+
+    def data_sets(self, path: Path) -> list[str]:
+        """The names of the data sets in a folder, or of the one that a file is a part of."""
+        if not path.is_dir():
+            names = (self._name(template, path) for template in self.templates.values())
+            return [name for name in names if name in self.data_sets(path.parent)][:1]
+        main = next(iter(self.templates.values()))
+        return sorted({name for file in path.iterdir() if (name := self._name(main, file))})
+
+    def files(self, folder: Path, name: str) -> list[tuple[str, Path]]:
+        parts = {template.format(name): part for part, template in self.templates.items()}
+        found = sorted(folder.iterdir()) if folder.is_dir() else []
+        return [(parts[plain_name(file)], file) for file in found if plain_name(file) in parts]
+
+    def open(self, source: Source) -> dict[str, Source]:
+        names = self.data_sets(source.path)
+        if len(names) != 1:
+            main = next(iter(self.templates.values())).format("NAME")
+            raise source.error(
+                f"holds the data sets {', '.join(names)}; give the path of one's {main}"
+                if names
+                else f"a {self.title} folder needs a file {main}"
+            )
+        folder = source.path if source.path.is_dir() else source.path.parent
+        files = reversed(self.files(folder, names[0]))  # a plain file wins over its archive
+        return {part: source.beside(file) for part, file in files}
+
+    def write(self, folder: Path, compression: str, parts: Mapping[str, Iterable[Any]]) -> None:
+        name = folder.resolve().name
+        with atomic_folder(folder, [file for _, file in self.files(folder, name)]) as staging:
+            for part, pieces in parts.items():
+                write_bytes(staging / (self.templates[part].format(name) + compression), pieces)
+
+    @staticmethod
+    def _name(template: str, file: Path) -> str:
+        found = re.fullmatch(re.escape(template).replace(r"\{\}", "(.+)"), plain_name(file))
+        return found[1] if found and not file.name.startswith(".") else ""
+
+
+def read_lines(source: Source, count: int = 0) -> Any:
+    """Every line, trimmed, as Arrow strings. Blank ones at the end go, past the first `count`."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    text = unix_lines(source.text).removesuffix(b"\n")
+    whole = pa.array([text], pa.large_binary()).view(pa.large_string())
+    lines = pc.utf8_trim_whitespace(pc.split_pattern(whole, "\n").flatten()).cast(pa.string())
+    filled = np.flatnonzero(cells.as_numpy(pc.not_equal(lines, "")))
+    return lines[: max(filled.max(initial=-1) + 1, count if source.text else 0)]
+
+
+def whole_numbers(ids: Array, codes: Array, what: str, low: int, place: cells.Place) -> Int64s:
+    """The ids, if all are whole numbers of at least `low`. `codes` place the first that is not."""
+    if ids.dtype.kind == "O":
+        bad = ~cells.matches(spelling.spell(ids), r"0|[1-9]\d{0,17}")
+    else:
+        bad = ids < low
+    if (wrong := np.append(bad, True)[codes] if bad.any() else codes < 0).any():
+        first = int(wrong.argmax())
+        found = ids.item(codes[first]) if codes[first] >= 0 else ""
+        raise InputError(
+            f"{place(first)}: {what} must be a whole number from {low}, not {found!r:.60}"
+        )
+    return ids
+
+
+def number_column(source: Source, lines: Any, what: str, low: int) -> Int64s:
+    """One whole number from each of the file's lines."""
+    ids, codes = cells.read_ids([cells.compact(lines)])
+    return whole_numbers(ids, codes, what, low, lambda row: source.place(row + 1))[codes]
+
+
+def texts(lines: Any) -> Array:
+    """Lines as text, and None where blank."""
+    values, codes = cells.distinct([lines])
+    values = cells.as_numpy(values)
+    values[values == ""] = None
+    return values[codes]
+
+
+def name_cells(
+    table: Any, name: str, column: Array, reader: Callable[[Any], Array], lost: list[str]
+) -> Any:
+    """Values as single lines, noting a loss if `reader` would not give them back."""
+    import pyarrow.compute as pc
+
+    spelled = pc.replace_substring_regex(spelling.spell(column, escape=False), r"[\r\n\x00]", " ")
+    spelled = pc.utf8_trim(pc.utf8_trim_whitespace(spelled), "\ufeff")
+    if not spelling.same_values(column, reader(spelled)):
+        lost.append(losses.exact_values(table, name))
+    return spelled
+
+
+def node_names(H: Hypergraph, lost: list[str], *, needed: bool) -> Any:
+    """The attribute `name`, or else the ids if they are not 1, 2, ... or the count is `needed`."""
+    numbered = is_numbered(H.node_ids, 1) or not H.num_nodes
+    if "name" in H.node_attrs:
+        lost += losses.ids(H.node_table, first=1)
+        return name_cells(H.node_table, "name", H.node_attrs["name"], texts, lost)
+    if not numbered:
+        lost.append("the node ids, which become the attribute 'name' of nodes numbered from 1")
+    return name_cells(H.node_table, "", H.node_ids, texts, []) if needed or not numbered else None
+
+
+def numbered_lines(source: Source, what: str, low: int) -> tuple[Int64s, Any]:
+    """Lines of `number name`, as distinct numbers and Arrow strings."""
+    import pyarrow.compute as pc
+
+    lines = read_lines(source)
+    numbers = number_column(source, pc.replace_substring_regex(lines, r"\s.*", ""), what, low)
+    order = np.argsort(numbers, kind="stable")
+    if (repeats := order[1:][np.diff(numbers[order]) == 0]).size:
+        raise source.error(f"{numbers[repeats.min()]} is listed twice", repeats.min() + 1)
+    return numbers, pc.replace_substring_regex(lines, r"^\S*\s*", "", max_replacements=1)

@@ -1,0 +1,196 @@
+"""Between columns and records: the dictionaries in which JSON and other libraries keep things."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, repeat
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from hyperjit.core.columns import as_column, factorise, is_missing, objects
+from hyperjit.core.errors import LimitError
+from hyperjit.core.hypergraph import Hypergraph, assemble, keep_incidences
+from hyperjit.core.tables import Edges, Incidences, Nodes, Table, refuse_missing_ids
+from hyperjit.engine.arrays import Array, Int32s, Int64s
+from hyperjit.engine.rows import Rows, group_by, offsets, row_of_values
+from hyperjit.io.parsing.cells import as_numpy, distinct, inverse, matches, parse_dates, with_gaps
+from hyperjit.io.parsing.source import Source
+
+Record: TypeAlias = Mapping[Any, Any]
+
+DIRECTIONS = ("tail", "head")
+_MAX_GAPS = 10**8
+
+
+def decode(source: Source, schema: Any, what: str) -> Any:
+    """JSON as the given type, or an error that names the line or the record."""
+    import msgspec
+
+    try:
+        return msgspec.json.decode(source.text, type=schema)
+    except msgspec.ValidationError as error:
+        raise source.error(f"this is not valid {what}: {error}") from None
+    except RecursionError:
+        raise source.error("the JSON is nested too deeply") from None
+    except msgspec.DecodeError as error:
+        byte = re.search(r"\(byte (\d+)\)", str(error))
+        position = int(byte[1]) if byte else len(source.text)
+        hint = (
+            "; JSON has no NaN, so write null" if source.text.startswith(b"NaN", position) else ""
+        )
+        raise source.error(f"{error}{hint}", source.text.count(b"\n", 0, position) + 1) from None
+
+
+def first_seen(noun: str, values: list[Any]) -> tuple[Array, Int32s]:
+    """The distinct ids in order of appearance, and each value's index among them."""
+    import pyarrow as pa
+
+    if values and type(values[0]) is str and set(map(type, values)) == {str}:
+        texts, codes = distinct([pa.array(values, pa.large_string())])
+        return as_numpy(texts), codes
+    ids, codes = factorise(f"{noun} ids", values)
+    refuse_missing_ids(noun, ids)
+    order = order_of_appearance(codes, len(ids))
+    return ids[order], inverse(order)[codes]
+
+
+def order_of_appearance(codes: Int32s, count: int) -> Int64s:
+    """The numbers below `count` by their first place in `codes`. Absent ones come last."""
+    first = np.full(count, len(codes))
+    starts = np.flatnonzero(np.diff(codes, prepend=np.int32(-1)))
+    np.minimum.at(first, codes[starts], starts)
+    return np.argsort(first, kind="stable")
+
+
+def declared_nodes(declared: list[Any], members: list[Any]) -> tuple[Array, Int32s, Int32s]:
+    """The node ids, and the indices of both lists. Undeclared nodes come last, ascending."""
+    ids, codes = first_seen("node", declared + members)
+    count = int(codes[: len(declared)].max(initial=-1)) + 1
+    if count < len(ids):
+        ranks = np.concatenate([np.arange(count), factorise("node ids", ids[count:])[1] + count])
+        ids, codes = ids[inverse(ranks)], ranks.astype(np.int32)[codes]
+    return ids, codes[: len(declared)], codes[len(declared) :]
+
+
+def from_edges(
+    nodes: Mapping[Any, Record],
+    edges: Sequence[Sequence[Any]],
+    edge_ids: list[Any] | None,
+    edge_records: Sequence[Record],
+    *,
+    directed: bool = False,
+    incidence_records: Sequence[Record] = (),
+) -> Hypergraph:
+    """Each edge is a list of node ids or, if `directed`, a pair of lists: its tail and its head."""
+    sides = list(chain.from_iterable(edges)) if directed else edges
+    indptr = offsets(np.fromiter(map(len, sides), np.int64, len(sides)))
+    ids, rows, members = declared_nodes(list(nodes), list(chain.from_iterable(sides)))
+    attrs = columns(incidence_records)
+    if directed:
+        attrs["role"] = objects(DIRECTIONS)[row_of_values(indptr) % 2]
+    return assemble(
+        Rows(indptr[::2].copy() if directed else indptr, members),
+        Nodes(len(ids), ids, columns_at(list(nodes.values()), rows, len(ids))),
+        edge_table(
+            len(edges),
+            None if edge_ids is None else as_column("ids", edge_ids),
+            columns(edge_records),
+        ),
+        Incidences(len(members), None, attrs),
+    )
+
+
+def from_incidences(
+    edge_of: Int32s, members: Int32s, nodes: Nodes, edges: Edges, attrs: Mapping[str, Array]
+) -> Hypergraph:
+    """Incidences in any order. Those of one edge keep theirs."""
+    if (edge_of[1:] >= edge_of[:-1]).all():
+        indptr = np.searchsorted(edge_of, np.arange(edges.count + 1, dtype=np.int32))
+    else:
+        indptr, order = group_by(edge_of, edges.count)
+        members, attrs = members[order], {name: attrs[name][order] for name in attrs}
+    return assemble(Rows(indptr, members), nodes, edges, Incidences(len(members), None, attrs))
+
+
+def edge_table(count: int, ids: Array | None, attrs: dict[str, Array]) -> Edges:
+    """XGI's `timestamp` serves as the time, and times that are ISO text with no zone are dates."""
+    import pyarrow as pa
+
+    times = attrs.get("time", attrs.get("timestamp"))
+    if times is not None:
+        attrs["time"] = times
+        if times.dtype.kind == "O" and set(map(type, times)) - {type(None)} == {str}:
+            given = ~is_missing(times)
+            texts = pa.array(times[given], pa.string())
+            if matches(texts, r"[-\d]+([T ][\d:.]+)?").all():
+                dates = parse_dates(texts)
+                attrs["time"] = times if np.isnat(dates).any() else with_gaps(dates, given)
+    return Edges(count, None if ids is None or is_numbered(ids) else ids, attrs)
+
+
+def is_numbered(ids: Array, first: int = 0) -> bool:
+    return ids.dtype.kind in "iu" and np.array_equal(ids, np.arange(first, first + len(ids)))
+
+
+def columns(records: Sequence[Record]) -> dict[str, Array]:
+    """One column for each key, with a gap where a record lacks it."""
+    names = dict.fromkeys(chain.from_iterable(records))
+    cells = len(names) * len(records)
+    if cells > _MAX_GAPS and cells > 100 * sum(map(len, records)):
+        raise LimitError(
+            f"{len(records):,} records have {len(names):,} different attribute names, and would "
+            f"leave over {_MAX_GAPS:,} gaps in the columns; move such names into values"
+        )
+    return {name: column([record.get(name) for record in records]) for name in names}
+
+
+def columns_at(records: Sequence[Record], rows: Int32s, count: int) -> dict[str, Array]:
+    """As `columns`, for records that describe these rows. Later ones add to earlier ones."""
+    if not any(records):
+        return {}
+    merged: list[Record] = [{}] * count
+    for row, record in zip(rows.tolist(), records, strict=True):
+        merged[row] = {**merged[row], **record} if merged[row] else record
+    return columns(merged)
+
+
+def column(values: list[Any]) -> Array:
+    """Floats stay floats among integers and gaps, and equal rows of them make a matrix."""
+    kinds = set(map(type, values))
+    if float in kinds and kinds <= {float, int, type(None)}:
+        if int not in kinds or all(abs(value) < 2**53 for value in values if type(value) is int):
+            return np.array(values, np.float64)
+    elif kinds == {list} and len(set(map(len, values))) == 1:
+        floats = set(map(type, chain.from_iterable(values))) == {float}
+        return np.array(values) if floats else objects(values)
+    return as_column("an attribute", values)
+
+
+def records(table: Table, attrs: Mapping[str, Array] | None = None) -> Iterable[dict[str, Any]]:
+    """A new dictionary for each row, without the attributes that are None there."""
+    attrs = table.attrs if attrs is None else attrs
+    rows = (
+        zip(*map(python_values, attrs.values()), strict=True) if attrs else repeat((), table.count)
+    )
+    return (
+        {name: value for name, value in zip(attrs, row, strict=True) if value is not None}
+        for row in rows
+    )
+
+
+def python_values(values: Array) -> list[Any]:
+    """As `tolist`, which would turn dates finer than microseconds into integers."""
+    if values.dtype.kind in "Mm" and np.datetime_data(values.dtype)[0] in ("ns", "ps", "fs", "as"):
+        return list(values)
+    return values.tolist()
+
+
+def is_directed(H: Hypergraph) -> bool:
+    """Whether there are roles, and each is "tail" or "head"."""
+    roles = H.incidence_attrs.get("role")
+    return roles is not None and all(map(DIRECTIONS.__contains__, roles.tolist()))
+
+
+def tails_and_heads(H: Hypergraph) -> Iterable[tuple[list[Any], list[Any]]]:
+    tails = H.incidence_attrs["role"].astype(object) == "tail"
+    return zip(*(keep_incidences(H, side).to_lists() for side in (tails, ~tails)), strict=True)

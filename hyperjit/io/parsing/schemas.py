@@ -1,0 +1,59 @@
+"""The JSON formats as msgspec types, which check a file while decoding it."""
+
+from typing import Any, Literal
+
+from msgspec import UNSET, Struct, UnsetType, field
+
+Id = int | str
+Attrs = dict[str, Any]
+
+
+class _Strict(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+    pass
+
+
+class HifNode(_Strict):
+    node: Id
+    weight: int | float | UnsetType = UNSET
+    attrs: Attrs | UnsetType = UNSET
+
+
+class HifEdge(_Strict):
+    edge: Id
+    weight: int | float | UnsetType = UNSET
+    attrs: Attrs | UnsetType = UNSET
+
+
+class HifIncidence(_Strict):
+    edge: Id
+    node: Id
+    weight: int | float | UnsetType = UNSET
+    attrs: Attrs | UnsetType = UNSET
+    direction: Literal["head", "tail"] | UnsetType = UNSET
+
+
+class Hif(_Strict, rename="kebab"):
+    incidences: list[HifIncidence]
+    nodes: list[HifNode] = field(default_factory=list)
+    edges: list[HifEdge] = field(default_factory=list)
+    network_type: Literal["undirected", "directed", "asc"] = "undirected"
+    metadata: Attrs = field(default_factory=dict)
+
+
+class Xgi(Struct, rename="kebab"):
+    edge_dict: dict[str, list[Id]]
+    node_data: dict[str, Attrs] = field(default_factory=dict)
+    edge_data: dict[str, Attrs] = field(default_factory=dict)
+
+
+class HypergraphxRecord(Struct, gc=False):
+    """The header, a node or an edge. A directed edge is a pair of lists."""
+
+    hypergraph_type: str | None = None
+    type: Literal["node", "edge"] | None = None
+    idx: Id | float | None = None
+    interaction: list[Id | float | list[Id | float]] | None = None
+    metadata: Attrs | None = None
+    weight: int | float | None = None
+    time: Id | float | None = None
+    layer: Id | None = None

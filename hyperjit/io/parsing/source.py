@@ -1,0 +1,102 @@
+"""A file to read, with the user's options, and the writing of bytes."""
+
+import lzma
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from hyperjit.core.errors import InputError
+
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".lz4")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A path and how to read it. `hj.read` documents the options."""
+
+    path: Path
+    encoding: str | None = None
+    delimiter: str | None = None
+    skip_rows: int | None = None
+    header: bool | None = None
+    comments: bool | None = None
+    edge_column: str | int | None = None
+    node_column: str | int | None = None
+    time_column: str | int | None = None
+    role_column: str | int | None = None
+    date_format: str | None = None
+
+    @cached_property
+    def text(self) -> bytes:
+        """The whole file, decompressed, as UTF-8."""
+        data = self._bytes()
+        if self.encoding or not data.isascii():
+            try:
+                data = data.decode(self.encoding or "utf-8").removeprefix("\ufeff").encode()
+            except LookupError:
+                raise InputError(f"there is no text encoding {self.encoding!r}") from None
+            except UnicodeDecodeError as error:
+                raise self._not_text(data, error.start) from None
+        if b"\0" in data:
+            raise self._not_text(data, data.index(b"\0"))
+        return data
+
+    def forget_text(self) -> None:
+        """Free the memory of a file that has been split up."""
+        if self.path.is_file():  # a pipe cannot be read again
+            vars(self).pop("text", None)
+
+    def beside(self, path: Path) -> Self:
+        return replace(self, path=path)
+
+    def place(self, line: int) -> str:
+        return f"{self.path}, line {line}"
+
+    def error(self, problem: str, line: int | None = None) -> InputError:
+        return InputError(f"{self.path if line is None else self.place(line)}: {problem}")
+
+    def _bytes(self) -> bytes:
+        try:
+            if self.path.suffix.lower() not in COMPRESSIONS:
+                return self.path.read_bytes()
+            with _opened(self.path, "rb") as stream:
+                return stream.read()
+        except (OSError, EOFError, lzma.LZMAError) as error:
+            raise self.error(f"cannot be read: {getattr(error, 'strerror', '') or error}") from None
+
+    def _not_text(self, data: bytes, position: int) -> InputError:
+        return self.error(
+            f"this is not {self.encoding or 'UTF-8'} text; save it as UTF-8, or name its encoding, "
+            'such as encoding="cp1252" or encoding="utf-16"',
+            data.count(b"\n", 0, position) + 1,
+        )
+
+
+def plain_name(path: Path) -> str:
+    """The file's name without the ending of its compression."""
+    return path.stem if path.suffix.lower() in COMPRESSIONS else path.name
+
+
+def ending(path: Path) -> str:
+    return Path(plain_name(path)).suffix.lower()
+
+
+def write_bytes(path: Path, pieces: Iterable[Any]) -> None:
+    """Write buffers one after another, compressed if the name says so."""
+    with _opened(path, "wb") as stream:
+        for piece in pieces:
+            stream.write(piece)
+
+
+def _opened(path: Path, mode: str) -> Any:
+    import pyarrow as pa
+
+    suffix = path.suffix.lower()
+    if suffix not in COMPRESSIONS:
+        return path.open(mode)
+    if suffix == ".xz":
+        return lzma.open(path, mode)
+    codec = pa.Codec.detect(f"file{suffix}").name
+    return (pa.input_stream if mode == "rb" else pa.output_stream)(str(path), compression=codec)

@@ -1,0 +1,99 @@
+"""ScHoLP folders: the edges' sizes, their members end to end, and their times."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core.hypergraph import Hypergraph, assemble
+from hyperjit.core.tables import Edges, Nodes
+from hyperjit.engine.arrays import Array
+from hyperjit.engine.rows import Rows, offsets
+from hyperjit.io import losses
+from hyperjit.io.edge_list import read_listing
+from hyperjit.io.parsing import cells, folders, spelling
+from hyperjit.io.parsing.source import Source
+
+LAYOUT = folders.FolderLayout(
+    "ScHoLP",
+    {
+        "sizes": "{}-nverts.txt",
+        "members": "{}-simplices.txt",
+        "time": "{}-times.txt",
+        "node names": "{}-node-labels.txt",
+        "name": "{}-simplex-labels.txt",
+    },
+)
+
+
+def read(source: Source) -> Hypergraph:
+    files = LAYOUT.open(source)
+    if "members" not in files:
+        raise files["sizes"].error("has no file NAME-simplices.txt beside it")
+    sizes = folders.number_column(files["sizes"], folders.read_lines(files["sizes"]), "a size", 0)
+    listed = files["members"]
+    (starts, members), ids, lines, _ = read_listing(listed, listed.text, ", \t")
+
+    def place(position: int) -> str:
+        return listed.place(lines[np.searchsorted(starts, position, side="right") - 1])
+
+    nodes = Nodes(len(ids), folders.whole_numbers(ids, members, "a node", 0, place))
+    if (total := sizes.sum(dtype=np.float64)) != len(members):
+        raise files["sizes"].error(
+            f"the sizes add up to {total:,.0f}, but {listed.path.name} has {len(members):,} members"
+        )
+    if "node names" in files:
+        numbers, names = folders.numbered_lines(files["node names"], "a node", 0)
+        nodes = Nodes(len(numbers), numbers, {"name": folders.texts(names)})
+        rows = nodes.locate(ids)
+        if (rows < 0).any():
+            raise files["node names"].error(
+                f"has {len(numbers):,} lines, but there are {len(numbers) + (rows < 0).sum():,} "
+                f"nodes; it lacks node {ids[rows.argmin()]}"
+            )
+        members = rows[members]
+    attrs: dict[str, Array] = {
+        name: _edge_column(files, name, len(sizes)) for name in ("time", "name") if name in files
+    }
+    return assemble(Rows(offsets(sizes), members), nodes, Edges(len(sizes), None, attrs))
+
+
+def write(H: Hypergraph, path: Path, compression: str) -> None:
+
+    lost: list[str] = []
+    numbers = spelling.spell(np.arange(1, H.num_nodes + 1))
+    parts: dict[str, Any] = {
+        "sizes": [spelling.lines([spelling.spell(H.sizes)])],
+        "members": spelling.member_lines(H.rows, numbers, "\n"),
+    }
+    if "time" in H.edge_attrs:
+        parts["time"] = [spelling.lines([spelling.spell_times(H.edge_table, lost)])]
+    if "name" in H.edge_attrs:
+        names = folders.name_cells(H.edge_table, "name", H.edge_attrs["name"], folders.texts, lost)
+        parts["name"] = [spelling.lines([names])]
+    if (names := folders.node_names(H, lost, needed=not H.degrees.all())) is not None:
+        parts["node names"] = [spelling.lines([numbers, names], " ")]
+    losses.warn_of(
+        "a ScHoLP folder",
+        lost,
+        losses.repeated_members(H),
+        losses.ids(H.edge_table),
+        losses.attributes(H.node_table, kept=["name"]),
+        losses.attributes(H.edge_table, kept=["time", "name"]),
+        losses.attributes(H.incidence_table),
+    )
+    LAYOUT.write(path, compression, parts)
+
+
+def _edge_column(files: dict[str, Source], name: str, count: int) -> Array:
+    source = files[name]
+    lines = folders.read_lines(source, count)
+    if len(lines) != count:
+        raise source.error(
+            f"has {len(lines):,} lines, but {files['sizes'].path.name} has {count:,} edges"
+        )
+    if name == "name":
+        return folders.texts(lines)
+    return cells.read_times(
+        [cells.compact(lines)], source.date_format, lambda e: source.place(e + 1)
+    )

@@ -1,0 +1,158 @@
+import gzip
+
+import numpy as np
+import pytest
+
+import hyperjit as hj
+
+EDGES = [[1, 2, 3], [2, 4], [5]]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,2,3\n2,4\n5\n",
+        "1, 2, 3\n2 , 4\n5",
+        "1 2  3 \n 2 4\n5\n",
+        "1\t2\t3\n2\t4\t\n5\n",
+        "1;2;3\n2;4;\n;;\n5;;\n",
+        "1|2|3\n2|4\n5\n",
+        "1,2,3\n2 4\n5\n",
+        "# one; two\n\n1,2,3 # three\r\n\r\n#2,3\r\n2,4 \r\n5\r\n",
+        "1,2,3\r2,4\r5\r",
+        '\ufeff"1","2","3"\n"2", "4",""\n5\n',
+        "1,2,3.0\n2,4.0,\n5,,\n",
+        "Contacts\n\nnode_1,node_2,node_3\n1,2,3\n2,4,\n5,,\n",
+    ],
+)
+def test_spellings_of_one_edge_list(read, text):
+    H = read(text)
+    assert H.to_lists() == EDGES
+    assert H.node_ids.dtype == np.int64
+
+
+def test_ids_are_text_unless_all_are_plain_integers(read):
+    assert read("007,7\n7,NA,None\n").node_ids.tolist() == ["007", "7", "NA", "None"]
+    H = read('Zoë Li, "Doe, J."\nC#,"say ""hi""",Zoë Li\n')
+    assert H.to_lists() == [["Zoë Li", "Doe, J."], ["C#", 'say "hi"', "Zoë Li"]]
+    assert read("-4,9223372036854775807\n").to_lists() == [[-4, 2**63 - 1]]
+
+
+def test_parallel_edges_stay_and_repeated_members_go(read):
+    assert read("1,2\n2,1\n").simplify().num_edges == 1
+    with pytest.warns(hj.HyperjitWarning, match="1 repeated members"):
+        assert read("1,2,1\n").to_lists() == [[1, 2]]
+
+
+@pytest.mark.parametrize("text", ["", "\n\n", "# nothing\n"])
+def test_an_empty_file_has_no_edges(read, text):
+    assert (read(text).num_nodes, read(text).num_edges) == (0, 0)
+
+
+def test_a_delimiter_far_down_the_file_is_found(read):
+    assert read("a\n" * 500 + "a,b\n").to_lists()[-1] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "options", "edges"),
+    [
+        (
+            "1,2\n1,3\n",
+            "line 1: every line has 2 fields",
+            {"format": "edge-list"},
+            [[1, 2], [1, 3]],
+        ),
+        ("1,2\n1,3\n", 'format="incidences"', {"format": "incidences"}, [[2, 3]]),
+        (
+            "p,a\n1,2\n1,3\n",
+            "line 1: 'p' is unlike",
+            {"edge_column": "p", "node_column": "a"},
+            [[2, 3]],
+        ),
+        (
+            "0,1,2\n0,2,2\n1,0,3\n1,2,3\n",
+            "has 3 fields",
+            {"format": "incidences"},
+            [[1, 2], [0, 2]],
+        ),
+        ("My 2 groups\n1 2 3\n2 4\n5\n", "line 1: .* skip_rows=1", {"skip_rows": 1}, EDGES),
+        ("My groups\na,b,c\nb,d\n", "skip_rows=1", {"header": True}, [[*"abc"], [*"bd"]]),
+        ("1,2,3\n4\nend\n", "line 3: 'end'", {"skip_rows": 0}, [[*"123"], ["4"], ["end"]]),
+        ("1,2,3,0.5\n2,4,1.5\n5,2.5\n", "last field", {"time_column": "last"}, EDGES),
+        ("2020-01-02,1,2,3\n2020-01-02,2,4\n2021-01-02,5\n", "first", {"time_column": 0}, EDGES),
+        ("1,2,3,1600000000\n2,4,1500000000\n5,1600000000", "a time", {"time_column": -1}, EDGES),
+        ("a\n1,2;3\n", "line 2: both ',' and ';'", {"delimiter": ";"}, [["a"], ["1,2", "3"]]),
+        ("#a,#b\n#c\n", "line 1: a # could", {"comments": False}, [["#a", "#b"], ["#c"]]),
+        (b"a\nb,\xe9\n", "line 2: this is not UTF-8", {"encoding": "cp1252"}, [["a"], ["b", "é"]]),
+        ("1,2\n".encode("utf-16"), "not UTF-8", {"encoding": "utf-16"}, [[1, 2]]),
+    ],
+)
+def test_a_doubt_is_an_error_that_an_option_settles(read, text, message, options, edges):
+    with pytest.raises(hj.InputError, match=f"data.csv.*{message}"):
+        read(text)
+    assert read(text, **options).to_lists() == edges
+
+
+@pytest.mark.parametrize(
+    ("fields", "times"),
+    [
+        (["5", "-3", "5", str(2**62 + 1)], [5, -3, 5, 2**62 + 1]),
+        (["-613.0", "nan", "0.1", "1e3"], [-613.0, np.nan, 0.1, 1000.0]),
+        ([str(2**62 + 1), "nan"], np.array([2**62 + 1, None])),
+        (
+            ["2020-01-02 03:04:05", "2020-01-01", "2020-01-01T02:00+02:00"],
+            np.array(["2020-01-02T03:04:05", "2020-01-01", "2020-01-01"], "M8[s]"),
+        ),
+    ],
+)
+def test_times_are_kept_exactly_and_in_order(read, fields, times):
+    H = read("".join(f"1,2,{field}\n" for field in fields), format="timed-edge-list")
+    np.testing.assert_array_equal(H.edge_attrs["time"], times)
+    assert H.edge_attrs["time"].dtype.kind == np.asarray(times).dtype.kind
+
+
+def test_other_dates_need_their_format(read):
+    text = "1,2,01/02/2024\n\n3,13/02/2024\n"
+    with pytest.raises(hj.InputError, match=r"line 1: the time '01/02/2024' .* date_format"):
+        read(text, time_column="last")
+    with pytest.raises(hj.InputError, match="line 3: the time '13/02/2024' does not follow"):
+        read(text, time_column="last", date_format="%m/%d/%Y")
+    times = read(text, time_column="last", date_format="%d/%m/%Y").edge_attrs["time"]
+    assert times[0] == np.datetime64("2024-02-01")
+
+
+def test_a_header_can_place_the_time(read):
+    H = read("node_1,node_2,t\n1,2,7\n1,3,8\n")
+    assert (H.to_lists(), H.edge_attrs["time"].tolist()) == ([[1, 2], [1, 3]], [7, 8])
+    assert read("node1,node2\nnode2,node3,node4\n").num_edges == 2
+
+
+def test_reactions_have_roles(read):
+    H = read("1,2;3\n\n3;3, 4\n;5\n", format="reactions")
+    assert H.to_lists() == [[1, 2, 3], [3, 3, 4], [5]]
+    assert "".join(role[0] for role in H.incidence_attrs["role"]) == "tththhh"
+    with pytest.raises(hj.InputError, match=r"line 2: a reaction needs one ; .* not 0"):
+        read("1;2\n1,2\n", format="reactions")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ('1,2\n"3,4\n5\n', {}, "line 2: a quote is not closed"),
+        ('"3"x,4\n', {}, "line 1: text follows a closing quote"),
+        ("1,2,3\n1,x\n", {"time_column": "last"}, "line 2: the time 'x'"),
+        ("1,2", {"time_column": "when"}, 'must be "first" or "last"'),
+        ("1,2", {"format": "csv"}, "format must be one of"),
+        ("1,2", {"format": "reactions", "header": True}, "header does not apply"),
+        ("1,2", {"delimiter": "ab"}, "delimiter must be one mark"),
+        ("1,2", {"skip_rows": -1}, "skip_rows must be a whole number"),
+        ("1,2", {"encoding": "klingon"}, "no text encoding"),
+        ("1,2", {"id_column": "id"}, "nodes is not given"),
+        ("1,2", {"time_column": "last", "date_format": "%Q"}, "date_format='%Q'"),
+        (gzip.compress(b"1,2\n" * 99)[:-9], {"name": "cut.txt.gz"}, "cut.txt.gz: cannot be read"),
+        (b"PK", {"name": "book.xlsx"}, "save it as CSV"),
+    ],
+)
+def test_bad_input_is_named(read, text, options, message):
+    with pytest.raises(hj.InputError, match=message):
+        read(text, **options)

@@ -1,0 +1,80 @@
+import pytest
+
+import hyperjit as hj
+
+BENSON = {
+    "hyperedges-x.txt": "1,2 \n4,2\n",
+    "node-labels-x.txt": "2\n1\n1\n2\n3\n\n",
+    "label-names-x.txt": "NA\nToys, Games\nNone",
+}
+SCHOLP = {
+    "x-nverts.txt": "2\n0\n1\n",
+    "x-simplices.txt": "3\n1\n3\n",
+    "x-times.txt": "63083183340000\n-1\n5\n",
+    "x-node-labels.txt": "1 Ann Lee\n2 Bo\n3 Cy\n",
+}
+
+
+@pytest.fixture
+def folder(save, tmp_path):
+    def make(files):
+        for name, text in files.items():
+            save(name, text)
+        return tmp_path
+
+    return make
+
+
+def test_benson_keeps_declared_nodes_and_class_names(folder):
+    for path in (folder(BENSON), folder(BENSON) / "hyperedges-x.txt"):
+        H = hj.read(path)
+        assert (H.node_ids.tolist(), H.to_lists()) == ([1, 2, 3, 4, 5], [[1, 2], [4, 2]])
+        assert H.node_attrs["label"].tolist() == ["Toys, Games", "NA", "NA", "Toys, Games", "None"]
+
+
+def test_several_labels_for_a_node_are_not_taken_for_one_class(folder):
+    H = hj.read(folder(BENSON | {"node-labels-x.txt": "1,3\n1\n1\n1\n"}))
+    assert (list(H.node_attrs), H.node_attrs["labels"][0]) == (["labels"], ("NA", "None"))
+
+
+def test_scholp_labels_are_names(folder):
+    H = hj.read(folder(SCHOLP))
+    assert H.to_lists() == [[3, 1], [], [3]]
+    assert (list(H.node_attrs), H.node_attrs["name"].tolist()) == (
+        ["name"],
+        ["Ann Lee", "Bo", "Cy"],
+    )
+    assert H.edge_attrs["time"].tolist() == [63083183340000, -1, 5]
+
+
+@pytest.mark.parametrize(
+    ("files", "name", "text", "message"),
+    [
+        (BENSON, "node-labels-x.txt", "1\n1\n1\n", "has 3 lines, but there are 4 nodes"),
+        (BENSON, "node-names-x.txt", "a\nb\nc\nd\n", "has 4 lines, but there are 5 nodes"),
+        (BENSON, "node-labels-x.txt", "1\n4\n1\n1\n", "line 2: label 4 has no name among the 3"),
+        (BENSON, "node-labels-x.txt", "1\n\n1\n1\n", "line 2: a label must be a whole number"),
+        (BENSON, "hyperedges-x.txt", "1,2\n\n3,0\n", "line 3: a node must be .* from 1, not 0"),
+        (BENSON, "hyperedges-x.txt", "1,2\n3,x\n", "line 2: a node must be .* not 'x'"),
+        (SCHOLP, "x-nverts.txt", "2\n2\n1\n", "add up to 5, but x-simplices.txt has 3"),
+        (SCHOLP, "x-nverts.txt", "4\n-1\n0\n", "line 2: a size must be"),
+        (SCHOLP, "x-times.txt", "1\n2\n", "has 2 lines, but x-nverts.txt has 3 edges"),
+        (SCHOLP, "x-times.txt", "1\n2\nsoon\n", "line 3: the time 'soon'"),
+        (SCHOLP, "x-node-labels.txt", "1 a\n2 b\n", "has 2 lines, but there are 3 nodes"),
+        (SCHOLP, "x-node-labels.txt", "1 a\n3 b\n1 c\n", "line 3: 1 is listed twice"),
+    ],
+)
+def test_files_that_disagree_are_named(folder, files, name, text, message):
+    with pytest.raises(hj.InputError, match=f"{name}.*{message}"):
+        hj.read(folder(files | {name: text}))
+
+
+def test_a_folder_must_hold_one_data_set(folder):
+    with pytest.raises(hj.InputError, match=r"one of its files: a\.csv, b\.csv"):
+        hj.read(folder({"a.csv": "", "b.csv": ""}))
+    path = folder(BENSON | {"hyperedges-y.txt": "7,8\n"})
+    with pytest.raises(hj.InputError, match="holds the data sets x, y"):
+        hj.read(path)
+    assert hj.read(path / "hyperedges-y.txt").to_lists() == [[7, 8]]
+    with pytest.raises(hj.InputError, match="there is no file or folder"):
+        hj.read(path / "absent")

@@ -1,0 +1,127 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+import hyperjit as hj
+from tests.io.examples import contents, hypergraphs
+from tests.support import data_path
+
+
+def hif(**parts):
+    return json.dumps(parts)
+
+
+@pytest.mark.filterwarnings("ignore::hyperjit.HyperjitWarning")
+def test_every_compliant_file_opens_and_survives_writing(tmp_path):
+    paths = list(data_path("hif/HIF-compliant").iterdir())
+    assert len(paths) == 15
+    for path in paths:
+        H = hj.read(path)
+        pairs = {(row["edge"], row["node"]) for row in json.loads(path.read_text())["incidences"]}
+        assert {(edge, node) for edge, members, _ in contents(H)[1] for node in members} == pairs
+        hj.write(H, tmp_path / "a.json")
+        assert contents(hj.read(tmp_path / "a.json")) == contents(H)
+
+
+def test_every_non_compliant_file_is_refused_at_its_record():
+    paths = list(data_path("hif/HIF-non-compliant").iterdir())
+    assert len(paths) == 16
+    for path in paths:
+        with pytest.raises(ValueError, match=rf"{path.name}: .*(at `\$\.|field `(test|incid))"):
+            hj.read(path)
+
+
+@given(H=hypergraphs(max_edges=4))
+def test_what_we_write_follows_the_schema(tmp_path_factory, H):
+    import jsonschema
+
+    schema = json.loads(data_path("hif/schemas/hif_schema.json").read_text())
+    hj.write(H, path := tmp_path_factory.getbasetemp() / "valid.json")
+    written = json.loads(path.read_text(), parse_constant=pytest.fail)
+    assert not list(jsonschema.Draft7Validator(schema).iter_errors(written))
+
+
+def test_xgi_reads_nan_as_null_and_numpy_ids(tmp_path):
+    import xgi
+
+    H = hj.Hypergraph(
+        [np.array([1, 2]), []], nodes=np.arange(1, 4), node_attrs={"x": [1.5, np.nan, 2]}
+    )
+    hj.write(H, tmp_path / "a.hif.json")
+    X = xgi.read_hif(tmp_path / "a.hif.json")
+    assert X.nodes.attrs.asdict() == {1: {"x": 1.5}, 2: {"x": None}, 3: {"x": 2}}
+    assert X.edges.members(dtype=dict) == {0: {1, 2}, 1: set()}
+
+
+def test_directions_pass_through_xgi(tmp_path):
+    import xgi
+
+    xgi.write_hif(xgi.DiHypergraph([([1, 2], [2, 3])]), tmp_path / "a.json")
+    H = hj.read(tmp_path / "a.json")
+    pairs = sorted(zip(H.to_lists()[0], H.incidence_attrs["role"], strict=True))
+    assert pairs == [(1, "tail"), (2, "head"), (2, "tail"), (3, "head")]
+    hj.write(H, tmp_path / "b.json")
+    assert xgi.read_hif(tmp_path / "b.json").edges.dimembers() == [({1, 2}, {2, 3})]
+
+
+def test_fields_and_attrs_of_one_name_are_both_kept(read, tmp_path):
+    row = {
+        "edge": 1,
+        "node": 2,
+        "weight": 3,
+        "direction": "head",
+        "attrs": {"role": "PI", "weight": 4},
+    }
+    H = read(hif(incidences=[row]), "a.json")
+    found = {name: column.item(0) for name, column in H.incidence_attrs.items()}
+    assert found == {"role": "head", "attrs.role": "PI", "weight": 3, "attrs.weight": 4}
+    hj.write(H, tmp_path / "b.json")
+    assert json.loads((tmp_path / "b.json").read_text())["incidences"] == [row]
+
+
+def test_order_and_types_in_hif(read):
+    rows = [{"edge": edge, "node": node} for edge, node in (("b", 2), ("a", "2"), ("b", 1))]
+    nodes = [{"node": 9, "attrs": {"x": 1}}, {"node": 9, "attrs": {"y": 2}}]
+    edges = [{"edge": "a", "attrs": {"timestamp": "2020-01-02"}}, {"edge": "c"}, {"edge": "b"}]
+    H = read(hif(incidences=rows, nodes=nodes, edges=edges), "no-ending")
+    assert (H.node_ids.tolist(), contents(H)[0][9]) == ([9, 1, 2, "2"], {"x": 1, "y": 2})
+    assert (H.edge_ids.tolist(), H.to_lists()) == (["b", "a", "c"], [[2, 1], ["2"], []])
+    assert H.edge_attrs["time"][1] == np.datetime64("2020-01-02")
+
+
+def test_hypergraphx_json_of_each_kind(read):
+    def file(kind, **edge):
+        node = {"type": "node", "idx": 5, "metadata": {"class": "a"}}
+        return json.dumps([{"hypergraph_type": kind}, node, {"type": "edge", **edge}])
+
+    H = read(file("TemporalHypergraph", interaction=[1, 5], weight=2, metadata={"time": 7}))
+    assert contents(H) == (
+        {5: {"class": "a"}, 1: {}},
+        [(0, {1: {}, 5: {}}, {"weight": 2, "time": 7})],
+    )
+    H = read(file("DirectedHypergraph", interaction=[[1], [5, 1]]))
+    assert H.incidence_attrs["role"].tolist() == ["tail", "head", "head"]
+    with pytest.raises(hj.InputError, match=r"\$\[2\]` is not a node or an edge"):
+        read(file("DirectedHypergraph", interaction=[1, 5]))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            '{"incidences": [\n{"edge": 1, "node": 2},\n{"edge": 1}]}',
+            r"`node` - at `\$.incidences\[1\]`",
+        ),
+        ('{"incidences": [\n{"edge": 1, "node": 2, "attrs": {"x": NaN}}]}', "line 2: .* no NaN"),
+        ('{"incidences": [\n\n{"edge"', "line 3: .*truncated"),
+        ('{"edge-dict": {"e": 3}}', "not valid XGI JSON"),
+        ("[[1, 2], [3]]", "not valid hypergraphx JSON"),
+        ('{"metadata": {"a": ' + "[" * 100_000, "nested too deeply"),
+    ],
+    ids=range(6),
+)
+def test_bad_json_is_named(read, text, message):
+    with pytest.raises(hj.InputError, match=rf"a\.json.*{message}"):
+        read(text, "a.json")

@@ -1,0 +1,134 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+
+import hyperjit as hj
+from tests.io.examples import contents, hypergraphs, noting_losses
+
+DIRECTED = hj.Hypergraph([[1, 2, 2]], incidence_attrs={"role": ["tail", "tail", "head"]})
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "arrow", "networkx"])
+@given(H=hypergraphs())
+def test_everything_comes_back(library, H):
+    with noting_losses() as lost:
+        back = getattr(hj, f"from_{library}")(getattr(hj, f"to_{library}")(H))
+    assert contents(back) == contents(H)
+    assert not lost
+
+
+@given(H=hypergraphs(roles=["tail", "head"]))
+def test_xgi_loses_only_incidence_attributes(H):
+    with noting_losses() as lost:
+        back = hj.from_xgi(hj.to_xgi(H))
+    assert bool(lost) == ("time" in H.incidence_attrs)
+    for _, members, _ in (expected := contents(H))[1]:
+        for record in members.values():
+            record.pop("time", None)
+    assert contents(back) == expected
+
+
+@given(H=hypergraphs())
+@pytest.mark.filterwarnings("ignore::hyperjit.HyperjitWarning")
+def test_a_matrix_has_nodes_as_rows(H):
+    matrix = hj.to_scipy(H)
+    dense = [[node in edge for edge in H.to_lists()] for node in H.node_ids.tolist()]
+    assert matrix.toarray().tolist() == dense
+    back = hj.from_scipy(matrix.tocoo(), node_ids=H.node_ids)
+    assert list(map(set, back.to_lists())) == list(map(set, H.to_lists()))
+
+
+def test_a_matrix_holds_weights():
+    H = hj.from_scipy(np.array([[0, -2.5], [1, 1]]))
+    assert (H.to_lists(), H.incidence_attrs["weight"].tolist()) == ([[1], [0, 1]], [1, -2.5, 1])
+    assert hj.to_scipy(H, weights="weight").toarray().tolist() == [[0, -2.5], [1, 1]]
+    with pytest.warns(hj.HyperjitWarning, match="lose the incidence attribute 'weight'"):
+        hj.to_scipy(H)
+
+
+def test_direction_is_that_of_xgi():
+    import xgi
+
+    assert hj.to_xgi(DIRECTED).edges.dimembers() == [({1, 2}, {2})]
+    assert set(hj.to_networkx(DIRECTED).edges) == {
+        (1, ("edge", 0)),
+        (2, ("edge", 0)),
+        (("edge", 0), 2),
+    }
+    H = hj.from_networkx(xgi.to_bipartite_graph(xgi.DiHypergraph([([0], [1])])))
+    assert contents(H)[1] == [(2, {0: {"role": "tail"}, 1: {"role": "head"}}, {})]
+
+
+def test_networkx_must_know_the_sides():
+    import networkx as nx
+
+    G = nx.Graph([("p", "a"), ("p", "b")])
+    assert hj.from_networkx(G, edges=["p"]).to_lists() == [["a", "b"]]
+    with pytest.raises(hj.InputError, match="vertex 'p' has no attribute bipartite"):
+        hj.from_networkx(G)
+    with pytest.raises(hj.InputError, match="from 'p' to 'b' does not join"):
+        hj.from_networkx(G, edges=["a"])
+
+
+def test_frames_keep_the_types_of_ids():
+    frame = pd.DataFrame(
+        {"paper": [1, 1, 2], "author": [2, "2", (3, 4)], "date": ["2020-01-02"] * 3}
+    )
+    H = hj.from_pandas(frame, edge_column="paper", node_column="author")
+    assert (H.to_lists(), H.edge_attrs["time"].dtype.kind) == ([[2, "2"], [(3, 4)]], "M")
+    frame.loc[0, "author"] = None
+    assert H.to_lists()[0] == [2, "2"]
+    with pytest.raises(hj.InputError, match="row 0: the row has no node"):
+        hj.from_pandas(frame, edge_column="paper", node_column="author")
+
+
+def test_hypergraphx_merges_parallel_edges_and_says_so():
+    pytest.importorskip("hypergraphx")
+    H = hj.Hypergraph([[1, 2], [2, 1], [2], []], nodes=[3, 2, 1], node_attrs={"label": [*"abc"]})
+    with pytest.warns(hj.HyperjitWarning, match="lose 1 parallel edge, merged"):
+        back = hj.from_hypergraphx(hj.to_hypergraphx(H))
+    assert (back.to_lists(), back.edge_attrs["weight"].tolist()) == ([[1, 2], [2], []], [2, 1, 1])
+    assert contents(back)[0] == contents(H)[0]
+    attrs = {"time": [4, 5, 4, 0]}, {"layer": [*"xyxx"], "weight": [0.5, 2.0, 1.0, 1.0]}
+    for other in (DIRECTED, *(H.with_attrs(edge_attrs=each) for each in attrs)):
+        assert contents(hj.from_hypergraphx(hj.to_hypergraphx(other))) == contents(other)
+
+
+def test_hypernetx_keeps_properties():
+    pytest.importorskip("hypernetx")
+    H = hj.Hypergraph(
+        {"q": ["a", "b"], "p": ["b"]},
+        node_attrs={"label": [1, 2]},
+        edge_attrs={"weight": [0.5, 2.0], "time": [7, 8]},
+        incidence_attrs={"role": [*"xyz"]},
+    )
+    X = hj.to_hypernetx(H)
+    assert (X.incidence_dict, X.nodes["b"].label) == ({"q": ["a", "b"], "p": ["b"]}, 2)
+    assert contents(hj.from_hypernetx(X)) == contents(H)
+    assert hj.from_hypernetx(hj.to_hypernetx(hj.Hypergraph([]))).num_nodes == 0
+    with pytest.warns(hj.HyperjitWarning, match="1 isolated node; 1 empty edge"):
+        hj.to_hypernetx(hj.Hypergraph([[1], []], nodes=[1, 2]))
+
+
+@pytest.mark.parametrize(
+    "library", ["xgi", "hypergraphx", "hypernetx", "networkx", "scipy", "pandas"]
+)
+def test_another_object_is_refused(library):
+    with pytest.raises(hj.InputError, match=r"expected an? .*, not 'text'"):
+        getattr(hj, f"from_{library}")("text")
+
+
+def test_a_missing_library_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "xgi", None)
+    with pytest.raises(ImportError, match="pip install xgi"):
+        hj.to_xgi(DIRECTED)
+
+
+def test_nothing_optional_or_heavy_is_imported_early():
+    code = "import sys, hyperjit as hj; hj.read, hj.datasets; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"xgi", "networkx", "polars", "pooch", "pandas", "pyarrow", "msgspec"} & set(loaded)
