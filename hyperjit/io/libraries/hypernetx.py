@@ -64,5 +64,7 @@ def to_hypernetx(H: Hypergraph) -> Any:
 def _properties(frame: Any) -> list[dict[str, Any]]:
     if "weight" in frame and (frame["weight"] == 1).all():
         frame = frame.drop(columns="weight")
-    rows = frame.to_dict("records")
-    return [{**(row.pop("misc_properties", None) or {}), **row} for row in rows]
+    rows = [{**(row.pop("misc_properties", None) or {}), **row} for row in frame.to_dict("records")]
+    for row in rows:
+        row.pop("_level", None)  # HyperNetX leaves this on whatever has been looked at
+    return rows
