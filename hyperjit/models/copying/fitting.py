@@ -186,7 +186,7 @@ def _batch(
     data: _Data, step: Step, max_iterations: int, tolerance: float
 ) -> tuple[Step, dict[str, Float64s]]:
     trace, cells = [], data.context.cells
-    with progress_bar("EM", max_iterations) as advance:
+    with progress_bar("EM" if len(data.blocks) > 50 else None, max_iterations) as advance:
         for _ in range(max_iterations):
             value, chances, totals = data.expect(step)
             trace.append((step.alpha, mean_count(step.gamma), value))

@@ -1,0 +1,107 @@
+"""A logistic regression over the model's terms and the baselines, learnt from training edges."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from hyperjit.core.errors import InfeasibleError
+from hyperjit.engine.arrays import Bools, Float64s, Int64s, Matrix
+from hyperjit.engine.random import draw_key
+from hyperjit.engine.rows import join_rows
+from hyperjit.models.copying.step import Step
+from hyperjit.studies.link_prediction.negatives import TrueEdges
+from hyperjit.studies.link_prediction.terms import Copying, Terms
+
+_FOLDS, _CUTS_IN_TIME, _EXAMPLES, _RIDGE = 5, (0.5, 0.75), 4000, 10.0
+
+
+def learn(
+    training: TrueEdges,
+    step: Step,
+    in_time: bool,
+    rng: np.random.Generator,
+    *,
+    threads: int | None,
+    force: bool,
+) -> Callable[[Terms, Copying], Float64s]:
+    """Hold out parts of the training edges in turn, and learn to tell them from negatives."""
+    features, truth = [], []
+    for before, held in _inner_splits(len(training), in_time, rng):
+        history, positives = training.take(before), training.take(held)
+        usable = np.flatnonzero(positives.have_negatives(history) & (positives.sizes > 1))
+        if len(usable) and len(history):
+            # Few edges go further with several negatives each.
+            positives = positives.take(np.tile(usable, np.clip(_EXAMPLES // len(training), 1, 8)))
+            negatives = positives.negatives(history, training, draw_key(rng), threads)
+            candidates = join_rows([positives.rows, negatives])
+            terms = Terms(history.rows, candidates, training.num_nodes, threads, force)
+            features.append(_features(terms, terms.copying(step)))
+            truth.append(np.repeat([True, False], len(positives)))
+    if not truth:
+        raise InfeasibleError(
+            f"the combined score has nothing to learn from: none of the {len(training):,} training "
+            "edges can be held out with a negative; choose other scores"
+        )
+    intercept, weights = _logistic_regression(np.vstack(features), np.concatenate(truth))
+    return lambda terms, copying: intercept + (_features(terms, copying) * weights).sum(axis=1)
+
+
+def _inner_splits(
+    count: int, in_time: bool, rng: np.random.Generator
+) -> Iterator[tuple[Int64s, Int64s]]:
+    """A history and some edges outside it, until there are about `_EXAMPLES` of those."""
+    edges = np.arange(count)
+    if in_time:
+        for cut in (int(share * count) for share in _CUTS_IN_TIME):
+            yield edges[:cut], rng.permutation(edges[cut:])[: _EXAMPLES // len(_CUTS_IN_TIME)]
+        return
+    folds = rng.permutation(count) % _FOLDS
+    for fold in range(min(_FOLDS, math.ceil(_FOLDS * _EXAMPLES / count))):
+        yield edges[folds != fold], rng.permutation(edges[folds == fold])[:_EXAMPLES]
+
+
+def _features(terms: Terms, copying: Copying) -> Matrix[Float64s]:
+    pairs, sizes, degrees = terms.pairs, terms.sizes, terms.log_degrees
+    possible, unseen = np.isfinite(copying.lift), terms.over_members(np.add, 1.0 * (degrees == 0))
+    return np.column_stack(
+        [
+            possible,
+            np.arcsinh(np.where(possible, copying.lift, 0)),
+            np.where(possible, copying.likelihood, 0) / sizes,
+            copying.kept / sizes,
+            np.log1p(copying.repeats),
+            np.log1p(copying.supersets),
+            np.log(sizes),
+            1 / sizes,
+            terms.over_members(np.add, degrees) / sizes,
+            terms.over_members(np.add, degrees**2) / sizes,
+            terms.over_members(np.minimum, degrees),
+            unseen / sizes,
+            unseen > 0,
+            np.log1p(pairs.common),
+            np.log1p(pairs.adamic_adar),
+            pairs.adjacent,
+            pairs.adjacent > 0,
+            pairs.log_common,
+            pairs.log_together,
+        ]
+    )
+
+
+def _logistic_regression(features: Matrix[Float64s], truth: Bools) -> tuple[float, Float64s]:
+    """The intercept and weights, by Newton's method with a ridge on standardised features."""
+    from scipy.special import expit
+
+    means, spreads = features.mean(axis=0), features.std(axis=0)
+    spreads[spreads < 1e-9] = np.inf
+    design = np.column_stack([np.ones(len(truth)), (features - means) / spreads])
+    weights, ridge = np.zeros(design.shape[1]), _RIDGE * np.eye(design.shape[1])
+    for _ in range(50):
+        chances = expit(design @ weights)
+        curvature = (design.T * (chances * (1 - chances))) @ design + ridge
+        move = np.linalg.solve(curvature, design.T @ (truth - chances) - ridge @ weights)
+        weights += move / max(1, abs(move).max() / 2)
+        if abs(move).max() < 1e-6:
+            break
+    return weights[0] - weights[1:] @ (means / spreads), weights[1:] / spreads

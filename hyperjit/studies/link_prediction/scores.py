@@ -1,0 +1,143 @@
+"""Score candidates from training edges, which are all that this module is ever given."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.engine.arrays import Float64s
+from hyperjit.engine.random import Key, item_generator
+from hyperjit.models.base import Model
+from hyperjit.models.catalogue import model_named
+from hyperjit.models.copying import EdgeCopying
+from hyperjit.models.copying.step import Step
+from hyperjit.studies.link_prediction import combined
+from hyperjit.studies.link_prediction.negatives import TrueEdges
+from hyperjit.studies.link_prediction.terms import Terms
+
+_BASELINES: dict[str, Callable[[Terms], Float64s]] = {
+    "size": lambda terms: -terms.sizes,
+    "degree": lambda terms: terms.over_members(np.add, terms.log_degrees),
+    "common": lambda terms: terms.pairs.common,
+    "adamic_adar": lambda terms: terms.pairs.adamic_adar,
+    "adjacent": lambda terms: terms.pairs.adjacent,
+}
+SCORES = ("combined", "lift", "likelihood", *_BASELINES)
+
+Fitter = Callable[[Hypergraph, np.random.Generator], Any]
+
+
+@dataclass(frozen=True)
+class Scorer:
+    scores: tuple[str, ...]
+    models: dict[str, Fitter]
+    negatives: str
+    in_time: bool
+    fit_options: dict[str, Any]
+    threads: int | None
+    force: bool
+
+    def __call__(
+        self, training: Hypergraph, candidates: Hypergraph, key: Key
+    ) -> dict[str, Float64s]:
+        """`training` is in order of arrival, and has the candidates' nodes."""
+        edges = TrueEdges.of(training, self.negatives)[0]
+        terms = Terms(edges.rows, candidates.rows, training.num_nodes, self.threads, self.force)
+        found = {name: _BASELINES[name](terms) for name in self.scores if name in _BASELINES}
+        if len(found) < len(self.scores):
+            options: dict[str, Any] = {"threads": self.threads, "force": self.force}
+            model = EdgeCopying.fit(training, arrival="given", **self.fit_options, **options)
+            step = _smoothed(model, edges, self.fit_options)
+            copying = terms.copying(step)
+            found |= {"lift": copying.lift, "likelihood": copying.likelihood}
+            if "combined" in self.scores:
+                rule = combined.learn(edges, step, self.in_time, item_generator(key), **options)
+                found["combined"] = rule(terms, copying)
+        found = {name: found[name] for name in self.scores}
+        for number, (name, fit) in enumerate(self.models.items()):
+            model = fit(training, item_generator(key, number))
+            if isinstance(model, EdgeCopying):
+                found[name] = terms.copying(_smoothed(model, edges, {})).lift
+            else:
+                found[name] = _own_scores(name, model, candidates)
+        return found
+
+
+def checked_scores(scores: Any, models: Any) -> tuple[tuple[str, ...], dict[str, Fitter]]:
+    """The names of our scores, and a function that fits each other model, by its name."""
+    names = (
+        SCORES if scores is None else [checks.choice("scores", s, SCORES) for s in _listed(scores)]
+    )
+    pairs = models.items() if isinstance(models, Mapping) else [(None, m) for m in _listed(models)]
+    fitters: dict[str, Fitter] = {}
+    for name, model in pairs:
+        model = model_named(model) if isinstance(model, str) else model
+        name = getattr(model, "__name__", "model") if name is None else name
+        if name in fitters or name in (*SCORES, "candidate", "size"):
+            raise InputError(
+                f"the name {name!r} is taken; give models as a dict from name to model"
+            )
+        fitters[name] = _fitter(model)
+    if not names and not fitters:
+        raise InputError("there is nothing to compare: both scores and models are empty")
+    return tuple(dict.fromkeys(names)), fitters
+
+
+def _listed(values: Any) -> list[Any]:
+    return [] if values is None else [*values] if isinstance(values, list | tuple) else [values]
+
+
+def _fitter(model: Any) -> Fitter:
+    if isinstance(model, Model) or not callable(model):
+        raise InputError(
+            "models must be classes, names or functions of the training hypergraph, so that they "
+            f"are fitted without the test edges; not {model!r:.60}"
+        )
+    if not isinstance(model, type):
+        return lambda training, _: model(training)
+    if not hasattr(model, "fit") or not (hasattr(model, "score_edges") or model is EdgeCopying):
+        raise InputError(f"{model.__name__} cannot predict links: it needs fit and score_edges")
+    parameters = inspect.signature(model.fit).parameters
+    if "labels" in parameters and parameters["labels"].default is inspect.Parameter.empty:
+        raise InputError(
+            f"{model.__name__} needs labels; pass lambda H: {model.__name__}.fit(H, labels)"
+        )
+    return lambda training, rng: model.fit(
+        training, **({"rng": rng} if "rng" in parameters else {})
+    )
+
+
+def _own_scores(name: str, model: Any, candidates: Hypergraph) -> Float64s:
+    if not hasattr(model, "score_edges"):
+        raise InputError(f"the model {name!r} has no score_edges: it is {model!r:.60}")
+    scores = np.asarray(model.score_edges(candidates), np.float64)
+    if scores.shape != (candidates.num_edges,) or np.isnan(scores).any():
+        raise InputError(
+            f"the model {name!r} must give {candidates.num_edges:,} scores and no NaN, but gave "
+            f"the shape {scores.shape} with {np.isnan(scores).sum():,} NaN"
+        )
+    return scores
+
+
+def _smoothed(model: EdgeCopying, training: TrueEdges, options: dict[str, Any]) -> Step:
+    """One more edge, spread over all counts, so that no candidate is ruled out by its size.
+
+    Each count up to the largest training size gets an equal share, and all higher counts share one.
+    """
+    explained = model.estimate.explained if model.estimate else len(training)
+    seen, possible = training.sizes.max() + 1, training.num_nodes + 2
+    prior = np.where(np.arange(possible) < seen, 1, 1 / (possible - seen)) / (seen + 1)
+
+    def smoothed(law: Float64s, limit: str) -> Float64s:
+        if options.get(limit) is not None:
+            return law
+        return (explained * np.pad(law, (0, possible))[:possible] + prior) / (explained + 1)
+
+    alpha = 0.5 if np.isnan(model.alpha) else model.alpha
+    beta, gamma = smoothed(model.beta, "max_novel"), smoothed(model.gamma, "max_extant")
+    return Step(alpha, beta, gamma, model.rule == "anchor")

@@ -1,0 +1,240 @@
+"""The study, and scores for a user's own candidates."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.columns import as_column
+from hyperjit.core.errors import InfeasibleError, InputError, warn
+from hyperjit.core.hypergraph import Hypergraph, assemble, checked_hypergraph
+from hyperjit.core.result import Columns, Result
+from hyperjit.core.tables import Nodes
+from hyperjit.engine.arrays import Array, Bools, Float64s, Int64s, Matrix
+from hyperjit.engine.random import Seed, draw_key, item_generator
+from hyperjit.engine.rows import Rows, join_rows, take_rows, transpose
+from hyperjit.engine.threads import run
+from hyperjit.measures.overlaps import arrivals_of
+from hyperjit.studies.link_prediction.metrics import auc_and_f1
+from hyperjit.studies.link_prediction.negatives import TrueEdges
+from hyperjit.studies.link_prediction.scores import Scorer, checked_scores
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One split, by positions of edges. The candidates are the test edges, then their negatives."""
+
+    training: Int64s
+    test: Int64s
+    candidates: Hypergraph
+    truth: Bools
+    scores: dict[str, Float64s]
+
+
+class LinkPrediction(Result):
+    """`aucs` and `f1s` have a row for each trial and a column for each score in `names`."""
+
+    names: tuple[str, ...]
+    negatives: str
+    split: str
+    aucs: Matrix[Float64s]
+    f1s: Matrix[Float64s]
+    trials: list[Trial]
+
+    @property
+    def auc(self) -> dict[str, float]:
+        """Each score's mean AUC."""
+        return dict(zip(self.names, self.aucs.mean(axis=0).tolist(), strict=True))
+
+    def summary(self) -> str:
+        first = self.trials[0]
+        return (
+            f"Link prediction against {self.negatives!r} negatives, {self.split} split: "
+            f"{len(self.trials)} x ({len(first.training):,} training, {len(first.test):,} test)"
+        )
+
+    def columns(self) -> Columns:
+        several = len(self.trials) > 1
+        return {
+            "score": np.array(self.names, object),
+            "auc": self.aucs.mean(axis=0),
+            "auc_sd": self.aucs.std(axis=0, ddof=1)
+            if several
+            else np.full(len(self.names), np.nan),
+            "f1": self.f1s.mean(axis=0),
+        }
+
+
+class CandidateScores(Result):
+    """`scores[name]` has one value per candidate, and higher is likelier."""
+
+    candidate_ids: Array
+    scores: dict[str, Float64s]
+
+    def columns(self) -> Columns:
+        return {"candidate": self.candidate_ids, **self.scores}
+
+
+def link_prediction(
+    H: Hypergraph,
+    *,
+    scores: Any = None,
+    models: Any = None,
+    negatives: str = "half",
+    pool: Hypergraph | None = None,
+    split: str = "random",
+    train: float = 0.2,
+    repeats: int = 1,
+    min_size: int = 2,
+    max_test: int | None = None,
+    rule: str = "anchor",
+    max_novel: int | None = None,
+    max_extant: int | None = None,
+    rng: Seed = None,
+    threads: int | None = None,
+    force: bool = False,
+) -> LinkPrediction:
+    """Train on some edges, and rank the others against as many false ones. Reports AUC and F1.
+
+    Every fit and score sees the training edges and the list of nodes, and nothing else.
+
+    scores: some of `"combined"`, the copying model's `"lift"` and `"likelihood"`, and the baselines
+        `"size"`, `"degree"`, `"common"`, `"adamic_adar"` and `"adjacent"`; by default all.
+    models: others to compare, in a list or a dict by name. Each is a class, a class's name, or a
+        function from the training hypergraph to something with `score_edges(candidates)`.
+    negatives: `"half"` keeps half of a test edge and fills it up with uniform nodes; `"degree"`
+        draws nodes by training degree; `"benchmark"` keeps half of the tail and of the head.
+    pool: false edges. Each becomes the negative of the first edge of `H` that has its size (or its
+        tail and head sizes) and has none yet, and is used whenever that edge is tested.
+    split, train: the first `train` of the edges, in `"random"` order or by `"time"`, train.
+    min_size, max_test: test the other edges of that size or more, or a sample of that many.
+    rule, max_novel, max_extant: as in `EdgeCopying.fit`.
+
+    >>> from hyperjit.models import EdgeCopying
+    >>> H = EdgeCopying(alpha=0.8, beta=[0.7, 0.3], gamma=[0.9, 0.1], num_edges=900).sample(rng=0)
+    >>> link_prediction(H, train=0.8, rng=0).auc["lift"] > 0.7
+    True
+    """
+    in_time = checks.choice("split", split, ("random", "time")) == "time"
+    if in_time:
+        checked_hypergraph(H).edge_table.attr("time")
+    edges, positions = TrueEdges.of(H, negatives, "time" if in_time else "given")
+    if pool is not None:
+        pooled = TrueEdges.of(_on_nodes(pool, H.node_table, "pool"), negatives)[0]
+        partners = edges.partners_in(pooled)
+    options = {"rule": rule, "max_novel": max_novel, "max_extant": max_extant}
+    scorer = Scorer(*checked_scores(scores, models), negatives, in_time, options, threads, force)
+    cut = round(checks.number("train", train, 0, 1, strict=True) * len(edges))
+    if not 0 < cut < len(edges):
+        raise InfeasibleError(f"train={train} of {len(edges):,} edges leaves one side with none")
+    min_size = checks.integer("min_size", min_size, 1)
+    repeats = checks.integer("repeats", repeats, 1)
+    max_test = len(edges) if max_test is None else checks.integer("max_test", max_test, 1)
+    checks.affordable("these trials", output=10.0 * repeats * H.num_incidences, force=force)
+    key, too_large = draw_key(checks.generator(rng)), np.zeros(repeats, np.int64)
+
+    def trial(number: int) -> Trial:
+        # The scorer's key comes first, so that not even its random numbers depend on a test edge.
+        scoring = draw_key(generator := item_generator(key, number))
+        order = np.arange(len(edges)) if in_time else generator.permutation(len(edges))
+        training, later = edges.take(order[:cut]), order[cut:][edges.sizes[order[cut:]] >= min_size]
+        test = later[edges.have_negatives(training)[later]]
+        too_large[number] = len(later) - len(test)
+        if not len(test):
+            raise InfeasibleError(
+                f"there is no edge to test: {len(later):,} have {min_size} nodes or more, and the "
+                f"nodes are too few to make {negatives!r} negatives for any of those"
+            )
+        if len(test) > max_test:
+            test = test[np.sort(generator.choice(len(test), max_test, replace=False))]
+        positives = edges.take(test)
+        false = positives.negatives(training, edges, draw_key(generator), threads)
+        if pool is not None:
+            chosen = np.where(partners[test] < 0, np.arange(len(test)), len(test) + partners[test])
+            false = take_rows(join_rows([false, pooled.rows]), chosen)
+        candidates = _in_node_order(join_rows([positives.rows, false]), H.node_table)
+        found = scorer(H.select_edges(positions[order[:cut]]), candidates, scoring)
+        truth = np.repeat([True, False], len(test))
+        return Trial(positions[order[:cut]], positions[test], candidates, truth, found)
+
+    trials = list(run(trial, repeats, threads=threads, progress="trials" if repeats > 1 else None))
+    if too_large.any():
+        warn(f"up to {too_large.max():,} test edges were left out, too large to have a negative")
+    quality = np.array([[auc_and_f1(s, t.truth) for s in t.scores.values()] for t in trials])
+    names = tuple(trials[0].scores)
+    return LinkPrediction(names, negatives, split, quality[..., 0], quality[..., 1], trials)
+
+
+def score_candidates(
+    H: Hypergraph,
+    candidates: Any,
+    *,
+    scores: Any = None,
+    models: Any = None,
+    negatives: str = "half",
+    arrival: str = "time",
+    rule: str = "anchor",
+    max_novel: int | None = None,
+    max_extant: int | None = None,
+    rng: Seed = None,
+    threads: int | None = None,
+    force: bool = False,
+) -> CandidateScores:
+    """Score each candidate as the next edge after all of `H`.
+
+    `candidates` is a hypergraph or lists of node ids. Ids that `H` lacks are added to its nodes.
+    `negatives` is what `"combined"` learns to tell edges from; the rest is as in `link_prediction`.
+
+    >>> H = Hypergraph([[0, 1, 2], [0, 1, 3], [4, 5], [0, 1, 2]])
+    >>> score_candidates(H, [[0, 1], [2, 4]], scores="adjacent").scores
+    {'adjacent': array([1., 0.])}
+    """
+    rng, names, fitters = checks.generator(rng), *checked_scores(scores, models)
+    training = checked_hypergraph(H).select_edges(arrivals_of(H, arrival, rng).positions)
+    given = candidates if isinstance(candidates, Hypergraph) else Hypergraph(candidates)
+    if not given.sizes.all():
+        raise InputError(f"candidate {given.edge_ids.item(given.sizes.argmin())!r} is empty")
+    if not training.num_edges:
+        raise InfeasibleError("the hypergraph has no edge to learn from")
+    if not given.num_edges:
+        return CandidateScores(given.edge_ids, {name: np.empty(0) for name in (*names, *fitters)})
+    if (new := _unknown_nodes(given, H.node_table)).any():
+        if new.sum() == np.count_nonzero(given.degrees):
+            raise InputError(
+                f"no candidate has a node of the hypergraph: they have ids like "
+                f"{given.node_ids.item(new.argmax())!r}, and it has ids like {H.node_ids.item(0)!r}"
+            )
+        nodes = _extended(H.node_table, given.node_ids[new])
+        training = assemble(training.rows, nodes, training.edge_table, training.incidence_table)
+    rows = arrivals_of(_on_nodes(given, training.node_table, "candidates"), "given").rows
+    options = {"rule": rule, "max_novel": max_novel, "max_extant": max_extant}
+    in_time = arrival == "time" and "time" in H.edge_attrs
+    scorer = Scorer(names, fitters, negatives, in_time, options, threads, force)
+    found = scorer(training, _in_node_order(rows, training.node_table), draw_key(rng))
+    return CandidateScores(given.edge_ids, found)
+
+
+def _in_node_order(rows: Rows, nodes: Nodes) -> Hypergraph:
+    """Members are sorted, so that their order says nothing of how a candidate was made."""
+    return assemble(transpose(transpose(rows, nodes.count), len(rows.indptr) - 1), nodes)
+
+
+def _unknown_nodes(other: Hypergraph, nodes: Nodes) -> Bools:
+    return (nodes.locate(other.node_ids) < 0) & (other.degrees > 0)
+
+
+def _on_nodes(other: Hypergraph, nodes: Nodes, name: str) -> Hypergraph:
+    """The same edges, with their members matched by id to these nodes."""
+    if (unknown := _unknown_nodes(checked_hypergraph(other), nodes)).any():
+        node = other.node_ids.item(unknown.argmax())
+        raise InputError(f"{name} holds {node!r}, which is not a node of the hypergraph")
+    rows = Rows(other.indptr, nodes.locate(other.node_ids)[other.indices])
+    return assemble(rows, nodes, other.edge_table, other.incidence_table)
+
+
+def _extended(nodes: Nodes, ids: Array) -> Nodes:
+    """With more nodes, whose attributes are missing."""
+    more = Nodes(nodes.count + len(ids), as_column("ids", [*nodes.ids.tolist(), *ids.tolist()]))
+    attrs = {name: more.join(name, nodes.ids, column) for name, column in nodes.attrs.items()}
+    return Nodes(more.count, more.given_ids, attrs)

@@ -1,0 +1,79 @@
+"""Everything that is computed for candidates from a sequence of training edges."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hyperjit.engine.arrays import Float64s
+from hyperjit.engine.combinatorics import log_binomials
+from hyperjit.engine.rows import Rows, count_values, join_rows, row_of_values
+from hyperjit.measures.overlaps import Arrivals
+from hyperjit.models.copying.evidence import Evidence, map_posteriors
+from hyperjit.models.copying.step import Step
+from hyperjit.studies.link_prediction.neighbours import PairMeans, pair_means
+
+
+class Copying(NamedTuple):
+    """Each candidate as the next edge of the copying model."""
+
+    likelihood: Float64s
+    lift: Float64s
+    kept: Float64s
+    """The posterior mean of the number of nodes that it has from its parent."""
+    repeats: Float64s
+    supersets: Float64s
+    """The training edges that equal it, and those that hold all of it."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """Each candidate's terms depend on that candidate, the training edges and `num_nodes` alone."""
+
+    training: Rows
+    candidates: Rows
+    num_nodes: int
+    threads: int | None
+    force: bool
+
+    @cached_property
+    def sizes(self) -> Float64s:
+        return np.diff(self.candidates.indptr).astype(np.float64)
+
+    @cached_property
+    def log_degrees(self) -> Float64s:
+        """log(1 + training degree), for each member of each candidate."""
+        return np.log1p(count_values(self.training.values, self.num_nodes))[self.candidates.values]
+
+    def over_members(self, reduction: np.ufunc, values: Float64s) -> Float64s:
+        return reduction.reduceat(values, self.candidates.indptr[:-1])
+
+    @cached_property
+    def pairs(self) -> PairMeans:
+        return pair_means(
+            self.training, self.candidates, self.num_nodes, threads=self.threads, force=self.force
+        )
+
+    def copying(self, step: Step) -> Copying:
+        rows, first = join_rows([self.training, self.candidates]), len(self.training.indptr) - 1
+        arrivals = Arrivals(rows, self.num_nodes, np.arange(len(rows.indptr) - 1), first)
+        found = Copying(*np.zeros((len(Copying._fields), len(self.sizes))))
+        found.likelihood[:] = -np.inf
+
+        def record(evidence: Evidence, logs: Float64s, shares: Float64s) -> None:
+            edges, items = evidence.edges - first, row_of_values(evidence.indptr)
+            kept, size = arrivals.cells.overlap[evidence.cells], arrivals.cells.size[evidence.cells]
+            found.likelihood[edges] = logs
+            found.kept[edges] = np.bincount(items, shares * kept)
+            whole = kept == self.sizes[edges][items]
+            found.repeats[edges] = np.bincount(items, evidence.counts * (whole & (kept == size)))
+            found.supersets[edges] = np.bincount(items, evidence.counts * whole)
+
+        list(map_posteriors(record, step, arrivals, first, threads=self.threads, force=self.force))
+        # Name the unseen nodes, and compare with a uniform set of the same size.
+        unseen, novel = self.num_nodes - arrivals.existing[-1], arrivals.novel[first:]
+        found.lift[:] = found.likelihood - log_binomials(unseen, novel.max())[novel]
+        sizes = arrivals.sizes[first:]
+        found.lift[:] += log_binomials(self.num_nodes, sizes.max())[sizes]
+        return found
