@@ -6,23 +6,33 @@ from hyperjit.measures.homophily import hypergraph_homophily, same_class_share
 from hyperjit.measures.intersections import intersection_profile
 from hyperjit.measures.message_passing import message_passing_homophily
 from hyperjit.measures.modularity import modularity
+from hyperjit.measures.nominal import nominal_assortativity
 from hyperjit.measures.overlaps import overlap_table
 from hyperjit.measures.perplexity import perplexity_homophily
+from hyperjit.measures.projection import clique_projection, projection_homophily
 from hyperjit.measures.segregation import walk_segregation
+from hyperjit.measures.simplex_tree import is_downward_closed
+from hyperjit.measures.simplicial import simplicial_class_homophily, simplicial_homophily
 from hyperjit.measures.walks import random_walks
 
 __all__ = [
     "TypeCounts",
     "assortativity",
+    "clique_projection",
     "dynamical_assortativity",
     "hypergraph_homophily",
     "intersection_profile",
+    "is_downward_closed",
     "message_passing_homophily",
     "modularity",
+    "nominal_assortativity",
     "overlap_table",
     "perplexity_homophily",
+    "projection_homophily",
     "random_walks",
     "same_class_share",
+    "simplicial_class_homophily",
+    "simplicial_homophily",
     "type_counts",
     "typed_degrees",
     "walk_segregation",

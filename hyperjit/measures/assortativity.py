@@ -8,7 +8,7 @@ from hyperjit.core import checks
 from hyperjit.core.columns import factorise
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.labels import MISSING_RULES, resolve_values
-from hyperjit.core.protocol import Measure
+from hyperjit.core.protocol import Kept, Measure, Statistic
 from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.intrinsics import prefetch
@@ -37,7 +37,30 @@ class Assortativity(Result):
         return f"{self.kind}: {self.value:.6g}"
 
 
-@Measure(takes="values", keys=("size",), statistic="value", resampling=True)
+class DynamicalAssortativity(Assortativity):
+    """`value` is NaN unless all edges of two or more nodes have one size."""
+
+
+def _prepare(
+    H: Hypergraph, kept: Kept, statistic: str, values: Any = None, **options: Any
+) -> Statistic | None:
+    """Rank once. Degrees are ranked afresh on samples that do not keep them."""
+    if (
+        statistic != "value"
+        or Kept.SIZES not in kept
+        or (values is None and Kept.DEGREES not in kept)
+    ):
+        return None
+    sizes = assortativity(H, values, **options).sizes
+    scores = _scores(H.degrees if values is None else values, options.get("ranked", True))
+
+    def evaluate(sample: Hypergraph) -> Float64s:
+        return np.append(*_correlations(sample, scores, options.get("choice", "uniform"), None))
+
+    return Statistic({"size": sizes}, evaluate, overall=True)
+
+
+@Measure(takes="values", keys=("size",), statistic="value", resampling=True, prepare=_prepare)
 def assortativity(
     H: Hypergraph,
     values: Any = None,
@@ -56,31 +79,21 @@ def assortativity(
     >>> round(assortativity(H, [20, 30, 60, 70]).value, 6)
     0.6
     """
-    rule = CHOICES.index(checks.choice("choice", choice, CHOICES))
-    ranked = checks.flag("ranked", ranked)
+    checks.choice("choice", choice, CHOICES)
+    subject = "Degree assortativity" if values is None else "Assortativity"
+    kind = f"{subject} ({choice}, {'ranks' if checks.flag('ranked', ranked) else 'raw values'})"
     if values is None:
         checks.choice("missing", missing, MISSING_RULES[:-1])
         H = checked_hypergraph(H).undirected
-        scores = _ranks(H.degrees) if ranked else H.degrees.astype(np.float64)
+        values = H.degrees
     else:
-        H, scores = _attribute_scores(H, values, ranked, missing)
-    sizes, edges = paired_sizes(H)
-    row_of_size = np.cumsum(np.bincount(sizes)) - 1
-
-    def chunk(start: int, stop: int) -> Float64s:
-        moments = np.zeros((len(sizes), 8))
-        _add_pairs(H.indptr[start : stop + 1], H.indices, scores, rule, row_of_size, moments)
-        return moments
-
-    by_size = _pooled(np.array(run_rows(chunk, H.indptr, threads=threads)))
-    overall = float(_correlation(_pooled(by_size[:, None]))[0]) if len(sizes) else np.nan
-    subject = "Degree assortativity" if values is None else "Assortativity"
-    kind = f"{subject} ({choice}, {'ranks' if ranked else 'raw values'})"
-    return Assortativity(kind, overall, sizes, edges, _correlation(by_size))
+        H, values = resolve_values(H, values, missing)
+    by_size, overall = _correlations(H, _scores(values, ranked), choice, threads)
+    return Assortativity(kind, overall, *paired_sizes(H), by_size)
 
 
 @Measure(takes=None, keys=("size",), statistic="value")
-def dynamical_assortativity(H: Hypergraph, *, threads: int | None = None) -> Assortativity:
+def dynamical_assortativity(H: Hypergraph, *, threads: int | None = None) -> DynamicalAssortativity:
     """How much the product of degrees within edges exceeds that of random mixing, less 1.
 
     Landry and Restrepo (2022) define it for edges of one size. Each size is therefore measured as
@@ -102,7 +115,7 @@ def dynamical_assortativity(H: Hypergraph, *, threads: int | None = None) -> Ass
     squares, products = sums.T
     values = products / (sizes - 1) * (sizes * edges) / squares**2 - 1
     overall = float(values[0]) if len(sizes) == 1 else np.nan
-    return Assortativity("Dynamical assortativity", overall, sizes, edges, values)
+    return DynamicalAssortativity("Dynamical assortativity", overall, sizes, edges, values)
 
 
 def paired_sizes(H: Hypergraph) -> tuple[Int64s, Int64s]:
@@ -111,29 +124,32 @@ def paired_sizes(H: Hypergraph) -> tuple[Int64s, Int64s]:
     return sizes, H.layout.size_counts[sizes]
 
 
-def _attribute_scores(
-    H: Hypergraph, values: Any, ranked: bool, missing: str
-) -> tuple[Hypergraph, Float64s]:
-    """What is correlated. An attribute that every node has is ranked once, for all null samples."""
-    cache = checked_hypergraph(H).node_table.cache
-    key = ("assortativity", values, ranked, f"{missing}") if isinstance(values, str) else None
-    if key in cache:
-        return H.undirected, cache[key]
-    kept, scores = resolve_values(H, values, missing)
-    if ranked:
-        scores = _ranks(scores)
-    else:  # an exact rescaling, so that squares stay in range
-        scores = np.ldexp(scores, -np.frexp(abs(scores).max(initial=0))[1])
-    if key and kept.num_nodes == H.num_nodes:
-        cache[key] = scores
-    return kept, scores
-
-
-def _ranks(values: Array) -> Float64s:
-    """Ranks from 1, with ties at their average."""
+def _scores(values: Array, ranked: bool) -> Float64s:
+    """Ranks with ties at their average, or the values exactly rescaled so that squares fit."""
+    if not ranked:
+        return np.ldexp(values.astype(np.float64), -np.frexp(abs(values).max(initial=0))[1])
     distinct, codes = factorise("values", values)
     ties = count_values(codes, len(distinct))
     return (np.cumsum(ties) - (ties - 1) / 2).take(codes)
+
+
+def _correlations(
+    H: Hypergraph, scores: Float64s, choice: str, threads: int | None
+) -> tuple[Float64s, float]:
+    """By size, and overall."""
+    sizes, rule = paired_sizes(H)[0], CHOICES.index(choice)
+    if not len(sizes):
+        return np.empty(0), np.nan
+    row_of_size = np.cumsum(np.bincount(sizes)) - 1
+
+    def chunk(start: int, stop: int) -> Float64s:
+        moments = np.zeros((len(sizes), 8))
+        _add_pairs(H.indptr[start : stop + 1], H.indices, scores, rule, row_of_size, moments)
+        return moments
+
+    by_size = _pooled(np.array(run_rows(chunk, H.indptr, threads=threads)))
+    values = _correlation(np.vstack([by_size, _pooled(by_size[:, None])]))
+    return values[:-1], float(values[-1])
 
 
 def _pooled(moments: Float64s) -> Float64s:

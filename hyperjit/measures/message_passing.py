@@ -5,14 +5,14 @@ class that it holds, and a step aggregates twice over plain rows: parts, then no
 """
 
 from dataclasses import field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels, LabelsLike, resolve_labels
-from hyperjit.core.protocol import Measure
+from hyperjit.core.protocol import Kept, Measure, Statistic
 from hyperjit.core.result import Columns, Result, frame
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Out
 from hyperjit.engine.intrinsics import prefetch
@@ -40,6 +40,11 @@ class MessagePassingHomophily(Result):
     @property
     def steps(self) -> int:
         return len(self.node_scores) - 1
+
+    @property
+    def mean_scores(self) -> Float64s:
+        """The mean node score at each step."""
+        return np.array([defined_mean(scores) for scores in self.node_scores])
 
     @property
     def value(self) -> float:
@@ -81,7 +86,22 @@ class MessagePassingHomophily(Result):
         return f"Message-passing homophily: mean node score {self.value:.6g} at step {self.steps}"
 
 
-@Measure(takes="labels", keys=("step", "node"), statistic="score")
+def _prepare(
+    H: Hypergraph, kept: Kept, statistic: str, labels: Labels, **options: Any
+) -> Statistic | None:
+    """Spare each sample the table, whose ids cost more than its scores."""
+    if statistic != "score":
+        return None
+    table = message_passing_homophily(H, labels, **options).columns()
+
+    def evaluate(sample: Hypergraph) -> Float64s:
+        result = message_passing_homophily(sample, labels, **options)
+        return np.append(result.node_scores, result.value)
+
+    return Statistic({key: table[key] for key in ("step", "node")}, evaluate, overall=True)
+
+
+@Measure(takes="labels", keys=("step", "node"), statistic="score", prepare=_prepare)
 def message_passing_homophily(
     H: Hypergraph,
     labels: LabelsLike,

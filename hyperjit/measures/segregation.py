@@ -41,6 +41,10 @@ class WalkSegregation(Result):
         """The mean meet-wise score."""
         return defined_mean(self.meet)
 
+    @property
+    def mean_jump(self) -> float:
+        return defined_mean(self.jump)
+
     def columns(self) -> Columns:
         classes = self.labels.classes[self.labels.codes]
         return {"node": self.node_ids, "class": classes, "meet": self.meet, "jump": self.jump}
@@ -48,7 +52,7 @@ class WalkSegregation(Result):
     def summary(self) -> str:
         return (
             f"Walk segregation: mean meet-wise score {self.value:.6g}, "
-            f"mean jump-wise score {defined_mean(self.jump):.6g}"
+            f"mean jump-wise score {self.mean_jump:.6g}"
         )
 
 

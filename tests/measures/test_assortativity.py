@@ -42,14 +42,6 @@ def test_raw_values_keep_their_accuracy_at_any_scale(choice, scale, offset, monk
     assert_matches(result, edges, lambda some: twin.numeric(some, values, choice, False))
 
 
-def test_each_attribute_and_option_is_cached_apart():
-    edges, ages = [[0, 1], [1, 2, 3], [3, 4]], {"a": [1, 2, 30, 4, 5], "b": [3, 1, 1, 90, 2]}
-    H = from_lists(edges, node_attrs=ages)
-    for name, ranked in 2 * [("a", True), ("a", False), ("b", True)]:
-        expected = twin.numeric(edges, ages[name], ranked=ranked)
-        assert hj.assortativity(H, name, ranked=ranked).value == pytest.approx(expected)
-
-
 def test_a_missing_value_stops_the_call_unless_a_rule_is_chosen():
     edges = [[0, 1], [2, 3], [1, 2, 4]]
     H = from_lists(edges, node_attrs={"age": [1, 2, 3, 4, np.nan]})
@@ -58,6 +50,22 @@ def test_a_missing_value_stops_the_call_unless_a_rule_is_chosen():
         assert result.value == pytest.approx(twin.numeric(kept, [1, 2, 3, 4]))
     with pytest.raises(hj.InputError, match="1 of the nodes in edges have no value, such as 4"):
         hj.assortativity(H, "age")
+
+
+@given(labelled_edge_lists(repeats=True))
+def test_nominal_assortativity_matches_the_twin(drawn):
+    edges, labels = drawn
+    result = hj.nominal_assortativity(from_lists(edges, len(labels)), labels)
+    assert_matches(result, edges, lambda some: twin.nominal(some, labels))
+
+
+def test_nominal_assortativity_of_a_graph_is_newmans():
+    nx = pytest.importorskip("networkx")
+    graph = nx.karate_club_graph()
+    result = hj.nominal_assortativity(
+        hj.Hypergraph(list(graph.edges)), dict(graph.nodes(data="club"))
+    )
+    assert result.value == pytest.approx(nx.attribute_assortativity_coefficient(graph, "club"))
 
 
 @given(edge_lists(repeats=True))

@@ -1,0 +1,211 @@
+"""Confidence intervals for any measure, by resampling edges."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.errors import InputError, LimitError
+from hyperjit.core.hypergraph import Hypergraph, assemble, checked_hypergraph, with_members
+from hyperjit.core.protocol import Kept, Sparse, declaration
+from hyperjit.core.result import Columns, Result
+from hyperjit.core.tables import Edges
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Out
+from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.kernel import kernel
+from hyperjit.engine.random import Key, Seed, below, draw_key, item_generator, open_stream
+from hyperjit.engine.rows import Rows, row_positions
+from hyperjit.engine.threads import run, single_threaded, thread_count
+from hyperjit.studies.statistic import Call, as_statistic, statistic_name
+
+_MOST_VALUES = 25 * 10**7
+_SMALLEST_FOR_THREADS = 50_000
+
+
+class Interval(NamedTuple):
+    observed: float
+    low: float
+    high: float
+    standard_error: float
+    left_out: int
+
+
+class Bootstrap(Result):
+    """One percentile interval per row of `keys`, and `overall` for a measure's single value.
+
+    `left_out` counts the resamples on which a row was undefined.
+    """
+
+    measure: str
+    statistic: str
+    keys: Columns
+    observed: Float64s
+    low: Float64s
+    high: Float64s
+    standard_error: Float64s
+    left_out: Int64s
+    overall: Interval | None
+    samples: int
+    confidence: float
+
+    def columns(self) -> Columns:
+        return {**self.keys, **{name: getattr(self, name) for name in Interval._fields}}
+
+    def summary(self) -> str:
+        line = (
+            f"{self.measure} ({self.statistic}): {100 * self.confidence:g}% intervals "
+            f"from {self.samples:,} resamples"
+        )
+        if self.overall and self.keys:
+            line += "\noverall {:.4g} [{:.4g}, {:.4g}]".format(*self.overall)
+        return line
+
+
+def bootstrap(
+    H: Hypergraph,
+    measure: Callable[..., Any],
+    *args: Any,
+    statistic: str | Callable[[Any], Any] | None = None,
+    samples: int = 999,
+    confidence: float = 0.95,
+    rng: Seed = None,
+    threads: int | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> Bootstrap:
+    """Intervals for `measure(H, *args, **options)`, by resampling the edges of each size.
+
+    `measure` and `statistic` are as in `null_test`. Edges are taken to be independent, so measures
+    of how edges join up are refused. A row that rests on a handful of edges gets too narrow an
+    interval, and one with a count of 0 gets [0, 0].
+
+    >>> H = hj.Hypergraph([[0, 1], [2, 3], [0, 1], [2, 3], [1, 2]] * 20)
+    >>> interval = hj.bootstrap(H, hj.modularity, list("aabb"), rng=0).overall
+    >>> 0.2 < interval.low < interval.observed < interval.high < 0.4
+    True
+    """
+    H, samples = checked_hypergraph(H), checks.integer("samples", samples, 2)
+    confidence = checks.number("confidence", confidence, 0, 1, strict=True)
+    if (samples + 1) * (1 - confidence) < 2 - 1e-9:
+        raise InputError(
+            f"an interval of confidence {confidence:g} needs at least "
+            f"{np.ceil(2 / (1 - confidence) - 1 - 1e-9):,.0f} samples, not {samples:,}"
+        )
+    generator, threads = checks.generator(rng), thread_count(threads)
+    key, seed = draw_key(generator), int(draw_key(generator))
+    H, call = Call(measure, args, options, statistic).settled(H, seed=seed)
+    _refuse_if_invalid(H, call)
+    if declaration(measure):  # ours read nothing else, so nothing else need be resampled
+        H = assemble(H.undirected.rows, H.node_table)
+    cells = as_statistic(H, call, _held(call))
+    rows = len(next(iter(cells.keys.values()), [0]))
+
+    # A cell that a sparse statistic leaves out of the data is 0 in every resample too.
+    first = cells.evaluate(H)
+    varying = np.sort(first.cells) if isinstance(first, Sparse) else np.arange(len(first))
+    if len(varying) * samples > _MOST_VALUES:
+        raise LimitError(
+            f"{samples:,} resamples of {len(varying):,} rows are over the limit of "
+            f"{_MOST_VALUES:,} values; take fewer samples, or narrow the table"
+        )
+
+    def replicate(index: int) -> Float64s:
+        with single_threaded():
+            sample = _resampled(H, draw_key(item_generator(key, index)))
+            return _values_at(varying, cells.evaluate(sample))
+
+    draws = np.empty((len(varying), samples))
+    workers = threads if H.num_incidences >= _SMALLEST_FOR_THREADS else 1
+    title = "resamples" if progress else None
+    for index, values in enumerate(run(replicate, samples, threads=workers, progress=title)):
+        draws[:, index] = values
+
+    table: dict[str, Any] = {}
+    found = _values_at(varying, first), *_intervals(draws, confidence)
+    for name, column in zip(Interval._fields, found, strict=True):
+        table[name] = np.zeros(rows + cells.overall, column.dtype)
+        table[name][varying] = column
+    whole = (
+        Interval(*(c.item(-1) for c in table.values())) if cells.overall or not cells.keys else None
+    )
+    return Bootstrap(
+        measure=call.name,
+        statistic=statistic_name(call),
+        keys=cells.keys,
+        overall=whole,
+        samples=samples,
+        confidence=confidence,
+        **{name: column[:rows] for name, column in table.items()},
+    )
+
+
+def _refuse_if_invalid(H: Hypergraph, call: Call) -> None:
+    declared = declaration(call.measure) or declaration(type(call(H)))
+    if declared and not declared.resampling:
+        raise InputError(
+            f"{call.name} depends on how edges join up, which resampling edges distorts, so its "
+            "intervals would be wrong; compare it with a null model by null_test instead"
+        )
+
+
+def _held(call: Call) -> Kept:
+    """What a measure may take from the data instead of from each resample.
+
+    Degrees stand as attributes of the nodes: an edge drawn twice raises those of all its members,
+    which would inflate degree assortativity. A table by type keeps to the classes that occur at
+    each size, as no resample can fill the others.
+    """
+    declared, held = declaration(call.measure), Kept.NODES | Kept.SIZES | Kept.DEGREES
+    return held | Kept.DEGREES_BY_SIZE if declared and "type" in declared.keys else held
+
+
+def _resampled(H: Hypergraph, key: Key) -> Hypergraph:
+    """Each edge gives way to a random one of its size, with that one's attributes."""
+    chosen, members = np.empty(H.num_edges, np.int32), np.empty(H.num_incidences, np.int32)
+    _draw_edges(H.rows, H.layout.by_size, key, chosen, members)
+    if not H.edge_attrs and not H.incidence_attrs and H.edge_table.given_ids is None:
+        return with_members(H, members)
+    edges = Edges(H.num_edges, None, {name: c[chosen] for name, c in H.edge_attrs.items()})
+    incidences = H.incidence_table.take(row_positions(H.indptr, chosen)[1])
+    return assemble(Rows(H.indptr, members), H.node_table, edges, incidences)
+
+
+def _values_at(cells: Int64s, values: Float64s | Sparse) -> Float64s:
+    if not isinstance(values, Sparse):
+        return values
+    dense = np.zeros(len(cells))
+    dense[np.searchsorted(cells, values.cells)] = values.values
+    return dense
+
+
+def _intervals(draws: Float64s, confidence: float) -> tuple[Float64s, Float64s, Float64s, Int64s]:
+    """Of n defined draws in a row, the ends are number (n + 1) alpha / 2 from each side."""
+    draws.sort()
+    defined = draws == draws
+    count, rows = defined.sum(axis=1), np.arange(len(draws))
+    outside = np.maximum(((count + 1) * (1 - confidence) / 2 + 1e-9).astype(np.int64) - 1, 0)
+    low, high = draws[rows, outside], draws[rows, count - 1 - outside]
+    with np.errstate(all="ignore"):
+        draws -= (draws.sum(axis=1, where=defined) / count)[:, None]
+        squares = np.square(draws, out=draws).sum(axis=1, where=defined)
+        return low, high, np.sqrt(squares / np.maximum(count - 1, 0)), draws.shape[1] - count
+
+
+@kernel
+def _draw_edges(
+    rows: Rows, by_size: Rows, key: Key, chosen: Out[Int32s], members: Out[Int32s]
+) -> None:
+    indptr, indices = rows
+    stream = open_stream(key, 0)
+    for size in range(len(by_size.indptr) - 1):
+        edges = by_size.values[by_size.indptr[size] : by_size.indptr[size + 1]]
+        for index in range(len(edges)):
+            chosen[np.uint32(edges[index])] = edges[np.uint64(below(stream, len(edges)))]
+        for index in range(len(edges)):
+            prefetch(indptr, chosen[np.uint32(edges[min(index + 32, len(edges) - 1)])])
+            prefetch(indices, indptr[chosen[np.uint32(edges[min(index + 16, len(edges) - 1)])]])
+            edge = np.uint32(edges[index])
+            source, target = indptr[np.uint32(chosen[edge])], indptr[edge]
+            for offset in range(size):
+                members[np.uint64(target + offset)] = indices[np.uint64(source + offset)]

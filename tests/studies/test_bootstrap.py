@@ -1,0 +1,149 @@
+from collections import Counter
+from itertools import product
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+import hyperjit as hj
+from tests.support import SIGNIFICANCE, assert_law, from_lists
+
+NUM_NODES = 150
+LABELS = (np.arange(NUM_NODES) < 40).astype(int)
+AGES = LABELS + np.random.default_rng(0).normal(size=NUM_NODES)
+
+
+@pytest.fixture(scope="module")
+def draw_data():
+    """Data sets of independent edges, from one homophilous population with skewed degrees."""
+    rng = np.random.default_rng(0)
+    weights = rng.permutation(np.arange(5.0, NUM_NODES + 5) ** -0.7)
+    favoured = rng.random((10_000, 1)) < 0.3
+    clocks = rng.exponential(size=(10_000, NUM_NODES)) / weights / (1 + 3 * (favoured == LABELS))
+    population = np.argsort(clocks, axis=1)[:, :3]
+    sizes = np.repeat([2, 3], [250, 150])
+    indptr, inside = np.cumsum([0, *sizes]), np.arange(3) < sizes[:, None]
+
+    def draw(rng):
+        members = population[rng.integers(len(population), size=len(sizes))][inside]
+        return hj.Hypergraph.from_csr(indptr, members, num_nodes=NUM_NODES)
+
+    return draw
+
+
+COVERED = {
+    "counts": (hj.type_counts, LABELS, None),
+    "ratio": (hj.hypergraph_homophily, LABELS, "ratio"),
+    "share": (hj.same_class_share, LABELS, None),
+    "perplexity": (hj.perplexity_homophily, LABELS, None),
+    "modularity": (hj.modularity, LABELS, None),
+    "nominal": (hj.nominal_assortativity, LABELS, None),
+    "numeric": (hj.assortativity, AGES, None),
+    "degree": (hj.assortativity, None, None),
+}
+
+
+@pytest.mark.parametrize("data_sets", [100, pytest.param(1000, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", COVERED)
+def test_intervals_cover_the_mean_over_data_sets(name, data_sets, draw_data):
+    measure, attribute, statistic = COVERED[name]
+    rng, found = np.random.default_rng(1), []
+    options = {"statistic": statistic, "samples": 19, "confidence": 0.8, "progress": False}
+    for _ in range(data_sets):
+        result = hj.bootstrap(draw_data(rng), measure, attribute, rng=rng, **options)
+        first_row = result.observed[0], result.low[0], result.high[0], result.standard_error[0]
+        found.append(result.overall[:4] if result.overall else first_row)
+    observed, low, high, error = np.transpose(found)
+    coverage = np.mean((low <= observed.mean()) & (observed.mean() <= high))
+    assert coverage == pytest.approx(0.8, abs=0.03 + 1 / data_sets**0.5)
+    assert error.mean() == pytest.approx(observed.std(), rel=0.05 + 2 / data_sets**0.5)
+    assert abs(np.mean((low + high) / 2 - observed)) < 0.25 * observed.std()
+
+
+def test_each_edge_gives_way_to_a_uniform_one_of_its_size_with_its_attributes():
+    edges = [[0, 1], [0, 1, 2], [], [2, 3], [1, 2, 3], [0, 3]]
+    attrs = {"edge_attrs": {"was": range(6)}, "incidence_attrs": {"node": sum(edges, [])}}  # noqa: RUF017
+    seen = []
+
+    def note(sample):
+        seen.append(tuple(sample.edge_attrs["was"]))
+        assert sample.to_lists() == [edges[e] for e in seen[-1]]
+        assert_array_equal(sample.incidence_attrs["node"], sample.indices)
+        return 0
+
+    hj.bootstrap(from_lists(edges, **attrs), note, samples=2500, rng=0)
+    options = [[e for e in range(6) if len(edges[e]) == len(edge)] for edge in edges]
+    assert_law(seen[-2500:], Counter(product(*options)))
+
+
+def test_a_count_is_binomial_and_its_table_is_the_measures_own():
+    H = hj.Hypergraph([[0, 1]] * 30 + [[0, 2]] * 70 + [[0, 1, 3]] * 5)
+    result = hj.bootstrap(H, hj.hypergraph_homophily, list("aabc"), samples=1999, rng=0)
+    table, shown = result.to_frame(), hj.hypergraph_homophily(H, list("aabc")).to_frame()
+    assert table.iloc[:, :4].to_numpy().tolist() == shown.iloc[:, :4].to_numpy().tolist()
+    law = stats.binom(100, 0.3)
+    assert_allclose(table.iloc[1][["low", "high"]].tolist(), law.interval(0.95), atol=1)
+    ratio = (result.standard_error[1] / law.std()) ** 2
+    assert SIGNIFICANCE < stats.chi2(1998).cdf(1998 * ratio) < 1 - SIGNIFICANCE
+    assert table.iloc[2][["observed", "low", "high", "standard_error"]].tolist() == [0] * 4
+
+
+def test_undefined_resamples_are_left_out_of_the_order_statistics():
+    H, seen = hj.Hypergraph([[node, node + 1] for node in range(40)]), []
+
+    def some_mean(sample):
+        seen.append(sample.indices.mean() if sample.degrees[0] else np.nan)
+        return [seen[-1], np.nan]
+
+    result = hj.bootstrap(H, some_mean, samples=200, confidence=0.9, rng=0)
+    defined = np.sort([value for value in seen[-200:] if value == value])
+    outside = (len(defined) + 1) // 20
+    assert result.left_out.tolist() == [200 - len(defined), 200]
+    assert_allclose(result.low, [defined[outside - 1], np.nan])
+    assert_allclose(result.high, [defined[-outside], np.nan])
+    assert_allclose(result.standard_error, [defined.std(ddof=1), np.nan])
+
+
+def test_one_seed_gives_the_same_intervals_on_any_number_of_threads():
+    rng = np.random.default_rng(0)
+    H = hj.Hypergraph.from_csr(np.arange(0, 60_001, 3), rng.integers(NUM_NODES, size=60_000))
+    one, *others = (
+        hj.bootstrap(H, hj.nominal_assortativity, LABELS, samples=39, rng=4, threads=threads)
+        for threads in (1, 2, 7)
+    )
+    assert one.overall.low < one.overall.high
+    assert [other.overall for other in others] == [one.overall] * 2
+
+
+@pytest.mark.parametrize(
+    "measure",
+    [
+        hj.simplicial_homophily,
+        hj.simplicial_class_homophily,
+        hj.message_passing_homophily,
+        hj.walk_segregation,
+        hj.projection_homophily,
+        lambda H, labels: hj.projection_homophily(H, labels, weighted=True),
+        lambda H, _: hj.dynamical_assortativity(H),
+    ],
+)
+def test_measures_of_how_edges_join_up_are_refused(measure):
+    with pytest.raises(hj.InputError, match=r"how edges join up.*null_test"):
+        hj.bootstrap(hj.Hypergraph([[0, 1], [1, 2]]), measure, list("aab"))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"confidence": 95}, r"confidence must be a number in \(0, 1\)"),
+        ({"samples": 1}, "samples must be a whole number from 2"),
+        ({"samples": 38}, "confidence 0.95 needs at least 39 samples, not 38"),
+        ({"samples": 10**9}, "over the limit of 250,000,000 values"),
+        ({"statistic": "nothing"}, "has no statistic 'nothing'"),
+        ({"colour": 1}, "unexpected keyword argument 'colour'"),
+    ],
+)
+def test_bad_arguments_are_named(options, message):
+    with pytest.raises(hj.HyperjitError, match=message):
+        hj.bootstrap(hj.Hypergraph([[0, 1], [1, 2]]), hj.modularity, list("aab"), **options)
