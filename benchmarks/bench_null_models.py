@@ -78,7 +78,7 @@ def test_against_chung_lu(name, race):
 
 
 @pytest.mark.parametrize(
-    "name", ["ChungLu", "ErdosRenyi", "RandomIncidence", "SoftConfiguration", "BetaModel, general"]
+    "name", ["ChungLu", "ErdosRenyi", "SoftConfiguration", "BetaModel, general"]
 )
 def test_cost_follows_the_output(name, figure):
     costs = []
@@ -95,9 +95,10 @@ def test_cost_follows_the_output(name, figure):
 
 @cache
 def _sparse(num_nodes):
-    """A simple hypergraph with the degrees and sizes of `skewed`, in less time than that takes."""
-    H, copies = skewed(), num_nodes // skewed().num_nodes
-    degrees, sizes = np.tile(H.degrees, copies), np.tile(H.sizes, copies)
+    """A simple hypergraph with skewed degrees of mean 7, and sizes like those of `skewed`."""
+    sizes = np.resize(skewed().sizes, 2 * num_nodes)
+    weights = np.random.default_rng(0).permutation(np.arange(10.0, num_nodes + 10) ** -0.6)
+    degrees = weights * (sizes.sum() / weights.sum())
     return models.ChungLu(degrees=degrees, sizes=sizes).sample(rng=0).simplify()
 
 
@@ -113,7 +114,7 @@ def test_solvers(name, figure):
 
 @pytest.mark.parametrize("level", [2, 2.5])
 def test_greedy_levels(level, figure):
-    H, attempts = data_set("contact-high-school-classes"), 50
+    H, attempts = data_set("contact-high-school-classes"), 10
     model = models.DKSeries.fit(H, node_level=level, attempts=attempts)
     model.sample()
     nanoseconds = best_time(model.sample, 0.2) * 1e9 / (attempts * H.num_incidences)

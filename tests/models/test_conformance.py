@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 
 import hyperjit as hj
-from hyperjit.core.errors import HyperjitError
+from hyperjit.core.errors import HyperjitError, InputError
 from hyperjit.core.protocol import Kept
 from hyperjit.models.catalogue import fit_named, model_classes
 
@@ -94,7 +94,8 @@ def assert_has_nodes(H, nodes):
 
 
 def test_every_class_has_an_example():
-    assert not CLASSES.keys() - {type(example(name)).__name__ for name in EXAMPLES}
+    lacking = CLASSES.keys() - {type(example(name)).__name__ for name in EXAMPLES}
+    assert not lacking
 
 
 @each_example
@@ -165,6 +166,25 @@ def test_a_fit_with_defaults_keeps_what_it_says(name):
     if Kept.DEGREES_BY_SIZE in model.preserves:
         ours, theirs = (G.select_sizes(3, 3).degrees.tolist() for G in (sample, H))
         assert ours == theirs
+
+
+@each_fit
+def test_a_fitted_model_is_a_null(name):
+    H, model = data(directed=name in NEED_ROLES), fitted(name)
+
+    def same_class_share(null):
+        options = {"samples": 5, "rng": 0, "progress": False}
+        return hj.null_test(H, hj.same_class_share, "label", null=null, **options)
+
+    if Kept.NODES in model.preserves:
+        result = same_class_share(model)
+        assert np.isfinite(result.null_mean).any()
+        assert type(same_class_share(name.lower()).null) is type(model)
+    else:
+        with pytest.raises(InputError, match="needs a null on the data's nodes"):
+            same_class_share(model)
+    edges = hj.null_test(H, lambda G: G.num_edges, null=model, samples=3, rng=0, progress=False)
+    assert edges.overall.null_mean > 0
 
 
 @each_fit

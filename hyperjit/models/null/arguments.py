@@ -43,8 +43,7 @@ def simple_data(H: Hypergraph, model: str) -> Hypergraph:
     if not is_simple(H, simple):
         warn(
             f"{model} has no parallel edges or repeated members, so it was fitted to H.simplify(), "
-            f"which keeps {simple.num_edges:,} of {H.num_edges:,} edges; compare its samples with "
-            "that, not with H"
+            f"which keeps {simple.num_edges:,} of {H.num_edges:,} edges"
         )
     return simple
 

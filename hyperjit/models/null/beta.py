@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -57,6 +57,8 @@ class BetaModel(Model):
     >>> model.expected_degrees.round(6)
     array([3., 2., 2., 1., 1.])
     """
+
+    simple: ClassVar[bool] = True
 
     beta: Float64s | Mapping[int, Float64s]
     sizes: Int64s | None = None
@@ -130,6 +132,10 @@ class BetaModel(Model):
             raise InputError(f"degrees has lists of {min(lengths):,} and {max(lengths):,} nodes")
         layers = [_positive(np.array([size]), row) for size, row in degrees.items() if row.any()]
         return cls._layered(layers, max(lengths, default=0), settings, threads, force)
+
+    @property
+    def description(self) -> str:
+        return f"BetaModel ({'layered' if self.sizes is None else 'general'})"
 
     @property
     def expected_degrees(self) -> Float64s:

@@ -49,6 +49,11 @@ class ChungLu(IncidenceModel):
         return cls(degrees=H.degrees, sizes=H.sizes, min_size=min_size, nodes=H.node_table)
 
     @property
+    def description(self) -> str:
+        share = self.clipped_mass / self._total
+        return f"ChungLu ({100 * share:.2g}% of incidences clipped)" if share else "ChungLu"
+
+    @property
     def expected_degrees(self) -> Float64s:
         return _clipped_totals(self.degrees / self._total, self.sizes)
 

@@ -66,6 +66,10 @@ class DKSeries(Model):
         degrees = Kept.DEGREES if self.node_level else Kept.NOTHING
         return Kept.NODES | degrees | (Kept.SIZES if self.edge_level else Kept.NOTHING)
 
+    @property
+    def description(self) -> str:
+        return f"DKSeries (node level {self.node_level:g}, edge level {self.edge_level})"
+
     def distances(self, H: Hypergraph) -> dict[str, float]:
         """How far a hypergraph with the data's degrees is from the data, as the searches see it.
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property, partial
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -30,6 +30,8 @@ class ErdosRenyi(Model):
     >>> ErdosRenyi(num_nodes=50, edges_by_size={2: 30, 3: 10}, microcanonical=True).sample()
     <Hypergraph: 50 nodes, 40 edges, 90 incidences>
     """
+
+    simple: ClassVar[bool] = True
 
     num_nodes: int
     edges_by_size: Mapping[int, float] | None = None
@@ -65,6 +67,10 @@ class ErdosRenyi(Model):
             microcanonical=microcanonical,
             nodes=H.node_table,
         )
+
+    @property
+    def description(self) -> str:
+        return f"ErdosRenyi ({'micro' if self.microcanonical else ''}canonical)"
 
     @cached_property
     def expected_edges(self) -> dict[int, float]:

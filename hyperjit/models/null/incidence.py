@@ -112,19 +112,30 @@ class Blocks:
         if not expected:
             return Rows(np.zeros(num_edges + 1, np.int64), np.empty(0, np.int32))
         plan, keys = self._plan, (request.key(), request.key())
-        sizes = np.empty(num_edges, np.int32)
+        indptr = np.zeros(num_edges + 1, np.int64)
 
         def fill(start: int, stop: int) -> Int32s:
-            kinds, counts = self.edge_kinds[start:stop], sizes[start:stop]
+            kinds, counts = self.edge_kinds[start:stop], indptr[start + 1 : stop + 1]
             values = np.empty(_count_points(keys[0], start, plan, kinds, counts), np.int32)
             last_edge = np.zeros(num_nodes, np.int32)
             return values[: _fill_edges(keys[1], start, plan, kinds, last_edge, counts, values)]
 
         # Each chunk clears one stamp per node, so it should write about as many values.
         per_chunk = np.clip(num_nodes, 1 << 20, 1 << 23)
-        chunk = int(per_chunk * num_edges / (expected + num_edges))
+        chunk = max(int(per_chunk * num_edges / (expected + num_edges)), 1)
         parts = run_chunks(fill, num_edges, chunk, threads=request.threads)
-        return Rows(offsets(sizes), parts[0] if len(parts) == 1 else np.concatenate(parts))
+        if len(parts) == 1:
+            return Rows(indptr, parts[0])
+        places = offsets(np.array([len(part) for part in parts]))
+        values = np.empty(places[-1], np.int32)
+
+        def join(start: int, stop: int) -> None:
+            index = start // chunk
+            indptr[start + 1 : stop + 1] += places[index]
+            values[places[index] : places[index + 1]] = parts[index]
+
+        run_chunks(join, num_edges, chunk, threads=request.threads)
+        return Rows(indptr, values)
 
     @cached_property
     def _plan(self) -> "_Plan":
@@ -176,7 +187,7 @@ def _poisson_weights(bounds: Int64s, counts: Int32s, means: Float64s, out: Out[F
 
 
 @kernel
-def _count_points(key: Key, chunk: int, plan: _Plan, kinds: Int32s, counts: Out[Int32s]) -> int:
+def _count_points(key: Key, chunk: int, plan: _Plan, kinds: Int32s, counts: Out[Int64s]) -> int:
     """Draw each edge's number of points, and return the room that the edges may need."""
     stream = open_stream(key, chunk)
     room = 0
@@ -194,15 +205,15 @@ def _fill_edges(
     plan: _Plan,
     kinds: Int32s,
     last_edge: Out[Int32s],
-    counts: Out[Int32s],
+    counts: Out[Int64s],
     values: Out[Int32s],
 ) -> int:
-    """Write the members, replace each count of points by the size, and return the total."""
+    """Write the members, replace each count of points by the edge's end, and return the last."""
     stream = open_stream(key, chunk)
     bounds, width = plan.nodes.indptr, plan.chances.shape[1]
     end = 0
     for edge in range(len(kinds)):
-        kind, start = kinds[edge], end
+        kind = kinds[edge]
         for _ in range(counts[edge]):
             group = np.uint64(draw_weighted(stream, plan.targets, kind) - kind * width)
             lowest = bounds[group]
@@ -215,5 +226,5 @@ def _fill_edges(
             for place in range(bounds[flipped], bounds[flipped + 1]):
                 values[np.uint64(end)] = plan.nodes.values[np.uint64(place)]
                 end += uniform(stream) < chance
-        counts[edge] = end - start
+        counts[edge] = end
     return end

@@ -70,6 +70,10 @@ class RandomIncidence(IncidenceModel):
             nodes=H.node_table,
         )
 
+    @property
+    def description(self) -> str:
+        return f"RandomIncidence ({'micro' if self.microcanonical else ''}canonical)"
+
     def log_likelihood(self, H: Hypergraph) -> float:
         """The log probability of the incidence matrix of `H`, before `min_size` drops any edge."""
         independent = super().log_likelihood(H)
