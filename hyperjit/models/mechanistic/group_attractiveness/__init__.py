@@ -1,0 +1,1 @@
+"""Agents that walk about, and stop for attractive groups."""

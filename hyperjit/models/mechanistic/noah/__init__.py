@@ -1,0 +1,1 @@
+"""NoAH: edges that grow from a core node, by the affinities of binary attributes."""

@@ -1,0 +1,183 @@
+"""Edges from the clusters in each point's neighbourhood."""
+
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.rows import RowWriter, collect_rows, distinct_rows, write_row
+from hyperjit.engine.tree import Tree
+from hyperjit.models.base import Model, Request
+from hyperjit.models.mechanistic.nearest import (
+    PENDING_CELLS,
+    find_nearest,
+    neighbour_tree,
+    squared_distance,
+)
+
+
+class SpatialClusters(Model):
+    """The spatial model of Eldaghar, Zhu and Gleich (2025).
+
+    Each node takes its nearest `neighbours` (one count, one per node, or by default log-normal
+    counts with median 3; ties go to the lower index), and clusters them together with itself: two
+    points are linked if they lie within a radius. Each cluster, with the node added, is an edge.
+    The radius grows with `resolution`, from a nearest-neighbour graph at 0 to one edge per
+    neighbourhood at 2. At 1 it is the distance to the farthest of n neighbours, over
+    n ** (1 / (2 * dimension)), or over sqrt(n) with `radius_rule="conference"`.
+
+    Give `positions`, or `num_nodes` to draw them in the unit cube of that `dimension`.
+
+    Sample space: a list of node sets of two or more, in which parallel edges occur unless `simple`
+    is set. Nodes carry `position`. Edges carry `centre`, the index of the node that made them.
+
+    >>> SpatialClusters(positions=[[0], [1], [5]], neighbours=1).sample().to_lists()
+    [[0, 1], [1, 0], [2, 1]]
+    """
+
+    num_nodes: int | None = None
+    dimension: int = 2
+    positions: Any = None
+    neighbours: Any = None
+    resolution: float = 1.0
+    radius_rule: str = "newer"
+    simple: bool = False
+
+    def __post_init__(self) -> None:
+        if (self.num_nodes is None) == (self.positions is None):
+            raise InputError("give either num_nodes or positions")
+        if self.positions is None:
+            self._set(num_nodes=checks.integer("num_nodes", self.num_nodes))
+        else:
+            points = checks.numbers("positions", self.positions, -1e100, 1e100, shape=(None, None))
+            self._set(positions=points, dimension=points.shape[1])
+        most = max(self._count - 1, 0)
+        if isinstance(self.neighbours, list | tuple) or np.ndim(self.neighbours):
+            counts = checks.integers("neighbours", self.neighbours, 0, most, shape=(self._count,))
+            self._set(neighbours=counts)
+        elif self.neighbours is not None:
+            self._set(neighbours=checks.integer("neighbours", self.neighbours, 0, most))
+        self._set(
+            dimension=checks.integer("dimension", self.dimension, 1),
+            resolution=checks.number("resolution", self.resolution, 0, 2),
+            simple=checks.flag("simple", self.simple),
+        )
+        checks.choice("radius_rule", self.radius_rule, ("newer", "conference"))
+
+    @property
+    def _count(self) -> int:
+        return len(self.positions) if self.num_nodes is None else self.num_nodes
+
+    def _radii(self, most: int) -> Float64s:
+        """The squared radius for 0..most neighbours, in units of the farthest one's distance."""
+        power = 1 / self.dimension if self.radius_rule == "newer" else 1.0
+        middle = np.maximum(np.arange(most + 1), 1) ** (-power / 2)
+        if self.resolution <= 1:
+            return (self.resolution**power * middle) ** 2
+        return (middle + (self.resolution - 1) * (1 - middle)) ** 2
+
+    def _sample(self, request: Request) -> Hypergraph:
+        count, positions, neighbours = self._count, self.positions, self.neighbours
+        request.afford(incidences=count * (self.dimension + 10 * (neighbours is None)))
+        if positions is None:
+            positions = request.rng.random((count, self.dimension))
+        if neighbours is None:
+            neighbours = np.minimum(np.ceil(request.rng.lognormal(np.log(3), 1, count)), count - 1)
+        neighbours = np.broadcast_to(neighbours, count).astype(np.int64)
+        total, most = float(neighbours.sum()), int(neighbours.max(initial=0))
+        pairs = np.square(neighbours, dtype=np.float64).sum() / 2 * (0 < self.resolution < 2)
+        visited = min(count**2, (total + 8 * count) * 2.0 ** min(self.dimension, 40))
+        steps = (pairs + visited) * self.dimension
+        request.afford(incidences=2 * total, steps=steps)
+        tree, radii = neighbour_tree(positions), self._radii(most)
+        wanted = neighbours[tree.order]
+
+        def fill(start: int, stop: int, writer: RowWriter) -> None:
+            found, edge = np.empty((2, most + 1), np.int32)
+            scratch = np.empty(PENDING_CELLS, np.int32), np.empty(most + 1), found, edge
+            _cluster(start, stop, tree, wanted, self.resolution, radii, *scratch, writer)
+
+        rows = collect_rows(
+            fill,
+            count,
+            int(2**22 * count / max(steps, 1)),
+            rows_per_item=total / max(count, 1),
+            values_per_item=2 * total / max(count, 1),
+            threads=request.threads,
+        )
+        rows = distinct_rows(rows, count) if self.simple else rows
+        return self._hypergraph(
+            rows,
+            count,
+            node_attrs={"position": positions},
+            edge_attrs={"centre": rows.values[rows.indptr[:-1]]},
+        )
+
+
+@kernel
+def _cluster(
+    start: int,
+    stop: int,
+    tree: Tree,
+    wanted: Int64s,
+    resolution: float,
+    radii: Float64s,
+    pending: Out[Int32s],
+    distances: Out[Float64s],
+    found: Out[Int32s],
+    edge: Out[Int32s],
+    writer: RowWriter,
+) -> None:
+    for centre in range(start, stop):
+        left = wanted[centre]
+        if left == 0:
+            continue
+        find_nearest(tree, centre, pending, distances[:left], found[:left])
+        radius = radii[left] * distances[0]
+        # The centre's own cluster comes first. Later ones start from any neighbour that is left.
+        edge[0], size, first = centre, 1, 0
+        while left:
+            if first:
+                left -= 1
+                edge[1], size = found[left], 2
+            if resolution > 0:
+                size, left = _absorb(
+                    tree.points, radius, resolution, found, left, edge, first, size
+                )
+            if size > 1:
+                for member in range(size):
+                    edge[member] = tree.order[np.uint32(edge[member])]
+                write_row(writer, edge[:size])
+            edge[0], first = centre, 1
+
+
+@inner
+def _absorb(
+    points: Matrix[Float64s],
+    radius: float,
+    resolution: float,
+    found: Out[Int32s],
+    left: int,
+    edge: Out[Int32s],
+    first: int,
+    size: int,
+) -> tuple[int, int]:
+    """Move all that is linked to `edge[first:size]` from `found[:left]` into the edge."""
+    while first < size and left:
+        # The newest member is likeliest to reach new ones, and the search ends when none is left.
+        source = edge[np.uint32(size - 1)]
+        edge[np.uint32(size - 1)], edge[np.uint32(first)] = edge[np.uint32(first)], source
+        first += 1
+        kept = 0
+        for position in range(left):
+            other = found[np.uint32(position)]
+            linked = (squared_distance(points, source, other) <= radius) | (resolution == 2)
+            edge[np.uint32(size)] = found[np.uint32(kept)] = other
+            size += linked
+            kept += not linked
+        left = kept
+    return size, left
