@@ -1,13 +1,16 @@
 """Ways to combine any measure with any model."""
 
 from hyperjit.studies.bootstrap import bootstrap
+from hyperjit.studies.contagion import Contagion, contagion
 from hyperjit.studies.link_prediction import link_prediction, score_candidates
 from hyperjit.studies.significance import null_test, null_tests
 from hyperjit.studies.statistic import Call
 
 __all__ = [
     "Call",
+    "Contagion",
     "bootstrap",
+    "contagion",
     "link_prediction",
     "null_test",
     "null_tests",

@@ -1,0 +1,297 @@
+"""A nonlinear contagion, and how unequally it reaches the classes (Laber et al. 2025)."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.columns import as_column
+from hyperjit.core.errors import InputError, LimitError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.labels import Labels, LabelsLike, resolve_labels
+from hyperjit.core.result import Columns, Result, frame
+from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.random import Seed, draw_key
+from hyperjit.engine.rows import Rows, group_by
+from hyperjit.engine.threads import run_chunks, thread_count
+from hyperjit.studies.spreading import Process, Record, Seeding, prepare, simulate, steps_per_run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_CLASSES = 4096
+
+
+class Contagion(Result):
+    """Each class against all the others, at each share of the nodes in `reached`.
+
+    The measures have a row per share and a column per class. Each is a mean over the runs that get
+    far enough to define it, and NaN if none does.
+
+    acquisition_fairness: the class's share of the first infected, over its share of all nodes.
+    rank_distance: the 1-Wasserstein distance between the infection ranks of the first such share of
+        the class, and those of the first such share of the others.
+    time_to_reach: the time to reach that share of all nodes, from seeds in the class.
+    diffusion_fairness: that time from seeds in another class, over the time from this one.
+    completed: by share, the number of runs that reach it.
+    record: the runs, of which `events` and `prevalence` are tidier views.
+    """
+
+    reached: Float64s
+    acquisition_fairness: Float64s
+    rank_distance: Float64s
+    time_to_reach: Float64s
+    diffusion_fairness: Float64s
+    completed: Int64s
+    record: Record
+    labels: Labels
+    node_ids: Array
+    edge_ids: Array
+
+    def summary(self) -> str:
+        runs, nodes = self.record.nodes.shape
+        return f"Contagion: {runs:,} runs on {nodes:,} nodes"
+
+    def columns(self) -> Columns:
+        classes = self.labels.classes
+        measures = ("acquisition_fairness", "rank_distance", "time_to_reach", "diffusion_fairness")
+        return {
+            "reached": np.repeat(self.reached, len(classes)),
+            "class": np.tile(classes, len(self.reached)),
+            "completed": np.repeat(self.completed, len(classes)),
+            **{name: getattr(self, name).ravel() for name in measures},
+        }
+
+    def events(self) -> "pd.DataFrame":
+        """Every infection: run, rank, time, node, class, edge and source_class (None for seeds)."""
+        happened = self.record.nodes >= 0
+        nodes, edges = self.record.nodes[happened], self.record.edges[happened]
+        times, sources = self.record.times[happened], self.record.sources[happened]
+        runs, ranks = np.nonzero(happened)
+        return frame(
+            {
+                "run": runs,
+                "rank": ranks,
+                "time": times,
+                "node": self.node_ids[nodes],
+                "class": self.labels.classes[self.labels.codes[nodes]],
+                "edge": np.append(self.edge_ids.astype(object), [None])[edges],
+                "source_class": np.append(self.labels.classes.astype(object), [None])[sources],
+            }
+        )
+
+    def prevalence(self, times: Any) -> Float64s:
+        """The mean share of each class (columns) that has been infected by each time (rows)."""
+        times, sizes = checks.numbers("times", times), self.labels.class_sizes
+        order, happened = np.argsort(times), self.record.nodes >= 0
+        cells = np.searchsorted(times[order], self.record.times[happened]) * len(sizes)
+        cells += self.labels.codes[self.record.nodes[happened]]
+        counts = np.bincount(cells, minlength=(len(times) + 1) * len(sizes))
+        totals = counts.reshape(len(times) + 1, len(sizes)).cumsum(axis=0)[np.argsort(order)]
+        return totals / (sizes * len(happened))
+
+
+def contagion(
+    H: Hypergraph,
+    labels: LabelsLike,
+    *,
+    rate: Any = 0.01,
+    exponent: Any = 1.0,
+    recovery: float = 0.0,
+    seeds: Any = None,
+    reached: Any = (0.1, 0.5, 0.9),
+    runs: int = 100,
+    missing: str = "error",
+    rng: Seed = None,
+    threads: int | None = None,
+    force: bool = False,
+) -> Contagion:
+    """Simulate a contagion exactly in continuous time, and measure who gets it first.
+
+    In each edge, a susceptible member of class g is infected by the i infected members of class h
+    at the rate `rate[g, h] * i ** exponent[g, h]`. Each of the two is a number, a pair (within
+    classes, across classes), or a matrix in the order of the class names. Nobody recovers, unless
+    `recovery` gives a rate per infected node; recovered nodes are immune.
+
+    `seeds` is a number of uniform nodes (default 4), a mapping from class to such a number, or a
+    list of node ids. As many runs again, shared evenly among the classes, start from as many seeds
+    in one class, for diffusion fairness.
+
+    >>> H = Hypergraph([[0, 1, 2], [2, 3]], node_attrs={"label": ["a", "a", "a", "b"]})
+    >>> contagion(H, "label", seeds=[0], reached=0.75, rng=0).to_frame()["completed"].tolist()
+    [100, 100]
+    """
+    H, found = resolve_labels(H, labels, missing)
+    if found.num_classes > MAX_CLASSES:
+        raise LimitError(
+            f"a contagion takes at most {MAX_CLASSES:,} classes, not {found.num_classes:,}"
+        )
+    rates = _by_channel("rate", rate, found.num_classes, 1e100)
+    exponents = _by_channel("exponent", exponent, found.num_classes, 16)
+    recovery = checks.number("recovery", recovery, 0, 1e100)
+    shares = checks.numbers("reached", [reached] if isinstance(reached, Real) else reached, 0, 1)
+    if not len(shares) or not shares.all():
+        raise InputError(f"reached must be one or more shares above 0, not {reached!r:.60}")
+    runs, seeding = checks.integer("runs", runs, 1), _seeding(seeds, H, found)
+    generator, threads = checks.generator(rng), thread_count(threads)
+    table = len(np.unique(exponents)) * int(H.sizes.max(initial=0))
+    checks.affordable("these runs", output=5 * runs * (H.num_nodes + 1) + table, force=force)
+    process = prepare(H, found, rates, exponents, recovery)
+    comparing = H.num_nodes * found.num_classes * len(shares)
+    steps = (2 * runs + found.num_classes) * steps_per_run(process) + runs * comparing
+    checks.affordable("these runs", steps=steps, force=force)
+
+    record = simulate(process, seeding, runs, H.num_nodes, draw_key(generator), threads)
+    firsts = _first(shares, H.num_nodes)
+    times = _times_to_reach(process, found, seeding.counts.sum(), firsts, runs, generator, threads)
+    sizes = found.class_sizes * np.isfinite(times)
+    # Seeds outside a class come from each other class in proportion to its size.
+    weighted = np.nan_to_num(times) * sizes
+    with np.errstate(divide="ignore", invalid="ignore"):
+        elsewhere = _others(weighted) / _others(sizes)
+        diffusion = np.where(times > 0, elsewhere / times, np.nan)
+    acquisition, distance = _compare(record.nodes, found, shares, threads)
+    completed = ((record.nodes >= 0).sum(axis=1)[:, None] >= firsts).sum(axis=0)
+    return Contagion(
+        shares,
+        acquisition,
+        distance,
+        times,
+        diffusion,
+        completed,
+        record,
+        found,
+        H.node_ids,
+        H.edge_ids,
+    )
+
+
+def _by_channel(name: str, value: Any, count: int, most: float) -> Float64s:
+    if isinstance(value, Real):
+        return np.full((count, count), checks.number(name, value, 0, most))
+    if np.array(value, object).ndim == 2:
+        return checks.numbers(name, value, 0, most, shape=(count, count))
+    within, across = checks.numbers(name, value, 0, most, shape=(2,))
+    return np.where(np.eye(count, dtype=np.bool_), within, across)
+
+
+def _seeding(seeds: Any, H: Hypergraph, labels: Labels) -> Seeding:
+    if isinstance(seeds, Mapping):
+        places = {name: code for code, name in enumerate(labels.classes.tolist())}
+        counts = np.zeros(labels.num_classes, np.int64)
+        for name, count in seeds.items():
+            if name not in places:
+                raise InputError(f"seeds names {name!r}, but the classes are {list(places)!r:.80}")
+            most = labels.class_sizes[places[name]]
+            counts[places[name]] = checks.integer(f"seeds[{name!r}]", count, 0, most)
+        seeding = Seeding(group_by(labels.codes, labels.num_classes), counts)
+    elif isinstance(seeds, Iterable):
+        ids = as_column("seeds", list(seeds) if isinstance(seeds, set) else seeds)
+        if ((nodes := H.node_table.locate(ids)) < 0).any():
+            raise InputError(f"seeds has {ids.item(nodes.argmin())!r}, which is no labelled node")
+        seeding = _one_pool(np.unique(nodes), len(np.unique(nodes)))
+    else:
+        count = (
+            min(4, H.num_nodes) if seeds is None else checks.integer("seeds", seeds, 1, H.num_nodes)
+        )
+        return _one_pool(np.arange(H.num_nodes, dtype=np.int32), count)
+    if not seeding.counts.any():
+        raise InputError(f"seeds must give at least one node, not {seeds!r:.60}")
+    return seeding
+
+
+def _one_pool(nodes: Int32s, count: int) -> Seeding:
+    return Seeding(Rows(np.array([0, len(nodes)]), nodes), np.array([count]))
+
+
+def _first(shares: Any, totals: Any) -> Int64s:
+    """The least count that makes up each share, even if its product rounds up."""
+    return np.maximum(np.ceil(shares * totals * (1 - 1e-12)), 1).astype(np.int64)
+
+
+def _others(table: Array) -> Array:
+    return table.sum(axis=1, keepdims=True) - table
+
+
+def _mean(values: Float64s) -> Float64s:
+    """The mean of the finite values, over the first axis."""
+    finite = np.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        return np.where(finite, values, 0).sum(axis=0) / finite.sum(axis=0)
+
+
+def _times_to_reach(
+    process: Process,
+    labels: Labels,
+    seeds: int,
+    firsts: Int64s,
+    runs: int,
+    rng: np.random.Generator,
+    threads: int,
+) -> Float64s:
+    classes = group_by(labels.codes, labels.num_classes)
+    times = np.empty((len(firsts), labels.num_classes))
+    for code in range(labels.num_classes):
+        nodes = classes.values[classes.indptr[code] : classes.indptr[code + 1]]
+        seeding, share = _one_pool(nodes, min(seeds, len(nodes))), -(-runs // labels.num_classes)
+        record = simulate(process, seeding, share, firsts.max(), draw_key(rng), threads)
+        times[:, code] = _mean(record.times[:, firsts - 1])
+    return times
+
+
+def _compare(
+    nodes: Int32s, labels: Labels, shares: Float64s, threads: int
+) -> tuple[Float64s, Float64s]:
+    """Acquisition fairness and the rank distance."""
+    (runs, total), sizes = nodes.shape, labels.class_sizes
+    firsts = _first(shares, total)
+    own, rest = _first(shares[:, None], sizes), _first(shares[:, None], total - sizes)
+
+    def chunk(start: int, stop: int) -> Float64s:
+        found = np.empty((stop - start, 2, *own.shape))
+        for row, out in zip(nodes[start:stop], found, strict=True):
+            _compare_run(labels.codes[row[row >= 0]], firsts, own, rest, out[0], out[1])
+        return found
+
+    found = run_chunks(chunk, runs, 2**24 // max(total * own.size, 1), threads=threads)
+    acquired, distance = _mean(np.concatenate(found))
+    return acquired * total / sizes, distance
+
+
+@kernel
+def _compare_run(
+    classes: Int32s,
+    firsts: Int64s,
+    own: Matrix[Int64s],
+    rest: Matrix[Int64s],
+    acquired: Out[Matrix[Float64s]],
+    distance: Out[Matrix[Float64s]],
+) -> None:
+    """`classes` is that of each infected node in turn."""
+    for share in range(len(firsts)):
+        for code in range(own.shape[1]):
+            count = 0
+            for label in classes[: firsts[share]]:
+                count += label == code
+            acquired[share, code] = (
+                count / firsts[share] if firsts[share] <= len(classes) else np.nan
+            )
+            distance[share, code] = _rank_distance(
+                classes, code, own[share, code], rest[share, code]
+            )
+
+
+@inner
+def _rank_distance(classes: Int32s, code: int, own: int, rest: int) -> float:
+    """The area between the distribution functions of the two sets of ranks."""
+    inside, area = 0, 0.0
+    for rank in range(len(classes)):
+        inside += classes[rank] == code
+        outside = rank + 1 - inside
+        if inside >= own and outside >= rest:
+            return area / (own * rest)
+        area += abs(min(inside, own) * rest - min(outside, rest) * own)
+    return np.nan
