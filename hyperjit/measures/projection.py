@@ -1,7 +1,7 @@
 """The clique projection, which joins two nodes if an edge holds both, and its pairwise measures."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 _CHUNK_PAIRS = 1 << 22
+_BLOCK, _BUFFERED = 8, 2048
 
 
 class ProjectionHomophily(Result):
@@ -122,9 +123,9 @@ def clique_projection(
         lambda: (np.zeros(H.num_nodes, np.int64), np.empty(H.num_nodes + 1, np.int32))
     )
 
-    def chunk(start: int, stop: int) -> None:
+    def chunk(scan: "_Scan", start: int, stop: int) -> None:
         tally, found = scratch()
-        _fill_rows(H.rows, H.memberships, start, stop, tally, found, indptr, columns, weights)
+        _fill_rows(scan, start, stop, tally, found, indptr, columns, weights)
 
     _over_nodes(H, chunk, threads, force)
     if not weighted:
@@ -163,20 +164,28 @@ def _by_class(codes: Array, amounts: Array, labels: Labels) -> Int64s:
     return np.bincount(codes, amounts, labels.num_classes).astype(np.int64)
 
 
+class _Scan(NamedTuple):
+    """What a thread needs to go through nodes' neighbours. The members end in a block of padding."""
+
+    edges: Rows
+    memberships: Rows
+    buffer: Out[Int32s]
+
+
 def _neighbour_counts(H: Hypergraph, codes: Int32s, threads: int | None, force: bool) -> Int32s:
     """Two rows: each node's distinct neighbours, and those of them in its class."""
     counts = np.empty((2, H.num_nodes), np.int32)
     marks = per_thread(lambda: np.column_stack([np.full_like(codes, -1), codes]))
 
-    def chunk(start: int, stop: int) -> None:
-        _count_neighbours(H.rows, H.memberships, start, stop, marks(), counts)
+    def chunk(scan: "_Scan", start: int, stop: int) -> None:
+        _count_neighbours(scan, start, stop, marks(), counts)
 
     _over_nodes(H, chunk, threads, force)
     return counts
 
 
 def _over_nodes(
-    H: Hypergraph, task: Callable[[int, int], None], threads: int | None, force: bool
+    H: Hypergraph, task: Callable[[_Scan, int, int], None], threads: int | None, force: bool
 ) -> None:
     counts = H.layout.size_counts
     pairs = float(counts @ np.arange(len(counts), dtype=float) ** 2)
@@ -184,37 +193,47 @@ def _over_nodes(
     checks.affordable(what, steps=pairs, force=force)
     # The second bound is for a chunk whose nodes are all in the largest edge.
     nodes = min(_CHUNK_PAIRS * H.num_nodes / max(pairs, 1), 64 * _CHUNK_PAIRS / len(counts))
-    _ = H.memberships  # once, before the threads ask for it
-    run_chunks(task, H.num_nodes, int(nodes) + 1, threads=threads, progress="projection")
+    rows = Rows(H.indptr, np.append(H.indices, np.zeros(_BLOCK, np.int32))), H.memberships
+    scan = per_thread(lambda: _Scan(*rows, np.empty(_BUFFERED + len(counts) + _BLOCK, np.int32)))
+    run_chunks(lambda *span: task(scan(), *span), H.num_nodes, int(nodes) + 1, threads=threads)
 
 
 @inner
-def _span_at(edges: Rows, memberships: Rows, place: int) -> tuple[Any, Any]:
-    """Where the edge at one place in the memberships lies. Those to come are prefetched."""
-    ahead, last = memberships.values, len(memberships.values) - 1
-    prefetch(edges.indptr, ahead[np.uint64(min(place + 24, last))])
-    prefetch(edges.values, edges.indptr[np.uint32(ahead[np.uint64(min(place + 12, last))])])
-    edge = np.uint32(ahead[np.uint64(place)])
-    return np.uint64(edges.indptr[edge]), np.uint64(edges.indptr[np.uint32(edge + 1)])
+def _gather(scan: _Scan, place: int, stop: int) -> tuple[int, int]:
+    """Copy the members of the edges from one place in the memberships on, until the buffer is full.
+
+    Returns the next place and the number copied. Copying whole blocks, and scanning them in one
+    long loop, avoids a mispredicted branch for each short edge.
+    """
+    (indptr, members), (_, edges), buffer = scan
+    count, last = 0, len(edges) - 1
+    while (place < stop) & (count < _BUFFERED):
+        prefetch(indptr, edges[np.uint64(min(place + 32, last))])
+        prefetch(members, indptr[np.uint32(edges[np.uint64(min(place + 16, last))])])
+        edge = np.uint32(edges[np.uint64(place)])
+        start, size = indptr[edge], indptr[np.uint32(edge + 1)] - indptr[edge]
+        copied = 0
+        while copied < size:
+            for lane in range(_BLOCK):
+                buffer[np.uint64(count + copied + lane)] = members[np.uint64(start + copied + lane)]
+            copied += _BLOCK
+        place, count = place + 1, count + size
+    return place, count
 
 
 @kernel
 def _count_neighbours(
-    edges: Rows,
-    memberships: Rows,
-    start: int,
-    stop: int,
-    marks: Out[Matrix[Int32s]],
-    counts: Out[Matrix[Int32s]],
+    scan: _Scan, start: int, stop: int, marks: Out[Matrix[Int32s]], counts: Out[Matrix[Int32s]]
 ) -> None:
     """A row of `marks` holds the last node that met this one, and this one's class."""
     for node in range(start, stop):
         marks[node, 0] = node
         own, neighbours, alike = marks[node, 1], 0, 0
-        for place in range(memberships.indptr[node], memberships.indptr[node + 1]):
-            first, end = _span_at(edges, memberships, place)
-            for position in range(first, end):
-                other = np.uint32(edges.values[position])
+        place, end = scan.memberships.indptr[node], scan.memberships.indptr[node + 1]
+        while place < end:
+            place, gathered = _gather(scan, place, end)
+            for position in range(gathered):
+                other = np.uint32(scan.buffer[position])
                 new = marks[other, 0] != node
                 marks[other, 0] = node
                 neighbours += new
@@ -224,8 +243,7 @@ def _count_neighbours(
 
 @kernel
 def _fill_rows(
-    edges: Rows,
-    memberships: Rows,
+    scan: _Scan,
     start: int,
     stop: int,
     tally: Out[Int64s],
@@ -236,10 +254,11 @@ def _fill_rows(
 ) -> None:
     for node in range(start, stop):
         tally[node], count = 1, 0
-        for place in range(memberships.indptr[node], memberships.indptr[node + 1]):
-            first, end = _span_at(edges, memberships, place)
-            for position in range(first, end):
-                other = np.uint32(edges.values[position])
+        place, end = scan.memberships.indptr[node], scan.memberships.indptr[node + 1]
+        while place < end:
+            place, gathered = _gather(scan, place, end)
+            for position in range(gathered):
+                other = np.uint32(scan.buffer[position])
                 found[np.uint64(count)] = other
                 count += tally[other] == 0
                 tally[other] += 1

@@ -134,7 +134,7 @@ def _expected_counts(
 
     # Large input shares each step among the threads instead, so that they need no memory each.
     block_threads = threads if len(rule.edges.values) < 2 * CHUNK_VALUES else 1
-    list(run(follow, blocks - 1, threads=block_threads, progress="classes"))
+    list(run(follow, blocks - 1, threads=block_threads))
     follow(blocks - 1)
     return meetings, stays
 
@@ -184,9 +184,7 @@ def _sampled_counts(
         return nodes, counts
 
     totals, size = np.zeros((len(labels.codes), 2), np.int64), walks_per_chunk(length)
-    for nodes, counts in run_chunks(
-        chunk, len(starts) * walks, size, threads=threads, progress="walks"
-    ):
+    for nodes, counts in run_chunks(chunk, len(starts) * walks, size, threads=threads):
         totals[nodes] += counts
     return totals[:, 0] / walks, totals[:, 1] / walks
 

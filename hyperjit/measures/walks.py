@@ -12,11 +12,11 @@ from hyperjit.core.errors import InfeasibleError, InputError, LimitError
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.result import Columns, Result
 from hyperjit.core.tables import Table
-from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Matrix, Out, UInt64s
+from hyperjit.engine.intrinsics import high_product, prefetch
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.random import Key, Seed, below, draw_key, open_stream
-from hyperjit.engine.rows import Rows, offsets, repeats_in_rows, transpose
+from hyperjit.engine.random import Key, Seed, Stream, bits, draw_key, open_stream
+from hyperjit.engine.rows import Rows, offsets, transpose
 from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
 from hyperjit.engine.threads import run_chunks
 
@@ -24,7 +24,8 @@ WALKS = ("uniform", "clique", "carletti", "lazy", "edge-dependent")
 MAX_LENGTH = 10**6
 
 _SIGMA = {"uniform": -1.0, "clique": 0.0, "carletti": 1.0}
-_BATCH = 64
+_BATCH = 128
+_ONE = np.uint64(1)
 _UNIFORM = AliasTable(np.zeros(1, np.int64), np.empty(0), np.empty(0, np.int32))
 
 
@@ -91,7 +92,7 @@ def random_walks(
     def chunk(start: int, stop: int) -> None:
         walker.fill(paths[start:stop], start, nodes, walks)
 
-    run_chunks(chunk, len(paths), walks_per_chunk(length), threads=threads, progress="walks")
+    run_chunks(chunk, len(paths), walks_per_chunk(length), threads=threads)
     return RandomWalks(paths, H.node_ids)
 
 
@@ -174,18 +175,30 @@ class Walker(NamedTuple):
             leave = alias_table(rule.leave[memberships.values], memberships.indptr)
         if rule.arrive is not None:
             arrive = alias_table(rule.arrive, edges.indptr)
-        repeats = bool(repeats_in_rows(edges, len(memberships.indptr) - 1).any())
-        return Walker(edges, memberships, leave, arrive, rule.lazy, repeats, key)
+        # A node that an edge holds twice has that edge twice running in its memberships.
+        again = np.zeros(len(memberships.values) + 1, np.bool_)
+        again[1:-1] = memberships.values[1:] == memberships.values[:-1]
+        again[memberships.indptr] = False
+        return Walker(edges, memberships, leave, arrive, rule.lazy, bool(again.any()), key)
 
     def fill(self, paths: Int32s, first: int, starts: Int64s, walks: int) -> None:
         """Write walks `first`, `first + 1`, ... of a series with `walks` from each start."""
         paths[:, 0] = starts[np.arange(first, first + len(paths)) // walks]
-        spots, edges = np.empty((2, _BATCH), np.int64)
-        _walk_in_batches(self, first // _BATCH, spots, edges, paths)
+        _walk_in_batches(self, first // _BATCH, _Batch(*np.empty((5, _BATCH), np.uint64)), paths)
+
+
+class _Batch(NamedTuple):
+    """For each walker: its node, its edge, two positions in the CSR arrays, and random bits."""
+
+    nodes: Out[UInt64s]
+    edges: Out[UInt64s]
+    spots: Out[UInt64s]
+    lasts: Out[UInt64s]
+    words: Out[UInt64s]
 
 
 def walks_per_chunk(length: int) -> int:
-    return _BATCH * max(1, 8192 // length)
+    return _BATCH * max(1, 4096 // length)
 
 
 def _starting_nodes(H: Hypergraph, rule: StepRule, starts: Any) -> Int64s:
@@ -228,54 +241,75 @@ def _size_weights(H: Hypergraph, sigma: float) -> Float64s | None:
 
 @kernel
 def _walk_in_batches(
-    walker: Walker,
-    first_batch: int,
-    spots: Out[Int64s],
-    edges: Out[Int64s],
-    paths: Out[Matrix[Int32s]],
+    walker: Walker, first_batch: int, state: _Batch, paths: Out[Matrix[Int32s]]
 ) -> None:
     """A step is a chain of memory reads. A batch takes each link together, so the waits overlap."""
-    edge_bounds, members = walker.edges
-    node_bounds, memberships = walker.memberships
     for offset in range(0, len(paths), _BATCH):
         stream = open_stream(walker.key, first_batch + offset // _BATCH)
         batch = paths[offset : offset + _BATCH]
-        for step in range(batch.shape[1] - 1):
+        for w in range(len(batch)):
+            state.nodes[w] = batch[w, 0]
+        for step in range(1, batch.shape[1]):
             for w in range(len(batch)):
-                node: Any = np.int64(np.uint32(batch[w, step]))
-                if len(walker.leave.keep):
-                    spots[w] = draw_weighted(stream, walker.leave, node)
-                else:
-                    spots[w] = node_bounds[node] + below(
-                        stream, node_bounds[node + 1] - node_bounds[node]
-                    )
-                prefetch(memberships, spots[w])
+                state.words[w] = bits(stream)
+            _pick_edges(walker, stream, state, len(batch))
+            _pick_members(walker, stream, state, len(batch))
             for w in range(len(batch)):
-                edges[w] = memberships[np.uint64(spots[w])]
-                prefetch(edge_bounds, edges[w])
-            for w in range(len(batch)):
-                edge: Any = np.int64(np.uint32(edges[w]))
-                if len(walker.arrive.keep):
-                    spots[w] = draw_weighted(stream, walker.arrive, edge)
-                else:
-                    choices = edge_bounds[edge + 1] - edge_bounds[edge] - (not walker.lazy)
-                    spots[w] = edge_bounds[edge] + below(stream, choices)
-                prefetch(members, spots[w])
-                prefetch(members, edge_bounds[edge + 1] - 1)
-            for w in range(len(batch)):
-                edge = np.int64(np.uint32(edges[w]))
-                # The last member was left out of the draw, to stand in for the walker itself.
-                target, last = members[np.uint64(spots[w])], members[edge_bounds[edge + 1] - 1]
-                own = (target == batch[w, step]) & (not walker.lazy)
-                if walker.repeats and own:
-                    own = _is_first_copy(members, edge_bounds[edge], spots[w])
-                target += own * (last - target)
-                batch[w, step + 1] = target
-                prefetch(node_bounds, target)
+                batch[w, np.uint64(step)] = state.nodes[w]
 
 
 @inner
-def _is_first_copy(members: Int32s, start: int, position: int) -> bool:
+def _pick_edges(walker: Walker, stream: Stream, state: _Batch, count: int) -> None:
+    bounds, memberships = walker.memberships
+    nodes, edges, spots, _, words = state
+    if len(walker.leave.keep):
+        for w in range(count):
+            spots[w] = draw_weighted(stream, walker.leave, np.int64(nodes[w]))
+            prefetch(memberships, spots[w])
+    else:
+        for w in range(count):
+            start = np.uint64(bounds[nodes[w]])
+            degree = np.uint64(bounds[nodes[w] + _ONE]) - start
+            # What the first pick leaves of a word makes the second, with a bias below 2^-64 a choice.
+            spot, words[w] = start + high_product(words[w], degree), words[w] * degree
+            spots[w] = spot
+            prefetch(memberships, spot)
+    for w in range(count):
+        edges[w] = edge = memberships[spots[w]]
+        prefetch(walker.edges.indptr, edge)
+
+
+@inner
+def _pick_members(walker: Walker, stream: Stream, state: _Batch, count: int) -> None:
+    bounds, members = walker.edges
+    nodes, edges, spots, lasts, words = state
+    if len(walker.arrive.keep):
+        for w in range(count):
+            spots[w] = draw_weighted(stream, walker.arrive, np.int64(edges[w]))
+            prefetch(members, spots[w])
+    else:
+        left_out = np.uint64(not walker.lazy)
+        for w in range(count):
+            start, last = np.uint64(bounds[edges[w]]), np.uint64(bounds[edges[w] + _ONE]) - left_out
+            spots[w], lasts[w] = start + high_product(words[w], last - start), last
+            prefetch(members, start)
+            prefetch(members, last)
+    if walker.lazy:
+        for w in range(count):
+            nodes[w] = members[spots[w]]
+        return
+    # The last member was left out of the draw, to stand in for the walker itself.
+    for w in range(count):
+        spot = spots[w]
+        own = members[spot] == nodes[w]
+        if walker.repeats and own:
+            own = _is_first_copy(members, bounds[edges[w]], np.int64(spot))
+        nodes[w] = node = members[spot + np.uint64(own) * (lasts[w] - spot)]
+        prefetch(walker.memberships.indptr, node)
+
+
+@inner
+def _is_first_copy(members: Int32s, start: int, position: Any) -> bool:
     while members[start] != members[position]:
         start += 1
     return start == position
