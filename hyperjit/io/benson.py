@@ -13,7 +13,7 @@ from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Array, Int64s
 from hyperjit.engine.rows import Rows
 from hyperjit.io import losses
-from hyperjit.io.edge_list import read_listing
+from hyperjit.io.edge_list import listing_place, read_listing
 from hyperjit.io.parsing import cells, folders, spelling
 from hyperjit.io.parsing.source import Source
 
@@ -34,9 +34,7 @@ def read(source: Source) -> Hypergraph:
     edges = files["edges"]
     rows, ids, lines, _ = read_listing(edges, edges.text, ", \t")
 
-    def place(position: int) -> str:
-        return edges.place(lines[np.searchsorted(rows.indptr, position, side="right") - 1])
-
+    place = listing_place(edges, rows, lines)
     count = int(folders.whole_numbers(ids, rows.values, "a node", 1, place).max(initial=0))
     attrs = _labels(files) if "labels" in files else {}
     lengths = {"labels": len(*attrs.values())} if attrs else {}

@@ -1,6 +1,7 @@
 """Edge lists: one edge on each line, perhaps with a time in its first or last field."""
 
 import re
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +21,7 @@ _MARK = b"# edge list"
 _TIMED_MARK = b"# edge list with times last"
 _HEADING = re.compile(r"(node|member|vertex)[ _]?\d+|source|target|from|to", re.IGNORECASE)
 _TIME_HEADING = re.compile(r"t|time|timestamp|date|datetime", re.IGNORECASE)
-_QUOTED_OR_COMMENT = re.compile(r'"[^"]*"|(^|\s)#(?!\S*[,;]#).*')
+_COMMENT = re.compile(r"(^|\s)#(?!\S*[,;]#).*")
 _SAMPLE_LINES = 200
 
 
@@ -35,13 +36,14 @@ class Listing(NamedTuple):
 
 def read(source: Source, *, guessed: bool = False) -> Hypergraph:
     """`guessed` says that the user named no format, so the file must not look like another."""
-    sample = _sample(source)
-    mark = mark_of(source)
-    marked = bool(mark)
+    if source.skip_rows is None and (hint := re.match(rb'"?sep=([,;|\t])', source.text)):
+        source = replace(source, skip_rows=1, delimiter=hint[1].decode())  # as Excel does
+    sample, mark = _sample(source), mark_of(source)
     separators = _separators(source, sample)
-    skip, time = (
-        (1, "last" * (mark == _TIMED_MARK)) if marked else _header(source, sample, separators)
+    headed, time = (
+        (0, "last" * (mark == _TIMED_MARK)) if mark else _header(source, sample, separators)
     )
+    skip = 1 if mark else headed or source.skip_rows or 0
     if source.time_column is not None:
         time = {"0": "first", "-1": "last"}.get(str(source.time_column), str(source.time_column))
         if time not in ("first", "last"):
@@ -49,22 +51,33 @@ def read(source: Source, *, guessed: bool = False) -> Hypergraph:
                 f'time_column must be "first" or "last" in an edge list, not {time!r}; '
                 "for a table with one incidence on each row, name edge_column and node_column too"
             )
+    if source.comments is not False and b"#" in source.text:
+        _refuse_error_cells(source)
     rows, ids, lines, times = read_listing(source, source.text, separators, skip=skip, time=time)
-    if not marked and source.skip_rows is None and (stray := doubts.stray_line(rows, ids)):
-        raise source.error(stray.problem.format(skip=lines[stray.row]), lines[stray.row])
-    if (
-        guessed
-        and not marked
-        and not time
-        and (doubt := doubts.other_layout(rows, ids, skip > 0 and source.skip_rows is None))
-    ):
-        raise source.error(doubt.problem, lines[doubt.row])
+    if not mark:
+        if source.skip_rows is None and (stray := doubts.stray_line(rows, ids)):
+            line = lines[stray.row]
+            fix = f"pass skip_rows={line}" if 2 * stray.row < len(lines) else "remove it"
+            raise source.error(
+                f"{stray.problem}, so this may be a title, a header or a footer; {fix} if so, "
+                "skip_rows=0 if it is an edge, or edge_column and node_column if the file is a "
+                "table with one incidence on each row",
+                line,
+            )
+        if guessed and not time and not headed and (doubt := doubts.other_layout(rows, ids)):
+            raise source.error(doubt.problem, lines[doubt.row])
+        doubts.warn_of_spellings(ids, rows.values, listing_place(source, rows, lines))
     attrs = {}
     if time:
         attrs["time"] = cells.read_times(
             times, source.date_format, lambda e: source.place(lines[e])
         )
     return assemble(rows, Nodes(len(ids), ids), Edges(len(lines), None, attrs))
+
+
+def listing_place(source: Source, rows: Rows, lines: Array) -> cells.Place:
+    """Says on which line a member is."""
+    return lambda member: source.place(lines[np.searchsorted(rows.indptr, member, "right") - 1])
 
 
 def mark_of(source: Source) -> bytes:
@@ -105,8 +118,13 @@ def _separators(source: Source, sample: dict[int, str]) -> str:
     """The one of comma, semicolon and tab that the file uses, or else spaces."""
     if source.delimiter:
         return " \t" if source.delimiter == " " else source.delimiter
-    bare = {n: _QUOTED_OR_COMMENT.sub(lambda m: "q" * (m[0][0] == '"'), sample[n]) for n in sample}
-    bare = {n: re.sub(r"\s*([,;])\s*", r"\1", line.strip()) for n, line in bare.items()}
+
+    def structure(line: str) -> str:
+        line = re.sub(r'"[^"]*"', "q", line)
+        line = line if source.comments is False else _COMMENT.sub("", line)
+        return re.sub(r"([,;])\s+", r"\1", line.strip())
+
+    bare = {number: structure(line) for number, line in sample.items()}
     using = {mark: [n for n in bare if mark in bare[n]] for mark in ",;\t| "}
     if using["\t"] and ending(source.path) == ".tsv":
         return "\t"
@@ -144,13 +162,23 @@ def write(H: Hypergraph, path: Path, *, timed: bool = False) -> None:
     )
     # Most lists need no mark, and then any other program can read them.
     ids, codes = cells.read_ids([cells.compact(spelled)])
-    seen = Rows(np.unique(H.indptr), codes[rows.values])
+    seen = Rows(offsets(H.sizes[H.sizes > 0]), codes[rows.values])
     worded = ids.dtype.kind == "O" and cells.matches(spelled, doubts.HEADINGS).any()
     mark = _TIMED_MARK if timed else _MARK
     marked = timed or worded or doubts.stray_line(seen, ids) or doubts.other_layout(seen, ids)
     delimiter = "\t" if ending(path) == ".tsv" else ","
     body = spelling.member_lines(rows, spelling.quoted(spelled, r",;|#\s"), delimiter, times)
     write_bytes(path, chain([mark + b"\n"] if marked else [], body))
+
+
+def _refuse_error_cells(source: Source) -> None:
+    """A line that begins with a spreadsheet's error value would pass for a comment."""
+    if found := re.search(rb'#(?<!"#)(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!)', source.text):
+        line = source.text.count(b"\n", 0, found.start()) + 1
+        raise source.error(
+            f"{found[0].decode()} is a spreadsheet's error; correct it, or pass comments=False",
+            line,
+        )
 
 
 def _sample(source: Source) -> dict[int, str]:
@@ -166,7 +194,7 @@ def _sample(source: Source) -> dict[int, str]:
 
 
 def _header(source: Source, sample: dict[int, str], separators: str) -> tuple[int, str]:
-    """How many lines to skip, and where the time is, going by a header like `node_1,node_2,t`."""
+    """The line of a header such as `node_1,node_2,t`, or 0, and where it puts the time."""
     split = {
         number: [
             word
@@ -188,4 +216,4 @@ def _header(source: Source, sample: dict[int, str], separators: str) -> tuple[in
             and not any(map(_HEADING.fullmatch, others))
         ):
             return number, "first" if timed[0] else "last" * timed[1]
-    return source.skip_rows or 0, ""
+    return 0, ""

@@ -201,7 +201,7 @@ def _detected(source: Source) -> tuple[Source, str]:
     found = [name for name, layout in _FOLDERS.items() if layout.data_sets(path)]
     if len(found) > 1:
         raise source.error('holds two formats; pass format="benson" or format="scholp"')
-    if found:
+    if found and (path.is_dir() or len(_FOLDERS[found[0]].open(source)) > 1):
         return source, found[0]
     if path.is_dir():
         files = sorted(file.name for file in path.iterdir() if not file.name.startswith("."))
@@ -221,13 +221,15 @@ def _detected(source: Source) -> tuple[Source, str]:
     if (start and start[1]) or ending(path) in (".json", ".hif"):
         if start and start[1].startswith(b"["):
             return source, "hypergraphx"
-        return source, "xgi" if b'"edge-dict"' in source.text and _has_edge_dict(source) else "hif"
+        return source, "xgi" if _is_xgi(source) else "hif"
     named = (source.edge_column, source.node_column, source.role_column) != (None, None, None)
     tabular = named or (not edge_list.mark_of(source) and incidences.has_header(source))
     return source, "incidences" if tabular else "edge-list"
 
 
-def _has_edge_dict(source: Source) -> bool:
+def _is_xgi(source: Source) -> bool:
     import msgspec
 
+    if re.match(rb'\s*{\s*"(incidences|network-type|metadata|nodes|edges)"', source.text[:100]):
+        return False
     return "edge-dict" in decode(source, dict[str, msgspec.Raw], "JSON")

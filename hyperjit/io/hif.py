@@ -21,6 +21,7 @@ from hyperjit.engine.rows import row_of_values
 from hyperjit.io import losses
 from hyperjit.io.parsing import records, spelling
 from hyperjit.io.parsing.cells import inverse
+from hyperjit.io.parsing.pairs import Ids, plain_pairs
 from hyperjit.io.parsing.source import Source, write_bytes
 
 _FIELDS = {"weight": "weight", "direction": "role"}
@@ -31,21 +32,24 @@ def read(source: Source) -> Hypergraph:
     from hyperjit.io.parsing.schemas import Hif
 
     file = records.decode(source, Hif, "HIF")
-    source.forget_text()
-    members, edge_of = ([*map(attrgetter(key), file.incidences)] for key in ("node", "edge"))
-    attrs = _attrs(file.incidences, None, len(members))
-    file.incidences.clear()
-    node_ids, node_rows, indices = records.declared_nodes([r.node for r in file.nodes], members)
-    edge_ids, codes = records.first_seen("edge", [r.edge for r in file.edges] + edge_of)
+    edges, nodes, attrs = _incidences(source, file.incidences)
+    node_ids, node_rows, members = records.declared_nodes(
+        [r.node for r in file.nodes], nodes.values
+    )
+    edge_ids, codes = records.first_seen("edge", [r.edge for r in file.edges] + edges.values)
+    edge_rows, edge_of = codes[: len(file.edges)], codes[len(file.edges) :][edges.codes]
     # XGI declares edges in no particular order, so the incidences decide if the two disagree.
-    used = np.count_nonzero(np.bincount(codes[len(file.edges) :]))
-    order = records.order_of_appearance(codes[len(file.edges) :], len(edge_ids))
-    if (np.diff(order[:used]) < 0).any():
-        edge_ids, codes = edge_ids[order], inverse(order)[codes]
-    edge_attrs = _attrs(file.edges, codes[: len(file.edges)], len(edge_ids))
-    nodes = Nodes(len(node_ids), node_ids, _attrs(file.nodes, node_rows, len(node_ids)))
-    edges = records.edge_table(len(edge_ids), edge_ids, edge_attrs)
-    return records.from_incidences(codes[len(file.edges) :], indices, nodes, edges, attrs)
+    if (edge_of[1:] < edge_of[:-1]).any():
+        order = records.order_of_appearance(edge_of, len(edge_ids))
+        ranks = inverse(order)
+        edge_ids, edge_rows, edge_of = edge_ids[order], ranks[edge_rows], ranks[edge_of]
+    return records.from_incidences(
+        edge_of,
+        members[nodes.codes],
+        Nodes(len(node_ids), node_ids, _attrs(file.nodes, node_rows, len(node_ids))),
+        records.edge_table(len(edge_ids), edge_ids, _attrs(file.edges, edge_rows, len(edge_ids))),
+        attrs,
+    )
 
 
 def write(H: Hypergraph, path: Path) -> None:
@@ -69,6 +73,25 @@ def write(H: Hypergraph, path: Path) -> None:
         yield b"}\n"
 
     write_bytes(path, pieces())
+
+
+def _incidences(source: Source, array: Any) -> tuple[Ids, Ids, dict[str, Array]]:
+    import msgspec
+
+    from hyperjit.io.parsing.schemas import HifIncidence
+
+    try:
+        if pairs := plain_pairs(array):
+            return *pairs, {}
+        structs = msgspec.json.decode(array, type=list[HifIncidence])
+    except msgspec.DecodeError as error:
+        problem, _, record = str(error).partition(" - at `$")
+        raise source.error(
+            f"this is not valid HIF: {problem} - at `$.incidences{record or '`'}"
+        ) from None
+    rows = np.arange(len(structs), dtype=np.int32)
+    edges, nodes = (Ids([*map(attrgetter(key), structs)], rows) for key in ("edge", "node"))
+    return edges, nodes, _attrs(structs, None, len(structs))
 
 
 def _attrs(structs: list[Any], rows: Any, count: int) -> dict[str, Array]:

@@ -13,15 +13,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hyperjit.core.columns import objects
-from hyperjit.core.errors import InputError
+from hyperjit.core.errors import InputError, warn
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.tables import Edges, Nodes, Table
 from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s
 from hyperjit.engine.rows import count_values, row_of_values
 from hyperjit.io import losses
-from hyperjit.io.parsing import cells, records, spelling
+from hyperjit.io.parsing import cells, doubts, records, spelling
 from hyperjit.io.parsing.delimited import sample, text_sheet
 from hyperjit.io.parsing.sheet import (
+    UNNAMED,
     Sheet,
     first_values,
     name_pattern,
@@ -88,6 +89,8 @@ def from_sheet(sheet: Sheet, options: Source) -> Hypergraph:
     role = sheet.find("role_column", options.role_column, _ROLE)
     edge_ids, edge_of = sheet.ids(edge, ascending=False)
     node_ids, node_of = sheet.ids(node)
+    if isinstance(sheet.columns[node], list):
+        doubts.warn_of_spellings(node_ids, node_of, sheet.place)
     complete = _complete_rows(sheet, edge_of, node_of)
     _refuse_totals(sheet, edge, edge_ids, edge_of)
     order = records.order_of_appearance(
@@ -98,12 +101,15 @@ def from_sheet(sheet: Sheet, options: Source) -> Hypergraph:
     owners = {"node": (node_ids, node_of), "edge": (edge_ids, edge_of)}
     attrs: dict[str, dict[str, Array]] = {"node": {}, "edge": {}, "incidence": {}}
     for name in sheet.columns:
-        if name in (edge, node) and not (name == time and options.time_column is not None):
+        if name in (edge, node, UNNAMED) and not (name == time and options.time_column is not None):
             continue
         values = sheet.times(name, options.date_format) if name == time else sheet.values(name)
         noun, dot, attribute = name.partition(".")
         if name in (time, role):
             noun, attribute = ("edge", "time") if name == time else ("incidence", "role")
+            if name == time and options.time_column is None and _varies(values, *owners["edge"]):
+                warn(f"{sheet.origin}: {name} varies within edges, so it describes the incidences")
+                noun = "incidence"
         elif not dot or noun not in attrs:
             noun, attribute = _owner(values, owners), name
         if noun == "incidence":
@@ -265,9 +271,13 @@ def _refuse_totals(sheet: Sheet, name: str, ids: Array, codes: Int32s) -> None:
         )
 
 
+def _varies(values: Array, ids: Array, codes: Int32s) -> bool:
+    return len(first_values(values, codes, len(ids))[1]) > 0
+
+
 def _owner(values: Array, owners: dict[str, tuple[Array, Int32s]]) -> str:
     """A column describes the nodes, or else the edges, if it is constant for each of them."""
     for noun, (ids, codes) in owners.items():
-        if len(ids) < len(codes) and not len(first_values(values, codes, len(ids))[1]):
+        if len(ids) < len(codes) and not _varies(values, ids, codes):
             return noun
     return "incidence"

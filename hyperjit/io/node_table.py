@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +17,9 @@ from hyperjit.engine.rows import Rows
 from hyperjit.io.atomic import as_path
 from hyperjit.io.parsing import cells, spelling
 from hyperjit.io.parsing.delimited import sample, text_sheet
+from hyperjit.io.parsing.records import is_numbered
 from hyperjit.io.parsing.sheet import (
+    UNNAMED,
     Sheet,
     frame_sheet,
     name_pattern,
@@ -36,7 +39,8 @@ def with_node_table(
     sheet = _sheet(H, nodes, id_column, encoding)
     if not sheet.columns:
         raise InputError(f"{sheet.origin} has no columns")
-    key = sheet.find("id_column", id_column, _ID) or _likeliest_ids(H, sheet)
+    key = sheet.find("id_column", id_column, _ID)
+    key = _likeliest_ids(H, sheet) if key is None else key
     ids, codes = sheet.ids(key)
     lone = len(sheet.columns) == 1 and isinstance(sheet.columns[key], list)
     if lone and len(ids) < len(codes) and not usual_name([key], _ID):
@@ -45,10 +49,12 @@ def with_node_table(
         raise InputError(f"{sheet.place(int(codes.argmin()))}: the column {key!r} has no node id")
     if isinstance(sheet.columns[key], list):
         ids = _as_in(H, ids, codes, sheet)
-    _refuse_strangers(H, ids, codes, f"the column {key!r} of {sheet.origin}")
+    _refuse_strangers(
+        H, ids, codes, f"the column {key!r} of {sheet.origin}" if key else sheet.origin
+    )
     attrs = {}
     for name in sheet.columns:
-        if name != key:
+        if name not in (key, UNNAMED):
             attrs[name] = per_owner(sheet, name, sheet.values(name), "node", ids, codes)
     if list(attrs) == ["1"]:
         attrs = {"label": attrs["1"]}
@@ -80,46 +86,38 @@ def _sheet(H: Hypergraph, nodes: Any, id_column: str | int | None, encoding: str
         nodes = dict(nodes)
     elif hasattr(nodes, "iloc"):
         nodes = nodes if nodes.ndim == 2 else nodes.to_frame(nodes.name or "label")
-        names = list(map(str, nodes.columns))
-        if nodes.index.name is not None and str(nodes.index.name) not in names:
-            nodes = nodes.reset_index()
-        elif id_column is None and not usual_name(names, _ID):
-            # Row numbers count as ids only if no column could be.
-            plain = type(nodes.index).__name__ == "RangeIndex" or nodes.index.dtype.kind == "i"
-            if not plain or not _best_column(H, frame_sheet(nodes))[1]:
-                if type(nodes.index).__name__ == "RangeIndex" and len(names) > 1:
-                    return frame_sheet(nodes, "the node table")
-                nodes = nodes.reset_index(names="node")
+        if nodes.index.nlevels == 1 and nodes.index.name not in list(nodes.columns):
+            nodes = nodes.reset_index(names=nodes.index.name or UNNAMED)
     return frame_sheet(nodes, "the node table")
 
 
 def _likeliest_ids(H: Hypergraph, sheet: Sheet) -> str:
-    """The first column, unless it numbers the rows (as pandas and R save them) or fits worse."""
-    best, matched = _best_column(H, sheet)
-    return best if matched else next(iter(sheet.columns))
+    """The first column, unless another names more of the nodes, and nearly all.
 
-
-def _best_column(H: Hypergraph, sheet: Sheet) -> tuple[str, int]:
-    """Among the columns without repeats, the first that names the most nodes, and their number."""
-    known = set(map(str, H.node_ids.tolist()))
-    scores = {}
-    for name in list(sheet.columns)[:20]:
-        try:
+    Row numbers, as pandas and R save them, are the ids only if they alone cover every node.
+    """
+    known, names = set(map(str, H.node_ids.tolist())), list(sheet.columns)
+    shares, numbered = {}, False
+    for name in names[:20]:
+        with suppress(InputError):  # raised for a column of lists, say
             ids, codes = sheet.ids(name, ascending=False)
-        except InputError:
-            continue
-        if len(ids) == len(codes):
-            scores[name] = len(known.intersection(map(str, ids.tolist())))
-    if len(scores) > 1 and "0" in scores and "1" not in sheet.columns:
-        scores["0"] -= 1  # a column with no heading loses a tie
-    return max(scores.items(), key=lambda item: item[1], default=("", 0))
+            if name == UNNAMED:
+                numbered = any(is_numbered(ids[codes], first) for first in (0, 1))
+            if len(ids) == len(codes) or name == names[0]:
+                shares[name] = len(known & set(map(str, ids.tolist()))) / max(len(known), 1)
+    if numbered and len(names) > 1:
+        covering = shares.pop(names.pop(0)) == 1
+        if covering and max(shares.values(), default=0) < 1:
+            return UNNAMED
+    best = max(shares, key=shares.__getitem__, default=names[0])
+    return best if shares.get(best, 0) > 0.9 else names[0]
 
 
 def _as_in(H: Hypergraph, ids: Array, codes: Int32s, sheet: Sheet) -> Array:
     """Text has no types, so an id takes the type of the node that is spelled like it."""
     if ids.dtype == H.node_ids.dtype == np.int64 or not H.num_nodes:
         return ids
-    known = {str(id_): id_ for id_ in H.node_ids.tolist()}
+    known = {cells.canonical(str(id_)): id_ for id_ in H.node_ids.tolist()}
     texts = list(map(str, ids.tolist()))
     if H.node_ids.dtype.kind == "i" and not known.keys().isdisjoint(texts):
         numeric = cells.matches(spelling.spell(ids, escape=False), r"0|-?[1-9]\d*")

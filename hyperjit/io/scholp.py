@@ -10,7 +10,7 @@ from hyperjit.core.tables import Edges, Nodes
 from hyperjit.engine.arrays import Array
 from hyperjit.engine.rows import Rows, offsets
 from hyperjit.io import losses
-from hyperjit.io.edge_list import read_listing
+from hyperjit.io.edge_list import listing_place, read_listing
 from hyperjit.io.parsing import cells, folders, spelling
 from hyperjit.io.parsing.source import Source
 
@@ -32,11 +32,8 @@ def read(source: Source) -> Hypergraph:
         raise files["sizes"].error("has no file NAME-simplices.txt beside it")
     sizes = folders.number_column(files["sizes"], folders.read_lines(files["sizes"]), "a size", 0)
     listed = files["members"]
-    (starts, members), ids, lines, _ = read_listing(listed, listed.text, ", \t")
-
-    def place(position: int) -> str:
-        return listed.place(lines[np.searchsorted(starts, position, side="right") - 1])
-
+    listing, ids, lines, _ = read_listing(listed, listed.text, ", \t")
+    members, place = listing.values, listing_place(listed, listing, lines)
     nodes = Nodes(len(ids), folders.whole_numbers(ids, members, "a node", 0, place))
     if (total := sizes.sum(dtype=np.float64)) != len(members):
         raise files["sizes"].error(

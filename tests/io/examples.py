@@ -11,7 +11,20 @@ from hyperjit.core.columns import is_missing
 from tests.support import edge_lists
 
 AWKWARD = ["007", "NA", "None", "=1+1", "'=x", "@a", "-b", "#c", "a,b", "a;b", "a b", 'q"r', "é"]
-AWKWARD += ["<script>", "edge", "node", "node_1", "node_2", "x\ty", "a|b", " lead", "{", "'"]
+AWKWARD += [
+    "<script>",
+    "edge",
+    "node",
+    "node_1",
+    "node_2",
+    "x\ty",
+    "a|b",
+    " lead",
+    "{",
+    "'",
+    "[[",
+    "#N/A",
+]
 WORDS = st.sampled_from(AWKWARD)
 INTEGERS = st.integers(-3, 12) | st.integers(-(2**63) + 1, 2**63 - 1)
 FLOATS = st.floats(-1e20, 1e20).filter(lambda number: number != 0) | st.just(np.nan)

@@ -16,6 +16,7 @@ EDGES = [[1, 2, 3], [2, 4], [5]]
         "1 2  3 \n 2 4\n5\n",
         "1\t2\t3\n2\t4\t\n5\n",
         "1;2;3\n2;4;\n;;\n5;;\n",
+        "sep=;\n1;2;3\n2;4\n5\n",
         "1|2|3\n2|4\n5\n",
         "1,2,3\n2 4\n5\n",
         "# one; two\n\n1,2,3 # three\r\n\r\n#2,3\r\n2,4 \r\n5\r\n",
@@ -77,6 +78,8 @@ def test_a_delimiter_far_down_the_file_is_found(read):
         ),
         ("My 2 groups\n1 2 3\n2 4\n5\n", "line 1: .* skip_rows=1", {"skip_rows": 1}, EDGES),
         ("My groups\na,b,c\nb,d\n", "skip_rows=1", {"header": True}, [[*"abc"], [*"bd"]]),
+        ("My groups\nA B,c\nc,D E\n", "line 1", {"skip_rows": 1}, [["A B", "c"], ["c", "D E"]]),
+        ("#N/A,2\n", "spreadsheet's error", {"comments": False}, [["#N/A", "2"]]),
         ("1,2,3\n4\nend\n", "line 3: 'end'", {"skip_rows": 0}, [[*"123"], ["4"], ["end"]]),
         ("1,2,3,0.5\n2,4,1.5\n5,2.5\n", "last field", {"time_column": "last"}, EDGES),
         ("2020-01-02,1,2,3\n2020-01-02,2,4\n2021-01-02,5\n", "first", {"time_column": 0}, EDGES),
@@ -87,6 +90,7 @@ def test_a_delimiter_far_down_the_file_is_found(read):
         ("1,2\n".encode("utf-16"), "not UTF-8", {"encoding": "utf-16"}, [[1, 2]]),
     ],
 )
+@pytest.mark.filterwarnings("ignore::hyperjit.HyperjitWarning")
 def test_a_doubt_is_an_error_that_an_option_settles(read, text, message, options, edges):
     with pytest.raises(hj.InputError, match=f"data.csv.*{message}"):
         read(text)

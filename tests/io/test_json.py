@@ -2,9 +2,11 @@ import json
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import hyperjit as hj
+from hyperjit.io.parsing.pairs import plain_pairs
 from tests.io.examples import contents, hypergraphs
 from tests.support import data_path
 
@@ -125,3 +127,31 @@ def test_hypergraphx_json_of_each_kind(read):
 def test_bad_json_is_named(read, text, message):
     with pytest.raises(hj.InputError, match=rf"a\.json.*{message}"):
         read(text, "a.json")
+
+
+ID_TOKENS = st.integers(-(2**64), 2**64) | st.integers(0, 3) | st.text('a1"\\é}{, ', max_size=3)
+ANY_TOKENS = ID_TOKENS | st.sampled_from([1.5, 1e22, None, True, [], {"node": 1}])
+PAIRS = st.permutations(["edge", "node"]).flatmap(
+    lambda keys: st.tuples(ID_TOKENS, ID_TOKENS).map(lambda ids: dict(zip(keys, ids, strict=True)))
+)
+OTHERS = st.dictionaries(st.sampled_from(["edge", "node", "edges", "n"]), ANY_TOKENS) | ANY_TOKENS
+
+
+@settings(max_examples=settings().max_examples * 8)
+@given(
+    st.lists(PAIRS, max_size=5) | st.lists(PAIRS | OTHERS, max_size=3) | ANY_TOKENS,
+    st.sampled_from([{}, {"indent": "\t"}, {"separators": ",:"}, {"separators": (" , ", " : ")}]),
+    st.booleans(),
+)
+def test_the_short_cut_matches_json(rows, spacing, escaped):
+    found = plain_pairs(json.dumps(rows, ensure_ascii=escaped, **spacing).encode())
+    if isinstance(rows, list) and all(
+        isinstance(row, dict)
+        and set(row) == {"edge", "node"}
+        and {type(value) for value in row.values()} <= {int, str}
+        for row in rows
+    ):
+        for key, (values, codes) in zip(("edge", "node"), found, strict=True):
+            assert [values[code] for code in codes] == [row[key] for row in rows]
+    else:
+        assert found is None

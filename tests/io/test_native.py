@@ -69,11 +69,21 @@ def test_every_cut_and_every_changed_byte_is_refused(tmp_path):
     path = tmp_path / "a.hj"
     hj.write(hj.Hypergraph([[1, 2]]), path)
     whole = path.read_bytes()
-    for at in range(len(whole)):
-        for data in (whole[:at], whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]):
-            path.write_bytes(data)
-            with pytest.raises(hj.InputError, match=r"a\.hj: .*(truncated|damaged|empty)"):
-                hj.read(path)
+
+    def refused():
+        with pytest.raises(hj.InputError, match=r"a\.hj: .*(truncated|damaged|empty)"):
+            hj.read(path)
+
+    with path.open("r+b", buffering=0) as file:
+        for at in range(len(whole)):
+            file.seek(0)
+            file.write(whole[:at] + bytes([whole[at] ^ 1]))
+            refused()
+        file.seek(0)
+        file.write(whole)
+        for length in reversed(range(len(whole))):
+            file.truncate(length)
+            refused()
 
 
 @pytest.mark.parametrize(

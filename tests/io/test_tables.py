@@ -53,6 +53,12 @@ def test_options_choose_columns(read):
         assert H.edge_attrs["time"] == np.datetime64("2020-01-02")
 
 
+def test_a_time_for_each_member_is_not_the_edges(read):
+    with pytest.warns(hj.HyperjitWarning, match="time varies within edges"):
+        H = read("edge,node,time\n1,a,5\n1,b,6\n")
+    assert (H.incidence_attrs["time"].tolist(), dict(H.edge_attrs)) == ([5, 6], {})
+
+
 def test_other_columns_describe_what_they_are_constant_for(read):
     H = read("Edge ID,Node ID,sex,venue,share\n1,a,f,x,1\n1,b,m,x,2\n2,a,f,y,3\n")
     assert H.node_attrs["sex"].tolist() == ["f", "m"]
@@ -70,7 +76,11 @@ def test_other_columns_describe_what_they_are_constant_for(read):
         ("edge,node\n1,a\nedge,node\n2,b\n", {}, "line 3: the header is repeated"),
         ("edge,node\n1,a\nTotal,1\n", {}, "line 3: 'Total' begins a row of totals"),
         ("edge,node,node\n1,a,b\n", {}, "line 1: 2 columns are named 'node'"),
-        ("edge,node,time\n1,a,5\n1,b,6\n", {}, "line 3: edge 1 has the time 6 here, but 5"),
+        (
+            "edge,node,time\n1,a,5\n1,b,6\n",
+            {"time_column": "time"},
+            "line 3: edge 1 has the time 6 here, but 5",
+        ),
         ("T\nedge,node,date\n1,a,2.1.2020\n", {}, "line 3: the time '2.1.2020'"),
         ("edge,node\n1,a\n", {"time_column": "t"}, "time_column='t' is not among .*'edge'"),
         ("paper,who\n1,a\n", {"format": "incidences"}, "name edge_column and node_column"),
@@ -124,6 +134,8 @@ def test_the_table_adds_isolated_nodes_and_may_lack_others(read):
         ("1,2,3", pd.DataFrame({"who": [3, 1, 2], "label": [*"baa"]}), {}),
         ("1,2,3", pd.DataFrame({"age": [1, 1, 2], "label": [*"baa"]}, index=[3, 1, 2]), {}),
         ("x,y,z", pd.Series([*"baa"], index=[*"zxy"]), {}),
+        ("1,2,3", pd.DataFrame({"rank": [2, 1, 3], "label": [*"baa"]}, index=[3, 1, 2]), {}),
+        ("0,1,2", pd.DataFrame({"age": [1, 2, 9], "label": [*"aab"]}), {}),
         ("1,2,3", pl.DataFrame({"node": [3, 1, 2], "label": [*"baa"]}), {}),
         ("1,2,3", pa.table({"node": [3, 1, 2], "label": [*"baa"]}), {}),
     ],
@@ -146,6 +158,8 @@ def test_a_text_table_meets_the_text_ids_of_json(read):
         ("id,label\n1,a\n,b\n", "line 3: the column 'id' has no node id"),
         ("id,label\n1,a\n02,b\n", "line 3: the id '02' is not a plain whole number"),
         ("a\n" * 40, "has 40 labels and no ids"),
+        ("who,age\nP1,30\nP2,4\n", "column 'who' .* ids like 'P1'"),
+        (pd.DataFrame({"label": [*"aabb"]}), "no node is in"),
         ("", "holds no table"),
         (3, "expected a pandas, polars or Arrow table"),
     ],
@@ -153,3 +167,22 @@ def test_a_text_table_meets_the_text_ids_of_json(read):
 def test_a_bad_node_table_is_named(read, nodes, message):
     with pytest.raises(hj.InputError, match=message):
         read(EDGES, nodes=nodes)
+
+
+def test_accents_and_spaces_have_one_spelling(read):
+    H = read("Zoe\u0308 Li,b\nZoë\xa0Li,c,b\n", nodes="id,label\nZoë Li,e\u0301\nb,é\nc,é\n")
+    assert (H.node_ids.tolist(), set(H.node_attrs["label"])) == (["Zoë Li", "b", "c"], {"é"})
+
+
+@pytest.mark.parametrize(
+    ("edges", "nodes", "message"),
+    [
+        (EDGES, "id,label\n1,red\n2,\n4,Red.\n", "line 2: 'red' and 'Red.' look alike"),
+        ("a,Bob,c\nBOB,a\n", None, "line 2: 'BOB' and 'Bob' look alike"),
+        ("1,2,3\n4,1.2E+11\n", None, r"line 2: '1.2E\+11' is not a plain number"),
+        (EDGES, "id;age\n1;3\n2;3,5\n", "line 3: '3,5' is not a plain number"),
+    ],
+)
+def test_a_doubtful_spelling_is_pointed_out(read, edges, nodes, message):
+    with pytest.warns(hj.HyperjitWarning, match=message):
+        read(edges, nodes=nodes)

@@ -4,6 +4,7 @@ A column arrives in parts. Each is an array of Arrow strings or, if all its cell
 Python would print them, an array of those: it is smaller, and no spelling is lost.
 """
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -27,6 +28,7 @@ ISO_DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?([T ].*)?"
 # Stricter than NUMBER, since 007, +44 and 2E1 are more often names.
 _DECIMAL = r"-?((0|[1-9]\d{0,14})|((0|[1-9]\d*)?\.\d+([eE][-+]?\d+)?)|\d[eE][-+]\d+|inf)|nan|NaN"
 _NO_TIME = r"(?i)|nan?|nat|n/a|none|null"
+_CHUNK = 1 << 18
 _MINUS, _ZERO = b"-0"
 
 
@@ -34,16 +36,21 @@ def compact(strings: Any) -> Any:
     """Make a part: integers if possible, or else strings that are trimmed and unescaped."""
     import pyarrow.compute as pc
 
-    numbers = _integers(strings)
+    numbers = integers(strings)
     if numbers is None:
         strings = pc.utf8_trim_whitespace(strings)
-        numbers = _integers(strings)
+        numbers = integers(strings)
     if numbers is not None:
         small = not len(numbers) or (numbers.min() >= -(2**31) and numbers.max() < 2**31)
         return numbers.astype(np.int32) if small else numbers
     if pc.any(pc.starts_with(strings, "'")).as_py():
         return pc.replace_substring_regex(strings, f"^'({FORMULA})", r"\1")
     return strings
+
+
+def canonical(text: str) -> str:
+    """One spelling for text that looks the same: composed accents, and ordinary spaces."""
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def matches(strings: Any, pattern: str) -> Bools:
@@ -70,6 +77,8 @@ def distinct(parts: Parts) -> tuple[Any, Int32s]:
     if not len(whole):
         return pa.array([], whole.type), np.empty(0, np.int32)
     chunks = whole.dictionary_encode(null_encoding="encode").chunks
+    if len(whole) > _CHUNK:
+        pa.default_memory_pool().release_unused()  # the hash table
     return chunks[-1].dictionary, np.concatenate([chunk.indices.to_numpy() for chunk in chunks])
 
 
@@ -82,33 +91,45 @@ def read_ids(parts: Parts, *, ascending: bool = True) -> tuple[Array, Int32s]:
 
     if _all_integers(parts):
         return _ranked(parts)
+    if (gapped := _integers_with_gaps(parts)) is not None:
+        return gapped
     texts, filled, codes = _dictionary(parts)
-    numbers = _integers(texts)
+    numbers = integers(texts)
     if numbers is None and pc.any(pc.ends_with(texts, ".0")).as_py():
-        numbers = _integers(pc.replace_substring_regex(texts, r"\.0$", ""))
+        numbers = integers(pc.replace_substring_regex(texts, r"\.0$", ""))
     if numbers is not None:
         ids, ranks = factorise("ids", numbers)
     else:
         order = pc.sort_indices(texts).to_numpy() if ascending else np.arange(len(texts))
         ids, ranks = as_numpy(texts.take(order) if ascending else texts), inverse(order)
-    return ids, _spread(ranks, filled, -1)[codes]
+    ranks = _spread(ranks, filled, -1)
+    for start in range(0, len(codes), _CHUNK):  # in place, to save memory
+        codes[start : start + _CHUNK] = ranks.take(codes[start : start + _CHUNK])
+    return ids, codes
 
 
-def read_values(parts: Parts) -> Array:
-    """Integers, floats or booleans if every cell is one, or else text. Only a blank is missing."""
+def read_values(parts: Parts, inspect: Callable[[Array, Int32s], None] | None = None) -> Array:
+    """Integers, floats or booleans if every cell is one, or else text. Only a blank is missing.
+
+    `inspect` is shown the distinct texts, and each cell's index among them.
+    """
     import pyarrow.compute as pc
 
     if _all_integers(parts):
         return _joined(parts)
     texts, filled, codes = _dictionary(parts)
-    values = _integers(texts)
+    values = integers(texts)
     if values is None and matches(texts, _DECIMAL).all() and not matches(texts, r"\D*").all():
         floats = as_numpy(texts.cast("float64"))
         if len(np.unique(floats, equal_nan=False)) == len(floats):  # 1.1 and 1.10 name two things
             values = floats
     elif values is None and matches(texts, "(?i)true|false").all():
         values = as_numpy(pc.equal(pc.utf8_lower(texts), "true"))
-    return with_gaps(as_numpy(texts) if values is None else values, filled)[codes]
+    if values is None:
+        values = as_numpy(texts)
+        if inspect:
+            inspect(values, _spread(np.arange(len(values), dtype=np.int32), filled, -1)[codes])
+    return with_gaps(values, filled)[codes]
 
 
 def read_times(parts: Parts, date_format: str | None, place: Place) -> Array:
@@ -120,7 +141,7 @@ def read_times(parts: Parts, date_format: str | None, place: Place) -> Array:
     texts = texts.filter(filled)
     numeric = matches(texts, f"{NUMBER}|-?inf")
     if date_format is None and numeric.all():
-        times = _integers(texts)
+        times = integers(texts)
         if times is None or (not filled.all() and abs(times).max(initial=0) < 2**53):
             times = as_numpy(texts.cast("float64"))
         return with_gaps(times, filled)[codes]
@@ -182,11 +203,32 @@ def _joined(parts: Parts) -> Int64s:
 
 def _dictionary(parts: Parts) -> tuple[Any, Bools, Int32s]:
     """The distinct cells less the blank one, which of all were kept, and each cell's index."""
+    import pyarrow as pa
     import pyarrow.compute as pc
 
     texts, codes = distinct([as_strings(part) for part in parts])
+    if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
+        texts, merged = distinct([pa.array(map(canonical, texts.to_pylist()), pa.string())])
+        codes = merged[codes]
     filled = as_numpy(pc.not_equal(texts, ""))
     return texts if filled.all() else texts.filter(filled), filled, codes
+
+
+def _integers_with_gaps(parts: Parts) -> tuple[Array, Int32s] | None:
+    """Spares a long column of integers from becoming text over a few blank cells."""
+    import pyarrow.compute as pc
+
+    numbers, masks = [], []
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            masks.append(np.ones(len(part), np.bool_))
+        else:
+            masks.append(as_numpy(pc.not_equal(part, "")))
+            if (part := integers(part.filter(masks[-1]))) is None:
+                return None
+        numbers.append(part)
+    ids, codes = _ranked(numbers)
+    return ids, _spread(codes, np.concatenate(masks), -1)
 
 
 def _ranked(parts: Parts) -> tuple[Array, Int32s]:
@@ -211,7 +253,7 @@ def _ranked(parts: Parts) -> tuple[Array, Int32s]:
     return np.flatnonzero(present) + low, codes
 
 
-def _integers(strings: Any) -> Int64s | None:
+def integers(strings: Any) -> Int64s | None:
     numbers = np.empty(len(strings), np.int64)
     if not len(strings):
         return numbers

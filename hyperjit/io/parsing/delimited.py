@@ -13,7 +13,7 @@ import numpy as np
 
 from hyperjit.core.errors import InputError
 from hyperjit.io.parsing import cells
-from hyperjit.io.parsing.sheet import Sheet, distinct_names
+from hyperjit.io.parsing.sheet import UNNAMED, Sheet, distinct_names
 from hyperjit.io.parsing.source import Source
 
 _SAMPLE_RECORDS = 100
@@ -64,7 +64,9 @@ def text_sheet(source: Source, is_header: Callable[[list[str]], bool | None]) ->
     source.forget_text()
     names = [cells.as_strings(cells.compact(_strings([name])))[0].as_py() for name in names]
     kept = [i for i, name in enumerate(names) if name or not _is_blank(parts[i])]
-    labels = distinct_names(source.place(first.line), [names[i] or str(i) for i in kept])
+    labels = distinct_names(
+        source.place(first.line), [names[i] or (str(i) if i else UNNAMED) for i in kept]
+    )
 
     def place(row: int) -> str:
         later = (record for record in _records(source, delimiter) if record.line > skip)

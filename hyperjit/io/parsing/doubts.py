@@ -1,17 +1,22 @@
-"""Signs that lines which were read as edges are something else. Any sign stops the reading."""
+"""Signs that lines which were read as edges are something else, or that text is misspelled."""
 
-from typing import NamedTuple
+import re
+from itertools import takewhile
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from hyperjit.core.errors import warn
 from hyperjit.engine.arrays import Array, Bools, Int32s
 from hyperjit.engine.rows import Rows, count_values
-from hyperjit.io.parsing.cells import ISO_DATE, NUMBER, matches
+from hyperjit.io.parsing.cells import ISO_DATE, NUMBER, Place, distinct, matches
 
-HEADINGS = r"(?i).*(edge|node|member|vertex).*|source|target|from|to"
-"""Ids that a reader might take for a header."""
+HEADINGS = r"(?i).*(edge|node|member|vertex).*|source|target|from|to|([\[{]|sep=).*"
+"""Ids that a reader might take for a header, or for JSON."""
 
 _MARGIN = 6
+_MAX_COMPARED = 10_000
+_TITLE = r"[\s=]|^```"
 _DATE = rf"{ISO_DATE}|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}( .*)?"
 
 
@@ -21,39 +26,72 @@ class Doubt(NamedTuple):
 
 
 def stray_line(rows: Rows, ids: Array) -> Doubt | None:
-    """A title, header or footer: words at one end of a file of numbers or of one-word ids."""
-    import pyarrow as pa
-
-    count = len(rows.indptr) - 1
+    """A title, header or footer: a few lines at one end, of words that occur nowhere else."""
+    count, starts = len(rows.indptr) - 1, rows.indptr
     if ids.dtype.kind != "O" or count < 3:
         return None
-    texts, starts = pa.array(ids, pa.string()), rows.indptr
-    for odd in (~matches(texts, NUMBER), matches(texts, r".*[\s=].*")):
-        if not odd.any() or odd.mean() > 0.9:
-            continue
-        positions = np.flatnonzero(odd[rows.values])
-        held = np.unique(np.searchsorted(starts, positions[:1000], side="right") - 1)
-        above = held[held == np.arange(len(held))]
-        below = held[held == np.arange(count - len(held), count)]
-        if len(above) + len(below) < len(held) or len(held) > min(_MARGIN, count - 2):
-            continue
-        if odd[rows.values[starts[held].clip(max=len(rows.values) - 1)]].all():
-            row = int(above[-1] if len(above) else below[0])
-            fix = "pass skip_rows={skip} to start below it" if len(above) else "remove it"
-            word = repr(ids[rows.values[starts[row]]])[:60].replace("{", "{{").replace("}", "}}")
-            return Doubt(
-                row,
-                f"{word} is unlike the other ids, so this may be a title, a header or a footer; "
-                f"{fix}, pass skip_rows=0 if it is an edge, or name edge_column and node_column "
-                "if the file is a table with one incidence on each row",
-            )
-    return None
+    once, sizes = count_values(rows.values, len(ids)) == 1, np.diff(starts)
+
+    def run(lines: range) -> list[int]:
+        def is_words(row: int) -> bool:
+            members = rows.values[starts[row] : starts[row + 1]]
+            words = [code for code in members[:100] if not re.fullmatch(NUMBER, ids[code])]
+            return bool(words) and words[0] == members[0] and once[words].all()
+
+        return list(takewhile(is_words, lines[: min(_MARGIN, count - 2)]))
+
+    above, below = run(range(count)), run(range(count)[::-1])
+    first, last = len(above), count - len(below)
+    if not (above or below) or last - first < 2:
+        return None
+    others = ids[rows.values[starts[first] : starts[last]][:10_000]]
+    numeric = all(re.fullmatch(NUMBER, id_) for id_ in others)
+    titles = [
+        row
+        for row in above
+        if re.search(_TITLE, ids[rows.values[starts[row]]])
+        and (sizes[row] == 1 < sizes[first:].min() or not any(" " in id_ for id_ in others))
+    ]
+    if not (numeric or titles):
+        return None
+    row = (above[-1] if above else below[-1]) if numeric else titles[-1]
+    return Doubt(row, f"{ids[rows.values[starts[row]]]!r:.60} is unlike the other ids")
 
 
-def other_layout(rows: Rows, ids: Array, headed: bool = False) -> Doubt | None:
-    """An incidence table, or a time in each line. A header of nodes rules both out."""
+def warn_of_spellings(values: Array, codes: Int32s, place: Place) -> None:
+    """Point out text that is probably one value in two spellings, or a number that was mangled.
+
+    Nothing is changed, since Co and CO, or 1.200 and 1200, may well be two things.
+    """
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    if values.dtype.kind != "O" or len(values) < 2:
+        return
+
+    def at(code: Any) -> str:
+        return f"{place(int((codes == code).argmax()))}: {values[code]!r:.60}"
+
+    sample = pa.array(values[:: len(values) // 100 + 1], pa.string())
+    if matches(sample, rf"{NUMBER}|-?\d[\d.,\s]*").mean() > 0.75:
+        texts = pa.array(values, pa.string())
+        odd = ~matches(texts, r"[-+]?\d+(\.\d+)?") | matches(texts, r"[1-9]\d{0,2}\.\d00")
+        if odd.any():
+            warn(f"{at(odd.argmax())} is not a plain number, so it and its like were read as text")
+    if len(values) > _MAX_COMPARED:  # among so many, some differ only in case by chance
+        return
+    texts = pa.array(values, pa.string())
+    folded = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(texts, "NFKD")), ". ")
+    groups = distinct([folded])[1]
+    if (shared := np.flatnonzero(np.bincount(groups)[groups] > 1)).size:
+        one, other = np.flatnonzero(groups == groups[shared[0]])[:2]
+        warn(f"{at(one)} and {values[other]!r:.60} look alike, but were kept apart")
+
+
+def other_layout(rows: Rows, ids: Array) -> Doubt | None:
+    """An incidence table, or a time in each line."""
     sizes = np.diff(rows.indptr)
-    if headed or len(sizes) < 2 or sizes.min() < 2:
+    if len(sizes) < 2 or sizes.min() < 2:
         return None
     if sizes.min() == sizes.max() and _is_tabular(rows.values.reshape(len(sizes), -1), len(ids)):
         return Doubt(

@@ -30,7 +30,7 @@ class FolderLayout:
         """The names of the data sets in a folder, or of the one that a file is a part of."""
         if not path.is_dir():
             names = (self._name(template, path) for template in self.templates.values())
-            return [name for name in names if name in self.data_sets(path.parent)][:1]
+            return [name for name in names if name and name in self.data_sets(path.parent)][:1]
         main = next(iter(self.templates.values()))
         return sorted({name for file in path.iterdir() if (name := self._name(main, file))})
 

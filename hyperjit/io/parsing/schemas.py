@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from msgspec import UNSET, Struct, UnsetType, field
+from msgspec import UNSET, Raw, Struct, UnsetType, field
 
 Id = int | str
 Attrs = dict[str, Any]
@@ -33,7 +33,7 @@ class HifIncidence(_Strict):
 
 
 class Hif(_Strict, rename="kebab"):
-    incidences: list[HifIncidence]
+    incidences: Raw
     nodes: list[HifNode] = field(default_factory=list)
     edges: list[HifEdge] = field(default_factory=list)
     network_type: Literal["undirected", "directed", "asc"] = "undirected"

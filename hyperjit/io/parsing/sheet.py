@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,11 @@ import numpy as np
 from hyperjit.core.columns import as_column, factorise, is_missing, objects
 from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Array, Int32s, Int64s
-from hyperjit.io.parsing import cells, records
+from hyperjit.io.parsing import cells, doubts, records
 from hyperjit.io.parsing.source import Source
+
+UNNAMED = ""
+"""The name of a first column with no heading, which is a data frame's index."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +57,9 @@ class Sheet:
 
     def values(self, name: str) -> Array:
         column = self.columns[name]
-        return cells.read_values(column) if isinstance(column, list) else column
+        if not isinstance(column, list):
+            return column
+        return cells.read_values(column, partial(doubts.warn_of_spellings, place=self.place))
 
     def times(self, name: str, date_format: str | None) -> Array:
         import pyarrow as pa

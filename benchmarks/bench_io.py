@@ -1,0 +1,95 @@
+"""Reading files: against the peers, and at 10 million incidences."""
+
+import json
+import subprocess
+import sys
+import time
+import zlib
+
+import pytest
+
+import hyperjit as hj
+from benchmarks.inputs import skewed
+
+pytestmark = pytest.mark.filterwarnings("ignore::hyperjit.HyperjitWarning")
+
+# Run apart, so that the peak is this file's alone. The first, tiny file loads the libraries.
+MEASURE = """
+import sys, time, hyperjit as hj
+def kilobytes(name):
+    return next(int(line.split()[1]) for line in open("/proc/self/status") if name in line)
+def seconds(path):
+    start = time.perf_counter()
+    hj.read(path)
+    return time.perf_counter() - start
+seconds(sys.argv[1])
+before = kilobytes("VmRSS")
+large = seconds(sys.argv[3])
+print([large, 1024 * (kilobytes("VmHWM") - before), seconds(sys.argv[2])])
+"""
+
+
+def bare(num_edges, ids):
+    H = skewed(num_edges)
+    names = [f"n{node}" for node in range(H.num_nodes)] if ids == "string" else None
+    return hj.Hypergraph.from_csr(H.indptr, H.indices, num_nodes=H.num_nodes, node_ids=names)
+
+
+def as_sets(edges):
+    return {frozenset(edge) for edge in edges}
+
+
+def test_edge_list(race, tmp_path):
+    from hypergraphx.readwrite import load_hypergraph
+
+    H, ours, theirs = bare(100_000, "integer"), tmp_path / "a.txt", tmp_path / "a.hgr"
+    hj.write(H, ours)
+    theirs.write_text(f"{H.num_edges} {H.num_nodes}\n" + ours.read_text().replace(",", " "))
+    assert as_sets(hj.read(ours).to_lists()) == as_sets(load_hypergraph(theirs).get_edges())
+    peers = {"hypergraphx": (lambda: load_hypergraph(theirs), 25)}
+    race("read an edge list", lambda: hj.read(ours), peers)
+
+
+@pytest.mark.parametrize("ids", ["integer", "string"])
+def test_hif(race, tmp_path, ids):
+    import xgi
+
+    path = tmp_path / "a.hif.json"
+    xgi.write_hif(hj.to_xgi(bare(100_000, ids)), path)
+    assert as_sets(hj.read(path).to_lists()) == as_sets(xgi.read_hif(path).edges.members())
+    race(f"read HIF, {ids} ids", lambda: hj.read(path), {"XGI": (lambda: xgi.read_hif(path), 8)})
+
+
+def test_native(race, tmp_path):
+    path = tmp_path / "a.hj"
+    hj.write(bare(3_000_000, "integer"), path)
+    data = path.read_bytes()
+    floor = {"its checksum alone": (lambda: zlib.crc32(data), 0.5)}
+    race("open a .hj file of 10 million incidences", lambda: hj.read(path), floor)
+
+
+@pytest.mark.parametrize("ids", ["integer", "string"])
+@pytest.mark.parametrize(
+    ("ending", "limit"),
+    [
+        ("txt", 5),
+        *(pytest.param(*case, marks=pytest.mark.slow) for case in [("csv", 5), ("hif.json", 10)]),
+    ],
+)
+def test_ten_million_incidences(figure, tmp_path, ending, limit, ids):
+    paths = [tmp_path / f"{count}.{ending}" for count in (1_000, 300_000, 3_000_000)]
+    for path in paths:
+        H = bare(int(path.name.partition(".")[0]), ids)
+        start = time.perf_counter()
+        hj.write(H, path)
+    written, size = time.perf_counter() - start, paths[-1].stat().st_size
+    large, peak, small = json.loads(
+        subprocess.check_output([sys.executable, "-c", MEASURE, *paths])
+    )
+    figure(
+        f"read 10 million incidences, .{ending} with {ids} ids ({size / 1e6:.0f} MB)",
+        f"{large:.2f} s, {large / small:.1f} times a tenth of it; peak {peak / size:.1f} times the "
+        f"file; written in {written:.1f} s",
+        f"linear; {limit} times the file",
+    )
+    paths[-1].unlink()
