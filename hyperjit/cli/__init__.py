@@ -12,7 +12,7 @@ import click
 
 from hyperjit import __version__
 
-_NOT_COMMANDS = {"messages", "options", "output"}
+_NOT_COMMANDS = {"calls", "messages", "options", "output"}
 _INTERRUPTED = 130
 
 

@@ -96,6 +96,10 @@ def data(*, required: bool = True) -> Decorator:
                 if format or nodes or read:
                     raise click.UsageError("--format, --nodes and --read need DATA")
                 return function(data=None, **rest)
+            target = click.get_current_context().params.get("output")
+            for source in (data, nodes):
+                if source and target and Path(target).exists() and source.samefile(target):
+                    raise click.UsageError(f"--output would overwrite the input {str(source)!r}")
             check_settings(read, hj.read, reserved=("path", "format", "nodes"))
             return function(data=Source(data, {"format": format, "nodes": nodes, **read}), **rest)
 
@@ -115,6 +119,7 @@ def _use_threads(ctx: click.Context, _: click.Parameter, count: int | None) -> N
 
 
 labels = click.option("--labels", metavar="NAME", help="The node attribute that holds the classes.")
+values = click.option("--values", metavar="NAME", help="A numeric node attribute.")
 missing = click.option(
     "--missing",
     type=click.Choice(MISSING_RULES),

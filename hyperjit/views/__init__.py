@@ -1,5 +1,6 @@
 """Plots and the report."""
 
 from hyperjit.views.plotting import plot
+from hyperjit.views.report.build import Report, report
 
-__all__ = ["plot"]
+__all__ = ["Report", "plot", "report"]

@@ -4,7 +4,7 @@ A section is a function from a `Subject` to a `Section`. It raises `NotApplicabl
 say why it is absent. All text is plain: the page escapes it.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ import numpy as np
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels
 from hyperjit.core.result import Columns
-from hyperjit.engine.arrays import Float64s
+from hyperjit.studies.statistic import Call
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,11 +29,20 @@ class Subject:
 
     H: Hypergraph
     labels: Labels | None
-    values: tuple[Hypergraph, Float64s] | None
-    """The hypergraph in which every node has the numeric attribute, and that attribute."""
+    values: tuple[Hypergraph, str] | None
+    """The hypergraph in which every node has the numeric attribute, and that attribute's name."""
     seed: int
     samples: int | None
     threads: int | None
+
+    @property
+    def classes(self) -> Labels:
+        """The labels, for a section that needs at least two classes."""
+        if self.labels is None:
+            raise NotApplicable("the nodes have no classes")
+        if self.labels.num_classes < 2:
+            raise NotApplicable("there is only one class")
+        return self.labels
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A generator of its own for each purpose, so that sections do not disturb each other."""
@@ -42,11 +51,12 @@ class Subject:
 
 @dataclass(frozen=True)
 class Chart:
-    """`draw(ax)` fills one set of axes. Two charts stand side by side, unless they are `wide`."""
+    """`draw(ax)` fills one set of axes. A line holds two charts, three `small` or one `wide`."""
 
     caption: str
     draw: Callable[["Axes"], Any]
     wide: bool = False
+    small: bool = False
     height: float = 3.2
 
 
@@ -57,6 +67,20 @@ class Table:
     caption: str
     columns: Columns
     open: bool = False
+    decimals: int = 6
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Single numbers for the table that sets every measure against a null.
+
+    `call` computes them on a sample, in about `steps` nanosecond-sized steps.
+    """
+
+    observed: Mapping[str, float]
+    call: Call
+    steps: float
+    null: str = "configuration"
 
 
 @dataclass(frozen=True)
@@ -65,3 +89,4 @@ class Section:
     paragraphs: Sequence[str] = ()
     charts: Sequence[Chart] = ()
     tables: Sequence[Table] = ()
+    scores: Sequence[Scores] = ()

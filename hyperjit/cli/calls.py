@@ -1,0 +1,74 @@
+"""From MEASURE and its options to a call of the library."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from hyperjit import measures
+from hyperjit.cli import options
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.protocol import declaration
+from hyperjit.studies.statistic import Call
+from hyperjit.views.overview import default_labels
+
+MEASURES = {
+    name.replace("_", "-"): getattr(measures, name)
+    for name in sorted(measures.__all__)
+    if declaration(getattr(measures, name))
+}
+EPILOG = "\b\nMEASURE is one of these, or the start of one:\n  " + "\n  ".join(MEASURES)
+_WITH_FLAGS = ("labels", "values", "missing", "rng", "threads", "force")
+
+
+def _measure(ctx: click.Context, _: click.Parameter, text: str) -> Callable[..., Any]:
+    name = text.lower().replace("_", "-")
+    found = [name] if name in MEASURES else [known for known in MEASURES if known.startswith(name)]
+    if len(found) != 1:
+        raise click.BadParameter(f"{text!r} must name one of {', '.join(found or MEASURES)}")
+    return MEASURES[found[0]]
+
+
+def measure_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    """MEASURE and DATA, and the options that `call_for` takes."""
+    decorators = (
+        click.argument("measure", callback=_measure),
+        options.data(),
+        options.labels,
+        options.values,
+        options.missing,
+        options.settings("--set", "settings", help="An option of the measure. May be repeated."),
+        options.force,
+    )
+    for decorate in reversed(decorators):
+        function = decorate(function)
+    return function
+
+
+def call_for(
+    H: Hypergraph,
+    measure: Callable[..., Any],
+    *,
+    labels: str | None,
+    values: str | None,
+    missing: str,
+    settings: dict[str, Any],
+    force: bool,
+) -> Call:
+    declared, parameters = declaration(measure), inspect.signature(measure).parameters
+    takes = declared.takes if declared else None
+    options.check_settings(settings, measure, reserved=_WITH_FLAGS)
+    for name, given in (("labels", labels), ("values", values)):
+        if given is not None and name != takes:
+            instead = f"; it takes --{takes}" if takes else ""
+            raise click.UsageError(f"{measure.__name__} takes no --{name}{instead}")
+    if takes == "labels" and labels is None and (labels := default_labels(H)) is None:
+        raise click.UsageError(
+            f"{measure.__name__} needs classes: name a node attribute with --labels, or give a "
+            "table of them with --nodes"
+        )
+    flags = {"missing": missing, "force": force}
+    chosen = {name: value for name, value in flags.items() if name in parameters}
+    attribute = {"labels": (labels,), "values": (values,), None: ()}[takes]
+    return Call(measure, attribute, {**chosen, **settings})

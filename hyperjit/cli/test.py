@@ -1,0 +1,54 @@
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from hyperjit.cli import calls, options, output
+from hyperjit.models import Configuration
+from hyperjit.models.catalogue import fit_named, model_named
+from hyperjit.studies.significance import null_tests
+
+
+@click.command("test", epilog=calls.EPILOG)
+@calls.measure_options
+@click.option(
+    "--null",
+    metavar="MODEL",
+    help="Any model that can be fitted, such as label-permutation or chung-lu; also "
+    "vertex-configuration and pooled-configuration.  "
+    "[default: the measure's own, mostly configuration]",
+)
+@options.settings("--fit", help="An option for fitting the null. May be repeated.")
+@click.option("--statistic", metavar="COLUMN", help="What to test.  [default: the measure's own]")
+@click.option("--samples", type=click.IntRange(1), default=999, show_default=True)
+@click.option(
+    "--alternative",
+    type=click.Choice(["two-sided", "greater", "less"]),
+    default="two-sided",
+    show_default=True,
+)
+@options.seed
+@options.threads
+@output.table
+def command(
+    data: options.Source,
+    null: Any,
+    fit: dict[str, Any],
+    statistic: str | None,
+    samples: int,
+    alternative: str,
+    seed: int | None,
+    output: output.Output,
+    **choices: Any,
+) -> None:
+    """Test one measure against a null model."""
+    if fit and null is None:
+        raise click.UsageError("--fit needs --null")
+    H = data.read()
+    call = replace(calls.call_for(H, **choices), statistic=statistic)
+    if fit:
+        H, call = call.settled(H, seed=seed or 0)
+        by_size = {"by_size": True} if model_named(null) is Configuration else {}
+        null = fit_named(null, H, call.options.get("labels"), **{**by_size, **fit})
+    (result,) = null_tests(H, [call], null=null, samples=samples, alternative=alternative, rng=seed)
+    output.write(result.to_frame(), result.summary())

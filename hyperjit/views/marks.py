@@ -1,0 +1,111 @@
+"""Ways of drawing that several plots and the report share."""
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from hyperjit.core.columns import factorise
+from hyperjit.engine.arrays import Array, Bools, Float64s
+from hyperjit.views import style
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+LEVEL = 0.05
+"""A row is marked as beyond chance if its q-value is at most this."""
+MOST_ROWS = 24
+_LINEAR_SIZES = 60
+_FEW_POINTS = 40
+_BAND = "null, mean ± 2 sd"
+
+
+class Compared(NamedTuple):
+    """Observed values beside a null's."""
+
+    observed: Float64s
+    mean: Float64s
+    sd: Float64s
+    significant: Bools
+
+    def take(self, rows: Any) -> "Compared":
+        return Compared(*(column[rows] for column in self))
+
+
+def groups(names: Array, weights: Any = None, most: int = len(style.PALETTE)) -> dict[Any, Bools]:
+    """The rows of each name, in order of name. If there are too many, those of the heaviest."""
+    distinct, codes = factorise("names", names)
+    heaviest = np.argsort(-np.bincount(codes, weights), kind="stable")[:most]
+    return {distinct.item(code): codes == code for code in np.sort(heaviest)}
+
+
+def selection_note(shown: int, names: Array, rule: str = "largest") -> str:
+    total = len(factorise("names", names)[0])
+    return f"the {shown} {rule} of {total:,} classes" if shown < total else ""
+
+
+def size_axis(ax: "Axes", sizes: Array) -> None:
+    """Whole numbers, on a log scale where a few large sizes would crowd out the common ones."""
+    if sizes.max(initial=0) > _LINEAR_SIZES and sizes.min() > 0:
+        from matplotlib.ticker import LogLocator, NullLocator
+
+        ax.set_xscale("log")
+        ax.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+    else:
+        style.whole_ticks(ax.xaxis)
+
+
+def curve(ax: "Axes", x: Array, y: Array, index: int = 0, label: str | None = None) -> None:
+    width, marker = (1.4, 4) if len(x) <= _FEW_POINTS else (0.7, 2)
+    ax.plot(x, y, "o-", color=style.colour(index), lw=width, markersize=marker, label=label)
+
+
+def neutral(ax: "Axes", value: float) -> None:
+    ax.axhline(value, color=style.NULL, lw=0.8, linestyle="--", zorder=0)
+
+
+def curve_with_band(
+    ax: "Axes", x: Array, rows: Compared, index: int | None = None, label: str | None = "observed"
+) -> None:
+    """A line over the null's mean ± 2 sd. Filled points are beyond chance.
+
+    A line that has an `index` is one of several, and its band takes its colour.
+    """
+    colour = style.colour(index or 0)
+    shade, name = (style.NULL, label and _BAND) if index is None else (colour, None)
+    width, marker = (1.4, 5) if len(x) <= _FEW_POINTS else (0.6, 3)
+    ax.plot(x, rows.observed, color=colour, lw=width, label=label)
+    for chosen, face in ((rows.significant, colour), (~rows.significant, "white")):
+        ax.plot(x[chosen], rows.observed[chosen], "o", color=colour, mfc=face, ms=marker, mew=0.9)
+    spread = np.array([-2, 2])[:, None] * rows.sd
+    if len(x) == 1:
+        x, rows = x + np.array([-0.2, 0.2]), rows.take([0, 0])
+    ax.fill_between(x, *(rows.mean + spread), color=shade, alpha=0.25, lw=0, label=name)
+    ax.plot(x, rows.mean, color=shade, lw=0.8, linestyle="--", zorder=1)
+
+
+def dots_with_bands(ax: "Axes", names: list[Any], rows: Compared, label: str = _BAND) -> None:
+    """One line per name, from the top: a point beside the null's mean ± 2 sd."""
+    y, low, high = np.arange(len(names)), rows.mean - 2 * rows.sd, rows.mean + 2 * rows.sd
+    ax.hlines(y, rows.mean, rows.observed, color=style.OBSERVED, lw=0.8, alpha=0.5)
+    ax.hlines(y, low, high, color=style.NULL, lw=9, alpha=0.35, label=label)
+    ax.plot(rows.mean, y, "|", color=style.NULL, markersize=9)
+    for chosen, face in ((rows.significant, style.OBSERVED), (~rows.significant, "white")):
+        ax.plot(rows.observed[chosen], y[chosen], "o", color=style.OBSERVED, mfc=face)
+    ax.set_yticks(y, [style.plain(name) for name in names])
+    ax.set_ylim(len(names) - 0.4, -0.6)
+
+
+def class_map(
+    ax: "Axes", shown: dict[Any, Bools], x: Array, values: Array, label: str, **colours: Any
+) -> None:
+    """A row of coloured cells for each class, with one column for each value of `x` that occurs."""
+    columns = np.unique(x[np.any(list(shown.values()), axis=0)])
+    cells = np.full((len(shown), len(columns)), np.nan)
+    for row, chosen in zip(cells, shown.values(), strict=True):
+        row[np.searchsorted(columns, x[chosen])] = values[chosen]
+    image = ax.imshow(cells, aspect="auto", interpolation="none", **colours)
+    step = len(columns) // 13 + 1
+    ax.set_xticks(range(0, len(columns), step), columns[::step])
+    ax.set_yticks(range(len(shown)), [style.plain(name) for name in shown])
+    ax.figure.colorbar(image, ax=ax, label=label).outline.set_visible(False)  # type: ignore[operator]

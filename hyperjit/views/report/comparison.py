@@ -1,0 +1,50 @@
+"""Every measure's single numbers in one table, each against its null."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hyperjit.core.columns import objects
+from hyperjit.studies.significance import null_tests
+from hyperjit.studies.tally import q_values
+from hyperjit.views.overview import counted
+from hyperjit.views.report.section import Scores, Section, Subject, Table
+
+_SAMPLES = 99
+_MOST_STEPS = 1e10
+_NULLS = {"configuration": "rewired", "label-permutation": "shuffled"}
+_FIELDS = ("null_mean", "null_sd", "z", "p_value")
+
+
+def comparison(subject: Subject, scores: Sequence[Scores]) -> Section:
+    samples = min(subject.samples or _SAMPLES, _SAMPLES)
+    observed = {name: value for group in scores for name, value in group.observed.items()}
+    nulls, tested = dict.fromkeys(observed, "too slow"), dict.fromkeys(observed, [np.nan] * 4)
+    for null, word in _NULLS.items():
+        groups = [s for s in scores if s.null == null and s.steps * _SAMPLES <= _MOST_STEPS]
+        if not groups:
+            continue
+        calls, rng = [group.call for group in groups], subject.rng(f"comparison {null}")
+        tests = null_tests(
+            subject.H, calls, null=null, samples=samples, rng=rng, threads=subject.threads
+        )
+        for group, test in zip(groups, tests, strict=True):
+            values = np.column_stack([getattr(test.overall or test, field) for field in _FIELDS])
+            tested.update(zip(group.observed, values.tolist(), strict=True))
+            nulls.update(dict.fromkeys(group.observed, word))
+    columns = dict(zip(_FIELDS, np.array(list(tested.values())).T, strict=True))
+    table = {
+        "measure": objects(list(observed)),
+        "observed": np.array(list(observed.values())),
+        "null": objects(list(nulls.values())),
+        **columns,
+        "q_value": q_values(columns["p_value"]),
+    }
+    text = (
+        f"Each measure against {counted(samples, 'sample')} of a single null, so that no p-value "
+        f"is below {min(2 / (samples + 1), 1):.2g}. This is for comparing measures: the "
+        "verdict rests on a stricter test."
+    )
+    if "too slow" in nulls.values():
+        text += " Where a measure is too slow to test here, `hyperjit test` will do it."
+    return Section("All measures", [text], tables=[Table("Values and tests", table, open=True)])

@@ -1,0 +1,32 @@
+"""The sections that follow the verdict's evidence, in order. To add one, add a line."""
+
+from collections.abc import Callable
+
+from hyperjit.core.errors import LimitError
+from hyperjit.views.report import families
+from hyperjit.views.report.section import NotApplicable, Section, Subject
+
+SECTIONS: dict[str, Callable[[Subject], Section]] = {
+    "Hypergraph homophily": families.composition,
+    "Perplexity": families.perplexity,
+    "Modularity": families.modularity,
+    "Message passing": families.message_passing,
+    "Random walks": families.walks,
+    "Nominal assortativity": families.nominal_assortativity,
+    "Clique projection": families.projection,
+    "Simplicial homophily": families.simplicial,
+    "Degree assortativity": families.degree_assortativity,
+}
+
+
+def sections_for(subject: Subject) -> tuple[list[Section], dict[str, str]]:
+    """The sections that apply, and the reason for each that does not."""
+    if not subject.H.layout.size_counts[2:].any():
+        return [], dict.fromkeys(SECTIONS, "no edge has two or more nodes")
+    sections, reasons = [], {}
+    for title, section in SECTIONS.items():
+        try:
+            sections.append(section(subject))
+        except (NotApplicable, LimitError) as reason:
+            reasons[title] = str(reason)
+    return sections, reasons

@@ -1,0 +1,224 @@
+"""One section for each family of measures."""
+
+import math
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hyperjit import measures
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.result import Columns
+from hyperjit.measures.undefined import defined_mean
+from hyperjit.studies.statistic import Call
+from hyperjit.views.plotting import plot
+from hyperjit.views.report.evidence import DETAILED_CLASSES
+from hyperjit.views.report.section import Chart, NotApplicable, Scores, Section, Subject, Table
+
+_STEPS = 10
+_SHOWN_STEPS = (0, 2, 10)
+_TAUS = {"majority": 0, "quadratic": 2, "strict": math.inf}
+_LARGEST_TABLED_SIZE = 25
+_MOST_WALK_STEPS = 2e10
+
+
+def composition(subject: Subject) -> Section:
+    result = measures.hypergraph_homophily(subject.H, subject.classes, threads=subject.threads)
+    counts, occurring = result.counts, subject.H.layout.size_counts
+    activity = np.bincount(counts.class_index, counts.type * counts.count)
+    classes = counts.classes[np.argsort(-activity, kind="stable")[:DETAILED_CLASSES]]
+    sizes = np.flatnonzero(occurring[2:]) + 2
+    tabled = sizes[sizes <= max(_LARGEST_TABLED_SIZE, sizes[0])]
+    drawn = np.unique(tabled[[np.abs(tabled - size).argmin() for size in (3, 6)]]).tolist()
+    indices = result.indices(sizes=tabled, classes=classes)
+    scores = result.to_frame(sizes=drawn, classes=classes).drop(columns="log_ratio")
+    which = f" of the {len(classes)} largest classes" if len(classes) < len(counts.classes) else ""
+    caption = "Above 1, the class is in such edges more often than in uniformly random ones."
+    return Section(
+        "Hypergraph homophily",
+        [
+            "How often each class finds itself alone, in a minority or in a majority (Veldt, "
+            "Benson and Kleinberg 2023). Unlike the verdict's null, this baseline ignores degrees. "
+            "The majority index counts down from one-class edges for as long as the ratio is "
+            "above 1, and the monotonic index for as long as it falls."
+        ],
+        [Chart(caption, partial(plot, result, size=size), wide=len(classes) > 4) for size in drawn],
+        [
+            Table(f"Scores{which}, at the sizes drawn", _columns(scores)),
+            Table(f"Indices{which}, up to size {tabled[-1]}", _columns(indices)),
+        ],
+    )
+
+
+def perplexity(subject: Subject) -> Section:
+    H, labels = subject.H, subject.classes
+    result = measures.perplexity_homophily(H, labels, threads=subject.threads)
+    if math.isnan(result.value):
+        raise NotApplicable("at no edge size is more than one class present")
+    call = Call(measures.perplexity_homophily, (labels,))
+    return Section(
+        "Perplexity",
+        [
+            "How much less diverse edges are than groups drawn by degree: 0 is chance, and 1 is "
+            "one class in every edge (Kumar, Saxena and Meena 2025)."
+        ],
+        [Chart("", partial(plot, result), wide=True, height=2.6)],
+        [Table("Index and baseline perplexity by size", result.columns())],
+        [Scores({"Perplexity-homophily index": result.value}, call, 10 * H.num_incidences)],
+    )
+
+
+def modularity(subject: Subject) -> Section:
+    H, labels = subject.H, subject.classes
+
+    def scores(sample: Hypergraph) -> dict[str, float]:
+        counts = measures.type_counts(sample, labels, threads=subject.threads)
+        return {
+            f"Modularity, {name} (tau = {tau})": measures.modularity(counts, tau=tau).value
+            for name, tau in _TAUS.items()
+        }
+
+    result = measures.modularity(H, labels, threads=subject.threads)
+    return Section(
+        "Modularity",
+        [
+            "The weighted share of edges in which one class has a majority, less the share that "
+            "degrees predict (Kamiński, Misiorek, Prałat and Théberge 2024). Here tau = 2."
+        ],
+        [Chart("", partial(plot, result), wide=True, height=2.6)],
+        scores=[Scores(scores(H), Call(scores), 20 * H.num_incidences)],
+    )
+
+
+def message_passing(subject: Subject) -> Section:
+    H, labels = subject.H, subject.classes
+    measure = partial(measures.message_passing_homophily, steps=_STEPS, threads=subject.threads)
+
+    def scores(result: Any) -> dict[str, float]:
+        name = "Message passing, mean node score at step"
+        return {f"{name} {step}": defined_mean(result.node_scores[step]) for step in _SHOWN_STEPS}
+
+    result, steps = measure(H, labels), 8 * _STEPS * H.num_incidences
+    return Section(
+        "Message passing",
+        [
+            "The share of a node's surroundings that is in its class, looking further out at each "
+            "step (Telyatnikov et al. 2024)."
+        ],
+        [Chart("", partial(plot, result), wide=True)],
+        scores=[Scores(scores(result), Call(measure, (labels,), statistic=scores), steps)],
+    )
+
+
+def walks(subject: Subject) -> Section:
+    H, labels = subject.H, subject.classes
+    exact = 2 * _STEPS * (H.num_incidences + H.num_nodes) * (labels.num_classes + 4)
+    sampled = 10 * _STEPS * 100 * H.num_nodes
+    method = "exact" if exact <= max(_MOST_WALK_STEPS, sampled) else "monte-carlo"
+    options: dict[str, Any] = {"method": method, "rng": subject.seed, "threads": subject.threads}
+    measure: Any = partial(measures.walk_segregation, length=_STEPS, **options)
+
+    def scores(result: Any) -> dict[str, float]:
+        return {
+            f"Walks of {_STEPS} steps, mean {name}-wise score": defined_mean(getattr(result, name))
+            for name in ("meet", "jump")
+        }
+
+    result, call = measure(H, labels), Call(measure, (labels,), statistic=scores)
+    return Section(
+        "Random walks",
+        [
+            "The share of a walk's visits that are to the class it started in (meet-wise), and of "
+            "its steps that stay in one class (jump-wise; Failla, Rossetti and Cauteruccio 2025). "
+            + ("Scores are exact." if method == "exact" else "Each node starts 100 walks.")
+        ],
+        [Chart("", partial(plot, result), wide=True)],
+        scores=[Scores(scores(result), call, exact if method == "exact" else sampled)],
+    )
+
+
+def nominal_assortativity(subject: Subject) -> Section:
+    H, labels = subject.H, subject.classes
+    result = measures.nominal_assortativity(H, labels, threads=subject.threads)
+    call = Call(measures.nominal_assortativity, (labels,))
+    return Section(
+        "Nominal assortativity",
+        [
+            "How much more often than chance two members of an edge share a class, where 1 is "
+            "always. Each edge has the same weight (after Chodrow 2020)."
+        ],
+        [Chart("", partial(plot, result), wide=True, height=2.6)],
+        [Table("By size", result.columns())],
+        [Scores({"Nominal assortativity": result.value}, call, 10 * H.num_incidences)],
+    )
+
+
+def projection(subject: Subject) -> Section:
+    H, labels = subject.H, subject.classes
+    result = measures.projection_homophily(H, labels, threads=subject.threads)
+    call = Call(measures.projection_homophily, (labels,), statistic="value")
+    steps = 2 * np.square(H.sizes, dtype=float).sum() + 20 * H.num_incidences
+    return Section(
+        "Clique projection",
+        [
+            "The pairwise measures, on the graph that joins two nodes if any edge holds both. They "
+            "cannot see how homophily changes with size."
+        ],
+        [Chart("", partial(plot, result), wide=True)],
+        [Table("Indices by class", result.columns())],
+        [Scores({"Nominal assortativity of the projection": result.value}, call, steps)],
+    )
+
+
+def simplicial(subject: Subject) -> Section:
+    H, labels = subject.H, subject.classes
+    try:
+        result = measures.simplicial_homophily(H, labels, threads=subject.threads)
+    except InputError as error:
+        raise NotApplicable(str(error)) from None
+    names = [f"Simplicial homophily at size {size}" for size in result.size]
+    observed = dict(zip(names, result.ratio.tolist(), strict=True))
+    call = Call(measures.simplicial_homophily, (labels,))
+    steps = 50 * (H.num_incidences + result.candidates[1:].sum())
+    return Section(
+        "Simplicial homophily",
+        [
+            "The share of one-class edges, over that share among the sets that the smaller edges "
+            "make possible (Sarker, Northrup and Jadbabaie 2024)."
+        ],
+        [Chart("", partial(plot, result), wide=True, height=2.6)],
+        [Table("By size", result.columns())],
+        [Scores(observed, call, steps, "label-permutation")],
+    )
+
+
+def degree_assortativity(subject: Subject) -> Section:
+    H = subject.H
+    measure = partial(measures.assortativity, threads=subject.threads)
+
+    def scores(sample: Hypergraph) -> dict[str, float]:
+        return {
+            f"Degree assortativity, {choice}": measure(sample, choice=choice).value
+            for choice in ("uniform", "top-2", "top-bottom")
+        }
+
+    result, dynamical = measure(H), measures.dynamical_assortativity(H, threads=subject.threads)
+    if math.isnan(result.value):
+        raise NotApplicable("all the nodes in groups have the same degree")
+    table = {"size": result.sizes, "edges": result.edges, "rank_correlation": result.values}
+    return Section(
+        "Degree assortativity",
+        [
+            "Whether busy nodes meet busy nodes: the rank correlation of degree between two "
+            "members of an edge (Chodrow 2020), and the dynamical assortativity of each size on "
+            "its own (Landry and Restrepo 2022)."
+        ],
+        [Chart("", partial(plot, result)), Chart("", partial(plot, dynamical))],
+        [Table("Both by size", {**table, "dynamical": dynamical.values})],
+        [Scores(scores(H), Call(scores), 20 * H.num_incidences)],
+    )
+
+
+def _columns(frame: Any) -> Columns:
+    return {name: column.to_numpy() for name, column in frame.items()}
