@@ -165,7 +165,7 @@ def _by_class(codes: Array, amounts: Array, labels: Labels) -> Int64s:
 
 
 class _Scan(NamedTuple):
-    """What a thread needs to go through nodes' neighbours. The members end in a block of padding."""
+    """What a thread needs to list a node's neighbours. The members end in a block of padding."""
 
     edges: Rows
     memberships: Rows

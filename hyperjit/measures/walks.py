@@ -264,13 +264,13 @@ def _pick_edges(walker: Walker, stream: Stream, state: _Batch, count: int) -> No
     nodes, edges, spots, _, words = state
     if len(walker.leave.keep):
         for w in range(count):
-            spots[w] = draw_weighted(stream, walker.leave, np.int64(nodes[w]))
+            spots[w] = draw_weighted(stream, walker.leave, int(np.int64(nodes[w])))
             prefetch(memberships, spots[w])
     else:
         for w in range(count):
             start = np.uint64(bounds[nodes[w]])
             degree = np.uint64(bounds[nodes[w] + _ONE]) - start
-            # What the first pick leaves of a word makes the second, with a bias below 2^-64 a choice.
+            # One word makes both picks, and gives each pair of them its chance to within 2^-64.
             spot, words[w] = start + high_product(words[w], degree), words[w] * degree
             spots[w] = spot
             prefetch(memberships, spot)
@@ -285,7 +285,7 @@ def _pick_members(walker: Walker, stream: Stream, state: _Batch, count: int) -> 
     nodes, edges, spots, lasts, words = state
     if len(walker.arrive.keep):
         for w in range(count):
-            spots[w] = draw_weighted(stream, walker.arrive, np.int64(edges[w]))
+            spots[w] = draw_weighted(stream, walker.arrive, int(np.int64(edges[w])))
             prefetch(members, spots[w])
     else:
         left_out = np.uint64(not walker.lazy)
