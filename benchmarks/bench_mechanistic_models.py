@@ -11,7 +11,8 @@ from benchmarks.inputs import skewed
 from hyperjit import models
 
 WITHIN_5X = 0.2
-# Each with its target. The others must do more per incidence: a search, or candidates that fail.
+# Two have no target, since by definition they do more per incidence: NoAH a chance for each set of
+# attributes, and SpatialClusters a neighbour search. GroupAttractiveness races its own peer.
 MODELS = {
     "PreferentialAttachment": (lambda n: models.PreferentialAttachment(num_nodes=n), WITHIN_5X),
     "ModularAttachment": (lambda n: models.ModularAttachment(num_nodes=n), WITHIN_5X),

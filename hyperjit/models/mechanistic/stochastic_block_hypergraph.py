@@ -79,12 +79,13 @@ class StochasticBlockHypergraph(Model):
         checks.choice("rule", self.rule, _RULES)
         checks.choice("visits", self.visits, ("random", "shared", "class"))
 
-    def _labels(self) -> Int32s:
+    def _labels(self, request: Request) -> Int32s:
         if self.labels is not None:
             return self.labels
         sizes = self.class_sizes
         if self.num_nodes is not None:
             sizes = (self.num_nodes + np.arange(self.num_classes)[::-1]) // self.num_classes
+        request.afford(incidences=4 * sizes.sum())
         return np.repeat(np.arange(self.num_classes, dtype=np.int32), sizes)
 
     def _affinity(self, num_nodes: int) -> Float64s:
@@ -95,7 +96,7 @@ class StochasticBlockHypergraph(Model):
         return np.where(np.eye(self.num_classes, dtype=np.bool_), within, between)
 
     def _sample(self, request: Request) -> Hypergraph:
-        labels = self._labels()
+        labels = self._labels(request)
         num_nodes, affinity = len(labels), self._affinity(len(labels))
         num_edges = num_nodes if self.num_edges is None else self.num_edges
         class_sizes, bound = count_values(labels, self.num_classes), float(affinity.max())

@@ -9,7 +9,7 @@ from scipy.stats import binom
 import hyperjit as hj
 from hyperjit.models import NoAH
 from hyperjit.models.base import Request
-from hyperjit.models.mechanistic.noah import recruiting
+from hyperjit.models.mechanistic.noah import linear, recruiting
 from hyperjit.models.mechanistic.noah.core_loss import CoreLoss
 from hyperjit.models.mechanistic.noah.fringe_loss import FringeLoss
 from hyperjit.models.mechanistic.noah.hitting_sets import draw_core
@@ -43,11 +43,11 @@ def request(seed=0):
     return Request(np.random.default_rng(seed), 1, False)
 
 
-@pytest.fixture(params=["tree", "index"])
+@pytest.fixture(params=["listing", "tree", "index"])
 def path(request, monkeypatch):
-    if request.param == "index":
-        monkeypatch.setattr(recruiting, "_FEW_ATTRIBUTES", 0)
-        monkeypatch.setattr(recruiting, "_SPARSE", 2)
+    if request.param != "listing":
+        monkeypatch.setattr(recruiting, "_LISTED_ATTRIBUTES", 0)
+        monkeypatch.setattr(linear, "_SPARSE", 2 if request.param == "index" else 0)
 
 
 @pytest.mark.usefixtures("path")
@@ -196,6 +196,13 @@ def test_the_authors_loss_favours_small_edges():
     H = hj.models.StochasticBlockHypergraph(num_nodes=90, within=0.05, between=0.05).sample(rng=0)
     model = NoAH.fit(H, "label", fringe=False, likelihood="incidences")
     assert model.sample(rng=0).sizes.mean() < H.sizes.mean() / 2
+
+
+def test_a_fit_finds_the_attributes_in_a_file(tmp_path):
+    H = NoAH(num_nodes=20).sample(rng=0)
+    hj.write(H, tmp_path / "sample.hif.json")
+    model = NoAH.fit(hj.read(tmp_path / "sample.hif.json"), "attributes", max_iterations=1)
+    assert np.array_equal(model.attributes, H.node_attrs["attributes"])
 
 
 def test_a_table_of_attributes_is_joined_by_id():

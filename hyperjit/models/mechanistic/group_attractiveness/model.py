@@ -102,7 +102,8 @@ class GroupAttractiveness(Model):
         crowd = (count - 1) * min(1, math.pi * (reach / side) ** 2)
         turns = count * (self.num_steps + 1)
         steps = turns * 20 * (1 + crowd) ** 2
-        request.afford(edges=turns * crowd / 8, incidences=turns * crowd / 2, steps=steps)
+        values = turns * crowd / 2 + 20 * count + 2 * self.num_steps
+        request.afford(edges=turns * crowd / 8, incidences=values, steps=steps)
         appeal, activity = (
             rng.random(count) if trait is None else np.full(count, trait)
             for trait in (self.attractiveness, self.activity)

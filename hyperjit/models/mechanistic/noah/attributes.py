@@ -30,10 +30,14 @@ def find_profiles(attributes: Array) -> Profiles:
     return Profiles(attributes[first], code.astype(np.int32), counts.astype(np.float64))
 
 
-def resolve_attributes(H: Hypergraph, labels: LabelsLike, missing: str) -> tuple[Hypergraph, Any]:
+def resolve_attributes(
+    H: Hypergraph, labels: LabelsLike, missing: str, force: bool
+) -> tuple[Hypergraph, Any]:
     """The hypergraph to fit, and a 0/1 matrix from either such a matrix or classes."""
     H = checked_hypergraph(H).undirected
     given = H.node_table.attr(labels) if isinstance(labels, str) else labels
+    if isinstance(given, np.ndarray) and given.dtype == object:
+        given = given.tolist()  # files give a matrix as a column of lists
     nested = isinstance(given, list) and given and isinstance(given[0], list)
     if nested or getattr(given, "ndim", 1) == 2:
         if hasattr(given, "index") and not nested:  # a table, to be joined by id
@@ -44,7 +48,7 @@ def resolve_attributes(H: Hypergraph, labels: LabelsLike, missing: str) -> tuple
         return H, bits
     H, found = resolve_labels(H, labels, missing)
     columns = np.arange(found.num_classes) if found.num_classes > 2 else np.ones(1)
-    checks.affordable("one attribute per class", output=H.num_nodes * len(columns), force=False)
+    checks.affordable("one attribute per class", output=H.num_nodes * len(columns), force=force)
     return H, found.codes[:, None] == columns
 
 

@@ -128,7 +128,7 @@ class NoAH(Model):
         `patience` steps without a gain, or at `max_iterations`, and keeps its best. Empty edges are
         left out.
         """
-        H, attributes = resolve_attributes(H, labels, missing)
+        H, attributes = resolve_attributes(H, labels, missing, force)
         rows = as_sets(H.select_sizes(1))
         if not len(rows.values):
             raise InputError("NoAH cannot be fitted to a hypergraph without a non-empty edge")

@@ -1,67 +1,20 @@
-"""Let each node of a pool join each group independently. Both of NoAH's stages are this.
-
-The log of a node's chance is linear in its attributes. Its slopes depart from fixed ones only at
-the attributes that some member of the group has.
-"""
+"""Let each node of a pool join each group independently. Both of NoAH's stages are this."""
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from hyperjit.engine.arrays import Bools, Cube, Float64s, Int32s, Out
-from hyperjit.engine.coins import decreasing_coins
+from hyperjit.engine.arrays import Bools, Bytes, Cube, Float64s, Int32s, Out
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.random import Key, open_stream, skip
+from hyperjit.engine.random import Key, Stream, exponential, open_stream, uniform
 from hyperjit.engine.rows import Rows, RowWriter, collect_rows, group_by, write_row
-from hyperjit.engine.tree import Tree, build_tree, thin_linear
 from hyperjit.models.base import Request
-from hyperjit.models.mechanistic.noah.attributes import LEAST_CHANCE, find_profiles, ones_by_row
+from hyperjit.models.mechanistic.noah.linear import Fill, linear_sampler
 
-_FEW_ATTRIBUTES = 16
-_SPARSE = 0.1
-_WIDEST_SPREAD = 600.0
-"""Over a wider range of log chances, the index's weights would underflow."""
+_LISTED_ATTRIBUTES = 8
+"""Up to so many attributes, listing every possible profile beats a search."""
 _PILOT_GROUPS = 32
-
-
-class _Task(NamedTuple):
-    """`ones[i]` lists node i's attributes. `offset` and `slopes` serve a group that has none."""
-
-    key: Key
-    groups: Rows
-    ones: Rows
-    pool: Int32s
-    affinity: Cube[Float64s]
-    offset: float
-    slopes: Float64s
-
-
-class _Scratch(NamedTuple):
-    """`support` lists the attributes that the group has, and `tally` how many members have each."""
-
-    edge: Out[Int32s]
-    hits: Out[Int32s]
-    support: Out[Int32s]
-    tally: Out[Int32s]
-    slopes: Out[Float64s]
-
-
-class _Index(NamedTuple):
-    """The pool by profile, for sparse attributes.
-
-    `holders` lists the profiles that have each attribute, and `scores` is their log chance under
-    the fixed slopes. `ranked` is the pool by falling score, with `weights` = exp(score - `top`).
-    """
-
-    holders: Rows
-    members: Rows
-    code: Int32s
-    scores: Float64s
-    ranked: Int32s
-    weights: Float64s
-    top: float
 
 
 def recruit(
@@ -71,23 +24,8 @@ def recruit(
     count, width = len(groups.indptr) - 1, attributes.shape[1]
     if not count or not len(pool):
         return groups
-    affinity, bits = np.maximum(affinity, LEAST_CHANCE), attributes.take(pool, axis=0)
-    logs = np.log(affinity[:, 0])
-    ones, slopes = ones_by_row(attributes), logs[:, 1] - logs[:, 0]
-    task = _Task(request.key(), groups, ones, pool, affinity, logs[:, 0].sum(), slopes)
-    index = None
-    if width > _FEW_ATTRIBUTES and bits.mean() < _SPARSE:
-        index = _index(bits, slopes)
-    if index is None:
-        sampler, steps = _by_tree(task, bits)
-    else:
-        sampler, steps = _by_index(task, index, attributes.mean(axis=0))
-
-    def fill(start: int, stop: int, writer: RowWriter) -> None:
-        edge, hits = np.empty((2, len(attributes) + 1), np.int32)
-        support, tally = np.zeros((2, width), np.int32)
-        sampler(start, stop, _Scratch(edge, hits, support, tally, slopes.copy()), writer)
-
+    sampler = _listing_sampler if width <= _LISTED_ATTRIBUTES else linear_sampler
+    fill, steps = sampler(request.key(), groups, attributes, pool, affinity)
     # Founders are independent, so the first few groups show the size of all.
     pilot = RowWriter(np.empty(0, np.int32), np.empty(0, np.int32), np.zeros(2, np.int64))
     fill(0, min(count, _PILOT_GROUPS), pilot)
@@ -104,127 +42,92 @@ def recruit(
     )
 
 
-_Sampler = Callable[[int, int, _Scratch, RowWriter], None]
+class _Listing(NamedTuple):
+    """A node's profile has its attributes as bits. `pool` has a row for every possible one."""
+
+    key: Key
+    groups: Rows
+    profile: Bytes
+    pool: Rows
+    affinity: Cube[Float64s]
 
 
-def _by_tree(task: _Task, bits: Bools) -> tuple[_Sampler, float]:
-    """The sampler, and about how many steps it takes for each group."""
-    tree, width = build_tree(bits.astype(np.float64)), bits.shape[1]
-    steps = width * min(len(bits), 4 * len(tree.after), 64 * 2 ** min(width / 3, 40))
-    return lambda *args: _recruit_by_tree(task, tree, *args), steps
+def _listing_sampler(
+    key: Key, groups: Rows, attributes: Bools, pool: Int32s, affinity: Float64s
+) -> tuple[Fill, float]:
+    profile, count = np.zeros(len(attributes), np.uint8), 2 ** attributes.shape[1]
+    for bit, column in enumerate(attributes.T):
+        profile |= column.view(np.uint8) << bit
+    bounds, places = group_by(profile.take(pool).astype(np.int32), count)
+    listing = _Listing(key, groups, profile, Rows(bounds, pool.take(places)), affinity)
 
+    def fill(start: int, stop: int, writer: RowWriter) -> None:
+        edge = np.empty(len(attributes) + 1, np.int32)
+        _recruit(listing, start, stop, np.empty(count), edge, writer)
 
-def _by_index(task: _Task, index: _Index, shares: Float64s) -> tuple[_Sampler, float]:
-    def sampler(start: int, stop: int, scratch: _Scratch, writer: RowWriter) -> None:
-        touched, stamps = np.zeros((2, len(index.scores)), np.int32)
-        scores = np.empty(len(index.scores))
-        _recruit_by_index(task, index, touched, stamps, scores, start, stop, scratch, writer)
-
-    held = np.minimum(shares * np.diff(task.groups.indptr).mean(), 1)
-    return sampler, 20 * float(held @ np.diff(index.holders.indptr))
-
-
-def _index(bits: Bools, slopes: Float64s) -> _Index | None:
-    profiles = find_profiles(bits)
-    holders = ones_by_row(profiles.values.T)
-    scores = np.einsum("pl,l->p", profiles.values, slopes)
-    if np.ptp(scores) > _WIDEST_SPREAD:
-        return None
-    ranked = np.argsort(-scores[profiles.code], kind="stable").astype(np.int32)
-    weights = np.exp(scores[profiles.code[ranked]] - scores.max())
-    members = group_by(profiles.code, len(scores))
-    return _Index(holders, members, profiles.code, scores, ranked, weights, scores.max())
-
-
-@inner
-def _enter(task: _Task, group: int, scratch: _Scratch) -> tuple[float, int]:
-    """Set the slopes of a group. Return its offset, and the length of its support."""
-    members = task.groups.values[task.groups.indptr[group] : task.groups.indptr[group + 1]]
-    offset, count = task.offset, 0
-    for member in members:
-        for place in range(task.ones.indptr[member], task.ones.indptr[member + 1]):
-            attribute = np.uint32(task.ones.values[place])
-            if scratch.tally[attribute] == 0:
-                scratch.support[count] = attribute
-                count += 1
-            scratch.tally[attribute] += 1
-    for attribute in scratch.support[:count]:
-        mean, table = scratch.tally[attribute] / len(members), task.affinity[attribute]
-        without = (1 - mean) * table[0, 0] + mean * table[1, 0]
-        offset += math.log(without / table[0, 0])
-        scratch.slopes[attribute] = math.log(
-            ((1 - mean) * table[0, 1] + mean * table[1, 1]) / without
-        )
-    return offset, count
-
-
-@inner
-def _leave(
-    task: _Task, group: int, support: int, hits: int, scratch: _Scratch, writer: RowWriter
-) -> None:
-    """Write the group with its recruits, and put the scratch back as it was."""
-    size = 0
-    for place in range(task.groups.indptr[group], task.groups.indptr[group + 1]):
-        scratch.edge[size] = task.groups.values[place]
-        size += 1
-    for hit in scratch.hits[:hits]:
-        scratch.edge[size] = task.pool[hit]
-        size += task.pool[hit] != scratch.edge[0]
-    write_row(writer, scratch.edge[:size])
-    for attribute in scratch.support[:support]:
-        scratch.tally[attribute], scratch.slopes[attribute] = 0, task.slopes[attribute]
+    return fill, 4 * count
 
 
 @kernel
-def _recruit_by_tree(
-    task: _Task, tree: Tree, start: int, stop: int, scratch: _Scratch, writer: RowWriter
-) -> None:
-    for group in range(start, stop):
-        stream = open_stream(task.key, group)
-        offset, support = _enter(task, group, scratch)
-        hits = thin_linear(stream, tree, offset, scratch.slopes, False, scratch.hits)
-        _leave(task, group, support, hits, scratch, writer)
-
-
-@kernel
-def _recruit_by_index(
-    task: _Task,
-    index: _Index,
-    touched: Out[Int32s],
-    stamps: Out[Int32s],
-    scores: Out[Float64s],
+def _recruit(
+    listing: _Listing,
     start: int,
     stop: int,
-    scratch: _Scratch,
+    chances: Out[Float64s],
+    edge: Out[Int32s],
     writer: RowWriter,
 ) -> None:
     for group in range(start, stop):
-        stream, stamp, count = open_stream(task.key, group), group + 1, 0
-        offset, support = _enter(task, group, scratch)
-        for attribute in scratch.support[:support]:
-            change = scratch.slopes[attribute] - task.slopes[attribute]
-            for place in range(
-                index.holders.indptr[attribute], index.holders.indptr[attribute + 1]
-            ):
-                profile = index.holders.values[place]
-                if stamps[profile] != stamp:
-                    stamps[profile], scores[profile] = stamp, offset + index.scores[profile]
-                    touched[count] = profile
-                    count += 1
-                scores[profile] += change
-        # The fixed slopes are right for the profiles that share no attribute with the group.
-        scale, hits = math.exp(min(offset + index.top, _WIDEST_SPREAD + 1)), 0
-        for head in range(decreasing_coins(stream, index.weights, scale, scratch.hits)):
-            node = index.ranked[scratch.hits[head]]
-            scratch.hits[hits] = node
-            hits += stamps[index.code[node]] != stamp
-        for profile in touched[:count]:
-            chance, end = math.exp(scores[profile]), index.members.indptr[profile + 1]
-            place = index.members.indptr[profile]
-            while True:
-                place += skip(stream, chance, end - place)
-                if place >= end:
-                    break
-                scratch.hits[hits] = index.members.values[place]
-                place, hits = place + 1, hits + 1
-        _leave(task, group, support, hits, scratch, writer)
+        first, size = listing.groups.indptr[group], 0
+        for place in range(first, listing.groups.indptr[group + 1]):
+            edge[np.uint32(size)] = listing.groups.values[np.uint64(place)]
+            size += 1
+        _list_chances(listing, edge[:size], chances)
+        size = _flip_coins(open_stream(listing.key, group), listing.pool, chances, edge, size)
+        write_row(writer, edge[:size])
+
+
+@inner
+def _list_chances(listing: _Listing, members: Int32s, chances: Out[Float64s]) -> None:
+    chances[0] = 1.0
+    for bit in range(len(listing.affinity)):
+        having, table = 0, listing.affinity[bit]
+        for member in members:
+            having += (listing.profile[np.uint32(member)] >> bit) & 1
+        mean = having / len(members)
+        factors = (
+            (1 - mean) * table[0, 0] + mean * table[1, 0],
+            (1 - mean) * table[0, 1] + mean * table[1, 1],
+        )
+        for profile in range(1 << bit):
+            chances[np.uint32(profile + (1 << bit))] = chances[np.uint32(profile)] * factors[1]
+            chances[np.uint32(profile)] *= factors[0]
+
+
+@inner
+def _flip_coins(stream: Stream, pool: Rows, chances: Float64s, edge: Out[Int32s], size: int) -> int:
+    """Add the nodes whose coins come up to the edge, and return its size."""
+    # The hazard left until the next hit carries over between profiles, so most cost no draw.
+    wait = exponential(stream)
+    for profile in range(len(chances)):
+        chance, place, end = chances[profile], pool.indptr[profile], pool.indptr[profile + 1]
+        if chance > 0.5:
+            for node in pool.values[place:end]:
+                edge[size] = node
+                size += (uniform(stream) < chance) & (node != edge[0])
+            continue
+        hazard = chance / (
+            1 - chance
+        )  # which hits a node a little too often, but needs no logarithm
+        while wait < hazard * (end - place):
+            place = min(place + int(wait / hazard), end - 1) + 1
+            wait, coin, node = (
+                exponential(stream),
+                uniform(stream),
+                pool.values[np.uint64(place - 1)],
+            )
+            edge[np.uint32(size)] = node
+            if coin * hazard < chance or -coin * math.expm1(-hazard) < chance:
+                size += node != edge[0]
+        wait -= hazard * (end - place)
+    return size
