@@ -1,0 +1,61 @@
+"""Bootstrap intervals, drawn to suit the keys of their table."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from hyperjit.core import checks
+from hyperjit.engine.arrays import Bools
+from hyperjit.studies.bootstrap import Bootstrap
+from hyperjit.views import marks, style
+from hyperjit.views.plots import draw
+
+_MOST_CURVES = 6
+
+
+@draw.register
+def _(result: Bootstrap, ax: Axes, *, size: int | None = None) -> None:
+    """`size` picks one size of a table by size and type: by default the smallest above 2."""
+    keys, chosen = dict(result.keys), np.isfinite(result.observed)
+    notes = [f"{100 * result.confidence:g}% intervals"]
+    if {"size", "type"} <= keys.keys() and chosen.any():
+        sizes = keys.pop("size")
+        usual = sizes[chosen & (sizes > 2)].min(initial=sizes[chosen].max())
+        size = usual if size is None else checks.integer("size", size)
+        chosen &= sizes == size
+        notes.append(f"edges of size {size}")
+    if not chosen.any():
+        return style.no_data(ax)
+    quantity = style.plain(f"{result.measure}: {result.statistic}", 48)
+    along = [key for key in keys if key != "class"]
+    if along in (["size"], ["type"]):
+        notes.append(_curves(ax, result, along[0], chosen))
+        labels = "edge size" if along == ["size"] else "type", quantity
+    else:
+        notes.append(_bars(ax, result, chosen))
+        labels = quantity, ", ".join(result.keys)
+    style.finish(ax, *labels, ", ".join(filter(None, notes)))
+
+
+def _curves(ax: Axes, result: Bootstrap, along: str, chosen: Bools) -> str:
+    x, y, low, high = (
+        result.columns()[name][chosen] for name in (along, "observed", "low", "high")
+    )
+    classed = "class" in result.keys
+    names = result.keys["class"][chosen] if classed else np.zeros(len(x))
+    shown = marks.groups(names, most=_MOST_CURVES)
+    for index, (name, rows) in enumerate(shown.items()):
+        marks.curve(ax, x[rows], y[rows], index, style.plain(name) if classed else None)
+        ax.vlines(x[rows], low[rows], high[rows], color=style.colour(index), lw=3, alpha=0.35)
+    marks.size_axis(ax, x)
+    return marks.selection_note(len(shown), names, "first")
+
+
+def _bars(ax: Axes, result: Bootstrap, chosen: Bools) -> str:
+    rows = np.flatnonzero(chosen)[: marks.MOST_ROWS]
+    names = [", ".join(str(key[row]) for key in result.keys.values()) for row in rows]
+    y = np.arange(len(rows))
+    ax.hlines(y, result.low[rows], result.high[rows], color=style.OBSERVED, lw=6, alpha=0.35)
+    ax.plot(result.observed[rows], y, "o", color=style.OBSERVED)
+    ax.set_yticks(y, [style.plain(name or "overall") for name in names])
+    ax.set_ylim(len(rows) - 0.4, -0.6)
+    return f"the first {len(rows)} of {chosen.sum():,} rows" if len(rows) < chosen.sum() else ""

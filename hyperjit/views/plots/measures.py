@@ -1,0 +1,145 @@
+"""Simplicial, message-passing and walk homophily, assortativity and the projection."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from hyperjit.core import checks
+from hyperjit.core.labels import Labels
+from hyperjit.engine.arrays import Array, Bools
+from hyperjit.measures.assortativity import Assortativity
+from hyperjit.measures.message_passing import MessagePassingHomophily
+from hyperjit.measures.projection import ProjectionHomophily
+from hyperjit.measures.segregation import WalkSegregation
+from hyperjit.measures.simplicial import SimplicialClassHomophily, SimplicialHomophily
+from hyperjit.measures.walks import RandomWalks
+from hyperjit.views import marks, style
+from hyperjit.views.plots import draw
+
+_MOST_WALKS, _MOST_STEPS = 6, 30
+
+
+@draw.register
+def _(result: SimplicialHomophily, ax: Axes) -> None:
+    """Both ratios by size. Their log scale leaves out those of 0."""
+    if not (shown := result.ratio > 0).any():
+        return style.no_data(ax, "no edge holds one class only")
+    marks.curve(ax, result.size[shown], result.ratio[shown], 0, "simplicial")
+    marks.curve(ax, result.size[shown], result.hypergraph_ratio[shown], 1, "hypergraph")
+    marks.neutral(ax, 1)
+    ax.set_yscale("log")
+    style.whole_ticks(ax.xaxis)
+    style.finish(ax, "edge size", "share of one-class edges / baseline")
+
+
+@draw.register
+def _(result: SimplicialClassHomophily, ax: Axes, *, size: int | None = None) -> None:
+    """Each class's ratio by type, at one size: by default 3, or 2 if that is the largest."""
+    table = result.columns()
+    size = min(3, table["size"].max(initial=0)) if size is None else checks.integer("size", size, 2)
+    chosen = (table["size"] == size) & np.isfinite(table["ratio"])
+    if not chosen.any():
+        return style.no_data(ax)
+    names, types, ratios = (table[name][chosen] for name in ("class", "type", "ratio"))
+    shown = marks.groups(names, table["count"][chosen])
+    for index, (name, rows) in enumerate(shown.items()):
+        marks.curve(ax, types[rows], ratios[rows], index, style.plain(name))
+    marks.neutral(ax, 1)
+    style.whole_ticks(ax.xaxis)
+    title = _joined(f"edges of size {size}", marks.selection_note(len(shown), names))
+    style.finish(
+        ax, "type: members of the edge in the class", "affinity / that of candidates", title
+    )
+
+
+@draw.register
+def _(result: MessagePassingHomophily, ax: Axes) -> None:
+    """Each class's mean node score by step, in a band from its lower to its upper quartile."""
+    shown, note = _nodes_by_class(result.labels, np.isfinite(result.node_scores[0]), 6)
+    if not shown:
+        return style.no_data(ax)
+    steps = np.arange(result.steps + 1)
+    for index, (name, nodes) in enumerate(shown.items()):
+        scores = result.node_scores[:, nodes]
+        marks.curve(ax, steps, scores.mean(axis=1), index, style.plain(name))
+        quartiles = np.quantile(scores, [0.25, 0.75], axis=1)
+        ax.fill_between(steps, *quartiles, color=style.colour(index), alpha=0.12, lw=0)
+    style.whole_ticks(ax.xaxis)
+    style.finish(ax, "step", "node score: mean and quartiles", note)
+
+
+@draw.register
+def _(result: WalkSegregation, ax: Axes, *, score: str = "meet") -> None:
+    """The spread of the "meet" or "jump" scores in each class."""
+    scores = getattr(result, checks.choice("score", score, ("meet", "jump")))
+    shown, note = _nodes_by_class(result.labels, np.isfinite(scores), marks.MOST_ROWS)
+    if not shown:
+        return style.no_data(ax)
+    ends = np.array([np.quantile(scores[n], [0.05, 0.25, 0.5, 0.75, 0.95]) for n in shown.values()])
+    rows = _name_rows(ax, list(shown))
+    ax.hlines(rows, ends[:, 0], ends[:, 4], color=style.OBSERVED, lw=0.8)
+    ax.hlines(rows, ends[:, 1], ends[:, 3], color=style.OBSERVED, lw=6, alpha=0.4)
+    ax.plot(ends[:, 2], rows, "o", color=style.OBSERVED, markersize=4)
+    style.finish(ax, f"{score}-wise score: median, quartiles, and 5% to 95%", "", note)
+
+
+@draw.register
+def _(result: RandomWalks, ax: Axes) -> None:
+    """The start of the first few walks, over the nodes that they visit."""
+    if not len(paths := result.paths[:_MOST_WALKS, : _MOST_STEPS + 1]):
+        return style.no_data(ax)
+    nodes, rows = np.unique(paths, return_inverse=True)
+    for index, path in enumerate(rows.reshape(paths.shape)):
+        marks.curve(ax, np.arange(len(path)), path, index)
+    ticks = np.arange(0, len(nodes), len(nodes) // marks.MOST_ROWS + 1)
+    ax.set_yticks(ticks, [style.plain(name) for name in result.node_ids[nodes[ticks]]])
+    style.whole_ticks(ax.xaxis)
+    style.finish(ax, "step", "node", f"{len(paths)} of {len(result.paths):,} walks")
+
+
+@draw.register
+def _(result: Assortativity, ax: Axes) -> None:
+    """The coefficient by size."""
+    if not (defined := np.isfinite(result.values)).any():
+        return style.no_data(ax)
+    marks.curve(ax, result.sizes[defined], result.values[defined])
+    marks.neutral(ax, 0)
+    marks.size_axis(ax, result.sizes[defined])
+    overall = f"overall {result.value:.3g}" if np.isfinite(result.value) else ""
+    style.finish(ax, "edge size", result.kind[0].lower() + result.kind[1:], overall)
+
+
+@draw.register
+def _(result: ProjectionHomophily, ax: Axes) -> None:
+    """Each class's homophily index beside its baseline."""
+    if not len(joined := np.flatnonzero(result.ends)):
+        return style.no_data(ax)
+    shown = np.sort(joined[np.argsort(-result.ends[joined], kind="stable")[: marks.MOST_ROWS]])
+    rows = _name_rows(ax, result.classes[shown])
+    found, chance = result.homophily_index[shown], result.baseline[shown]
+    ax.hlines(rows, chance, found, color=style.OBSERVED, lw=0.8, alpha=0.5)
+    ax.plot(found, rows, "o", color=style.OBSERVED)
+    ax.plot(chance, rows, "|", color=style.NULL, markersize=9)
+    note = marks.selection_note(len(shown), result.classes[joined])
+    title = _joined(f"assortativity {result.assortativity:.3g}", note)
+    style.finish(ax, "share of neighbours in the same class; the tick is chance", "", title)
+
+
+def _nodes_by_class(labels: Labels, scored: Bools, most: int) -> tuple[dict[Any, Array], str]:
+    """The scored nodes of the largest classes, by name, and a note if there are more classes."""
+    nodes, codes = np.flatnonzero(scored), labels.codes[scored]
+    shown = marks.groups(codes, most=most)
+    named = {labels.classes.item(code): nodes[rows] for code, rows in shown.items()}
+    return named, marks.selection_note(len(shown), codes)
+
+
+def _name_rows(ax: Axes, names: Any) -> Array:
+    rows = np.arange(len(names))
+    ax.set_yticks(rows, [style.plain(name) for name in names])
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    return rows
+
+
+def _joined(*parts: str) -> str:
+    return ", ".join(filter(None, parts))
