@@ -1,0 +1,132 @@
+"""The block model behind the hypergraph homophily scores."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.columns import objects
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.labels import LabelsLike
+from hyperjit.core.result import frame
+from hyperjit.engine.arrays import Float64s
+from hyperjit.engine.combinatorics import log_binomials
+from hyperjit.engine.rows import Rows, offsets
+from hyperjit.models.block.affinities import Cells, parse_size
+from hyperjit.models.block.hsbm import HSBM
+from hyperjit.models.block.labelled import Classes, labelled_data
+from hyperjit.models.block.observed import member_sums, simple
+from hyperjit.models.block.polynomials import log, log_ratio
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class CardinalityHSBM(HSBM):
+    """The cardinality-based block model (Veldt, Benson and Kleinberg 2023).
+
+    Sample space: simple hypergraphs. `affinity[k][t]`, for t = 0..k, belongs to the sets of k nodes
+    with t members of the class `reference`; all other classes count as one. With two classes the
+    reference defaults to the first. The link to the homophily scores is derived here.
+
+    >>> model = CardinalityHSBM(class_sizes=[3, 2], affinity={3: [0, 1 / 3, 1 / 2, 1]})
+    >>> model.homophily()["ratio"].round(9).tolist()
+    [0.6, 0.9, 1.8]
+    """
+
+    reference: Any = None
+
+    @classmethod
+    def fit(  # type: ignore[override]
+        cls,
+        H: Hypergraph,
+        labels: LabelsLike,
+        *,
+        reference: Any = None,
+        exact: bool = False,
+        missing: str = "error",
+    ) -> Self:
+        """Maximum likelihood: each type expects, or has `exact`ly, its count of distinct edges."""
+        data = labelled_data(H, labels, missing)
+        inside = _split(data.classes, reference).codes == 0
+        edges = simple(data.edges, H.num_nodes)
+        sizes, types = np.diff(edges.indptr), member_sums(edges, inside * 1.0).astype(np.int64)
+        affinity = {
+            size: np.bincount(types[sizes == size], minlength=size + 1).tolist()
+            for size in np.unique(sizes).tolist()
+        }
+        scale = "exact" if checks.flag("exact", exact) else "expected"
+        return cls(
+            labels=data.labels,
+            affinity=affinity,
+            reference=reference,
+            scale=scale,
+            nodes=data.nodes,
+        )
+
+    def homophily(self, *, variant: str = "standard") -> "pd.DataFrame":
+        """The reference class's scores at the expected counts: size, type, and ratio among others.
+
+        Each ratio is the type's probability over the baseline-weighted mean probability, so for a
+        fit it is what `hypergraph_homophily` gives on the distinct edges.
+        """
+        standard = checks.choice("variant", variant, ("standard", "alternative")) == "standard"
+        inside, outside = log_binomials(np.diff(self._members.indptr)[:2], self._cells.largest)
+        own_types = np.diff(offsets(self._cells.keys.values == 0)[self._cells.keys.indptr])
+        parts = [np.empty((6, 0))]
+        for size in sorted(map(parse_size, self.affinity)):
+            logs, types = np.full(size + 1, -np.inf), np.arange(1, size + 1)
+            logs[own_types[self._cells.sizes == size]] = self._log_affinity[
+                self._cells.sizes == size
+            ]
+            baseline = inside[types] + outside[size - types] + log(types) * standard
+            baseline = log_ratio(baseline, np.logaddexp.reduce(baseline))
+            with np.errstate(invalid="ignore"):
+                ratio = logs[1:] - np.logaddexp.reduce(baseline + logs[1:])
+            scores = np.exp([logs[1:], baseline + ratio, baseline, ratio])
+            scores[3, baseline == -np.inf] = np.nan
+            parts.append(np.vstack([np.full(size, size), types, scores]))
+        names = "size", "type", "probability", "affinity", "baseline", "ratio"
+        table = frame(dict(zip(names, np.hstack(parts), strict=True)))
+        return table.astype({"size": int, "type": int})
+
+    @cached_property
+    def _classes(self) -> Classes:
+        return _split(self._given_classes, self.reference)
+
+    def _parse(self) -> tuple[Cells, Float64s]:
+        checks.choice("form", self.form, ("table",))
+        if not isinstance(self.affinity, Mapping):
+            raise InputError(f"affinity must map sizes to lists, not {self.affinity!r:.60}")
+        if len(set(map(parse_size, self.affinity))) < len(self.affinity):
+            raise InputError("affinity lists a size twice")
+        parts = [np.empty((3, 0))]
+        for name, row in self.affinity.items():
+            size = parse_size(name)
+            row = checks.numbers(f"affinity[{name!r}]", row, 0, shape=(size + 1,))
+            types = np.flatnonzero(row)
+            parts.append(np.array([types, size - types, row[types]]))
+        table = np.hstack(parts)
+        counts = table[:2].T.astype(np.int64)
+        codes = np.repeat(np.tile(np.array([0, 1], np.int32), len(counts)), counts.ravel())
+        sizes = counts.sum(axis=1)
+        return Cells("table", Rows(offsets(sizes), codes), sizes), table[2].copy()
+
+
+def _split(classes: Classes, reference: Any) -> Classes:
+    """The reference class as 0, and all the others as 1."""
+    names = classes.names.tolist()
+    if reference is None and len(names) not in (1, 2):
+        raise InputError(
+            f"there are {len(names):,} classes; choose the one to set against the rest with "
+            f"reference=, from {names!r:.80}"
+        )
+    if reference is not None and reference not in names:
+        raise InputError(f"reference is {reference!r}, but the classes are {names!r:.80}")
+    code = 0 if reference is None else names.index(reference)
+    other = names[1 - code] if len(names) == 2 else f"not {names[code]}"
+    codes = np.where(classes.codes < 0, -1, classes.codes != code).astype(np.int32)
+    return Classes(codes, objects([names[code], other]))

@@ -1,0 +1,165 @@
+"""Hy-MMSBM given every degree and every edge size."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
+from hyperjit.core.protocol import Kept
+from hyperjit.engine.arrays import Bytes, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.intrinsics import is_raised
+from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.random import Key, below, open_stream, shuffle, uniform
+from hyperjit.engine.rows import Rows, row_of_values
+from hyperjit.engine.threads import Stop, interruptible
+from hyperjit.models.base import Chain, Mixing, Request
+from hyperjit.models.block.hymmsbm import HyMMSBM
+from hyperjit.models.block.observed import edges_over
+
+
+class ConditionedHyMMSBM(Chain):
+    """A `HyMMSBM` conditioned on the degrees and sizes of `start` (after Ruggeri et al. 2024).
+
+    Sample space: hypergraphs with those degrees and sizes, parallel edges counted. A Metropolis
+    chain reshuffles two edges at a time, `passes` times the number of edges; its stationary law is
+    exactly the conditioned model. The authors condition on distinct edges instead. Edges of fewer
+    than two nodes stay as they are.
+    """
+
+    model: HyMMSBM
+    start: Hypergraph
+    passes: int = 50
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.model, HyMMSBM):
+            raise InputError(f"model must be a HyMMSBM, not {self.model!r:.60}")
+        self._set(passes=checks.integer("passes", self.passes), nodes=self.model.nodes)
+        self._edges(checked_hypergraph(self.start))
+
+    @classmethod
+    def fit(cls, H: Hypergraph, *, passes: int = 50, **options: Any) -> Self:
+        """Fit a `HyMMSBM` with these options, and start its chain from `H`."""
+        passes = checks.integer("passes", passes)
+        return cls(model=HyMMSBM.fit(H, **options), start=H, passes=passes)
+
+    @property
+    def preserves(self) -> Kept:
+        distinct = len(self._edges(self.start).values) == self.start.undirected.num_incidences
+        return super().preserves | (Kept.SIZES | Kept.DEGREES if distinct else Kept.NOTHING)
+
+    def run(self, state: Hypergraph | None, request: Request) -> Hypergraph:
+        return self._advance(self.start if state is None else state, request)[0]
+
+    def hub(self, request: Request) -> tuple[Hypergraph, Mixing]:
+        hub, acceptance = self._advance(self.start, request)  # it is its own time reversal
+        start = _incidences(self._edges(self.start))
+        in_place, floor = (
+            np.count_nonzero(np.isin(_incidences(state.rows), start)) / max(len(start), 1)
+            for state in (hub, self.run(hub, request))
+        )
+        memory = (in_place - floor) / (1 - floor) if floor < 1 else math.nan
+        noise = math.sqrt(2 * floor / (1 - floor) / max(len(start), 1)) if floor < 1 else 0.0
+        mixed = not memory > 0.01 + 5 * noise
+        return hub, Mixing(self.passes, acceptance, in_place, floor, memory, mixed)
+
+    def starts_from(self, H: Hypergraph) -> bool:
+        H, start = H.undirected, self.start.undirected
+        return np.array_equal(H.indptr, start.indptr) and np.array_equal(H.indices, start.indices)
+
+    def _advance(self, state: Hypergraph, request: Request) -> tuple[Hypergraph, float]:
+        """The next state, and the share of the moves that were accepted."""
+        indptr, members = self._edges(state)
+        sizes, memberships = np.diff(indptr), self.model.memberships
+        work = float(self.passes) * len(members) * memberships.shape[1] * 4
+        request.afford(steps=work)
+        movable, members = np.flatnonzero(sizes >= 2), members.copy()
+        steps = self.passes * len(movable)
+        given = (
+            request.key(),
+            steps,
+            indptr,
+            movable,
+            memberships,
+            memberships @ self.model.affinity,
+        )
+        scratch = np.zeros(len(memberships), np.uint8), np.empty(2 * sizes.max(initial=0), np.int32)
+        accepted = interruptible(
+            lambda stop: _reshuffle(*given, *scratch, members, stop), steps=work
+        )
+        planted = {"label": self.model.communities}
+        sample = self._hypergraph(Rows(indptr, members), len(memberships), node_attrs=planted)
+        return sample, accepted / max(steps, 1)
+
+    def _edges(self, H: Hypergraph) -> Rows:
+        return edges_over(H, self.model.nodes, self.model.num_nodes)
+
+
+def _incidences(edges: Rows) -> Int64s:
+    return row_of_values(edges.indptr).astype(np.int64) << 32 | edges.values
+
+
+@inner
+def _pair_sum(members: Int32s, memberships: Matrix[Float64s], mixed: Matrix[Float64s]) -> float:
+    pairs = 0.0
+    for community in range(memberships.shape[1]):
+        earlier = 0.0
+        for position in range(len(members)):
+            pairs += earlier * mixed[np.uint32(members[position]), community]
+            earlier += memberships[np.uint32(members[position]), community]
+    return pairs
+
+
+@kernel
+def _reshuffle(
+    key: Key,
+    steps: int,
+    indptr: Int64s,
+    movable: Int64s,
+    memberships: Matrix[Float64s],
+    mixed: Matrix[Float64s],
+    marks: Out[Bytes],
+    proposal: Out[Int32s],
+    members: Out[Int32s],
+    stop: Stop,
+) -> int:
+    stream, accepted = open_stream(key, 0), 0
+    for _ in range(steps):
+        if is_raised(stop):
+            break
+        one, other = movable[below(stream, len(movable))], movable[below(stream, len(movable))]
+        if one == other:
+            continue
+        first, second = (
+            members[indptr[one] : indptr[one + 1]],
+            members[indptr[other] : indptr[other + 1]],
+        )
+        # Shared nodes go to both ends of the proposal, and the rest are dealt out in between.
+        both, shared = proposal[: len(first) + len(second)], 0
+        for node in first:
+            marks[node] = 1
+        for node in second:
+            if marks[node]:
+                both[shared] = both[len(both) - 1 - shared] = node
+                shared += 1
+            marks[node] ^= 1
+        filled = shared
+        for edge in (first, second):
+            for node in edge:
+                if marks[node]:
+                    both[filled] = node
+                    filled += 1
+                marks[node] = 0
+        shuffle(stream, both[shared:filled], len(first) - shared)
+        before = _pair_sum(first, memberships, mixed) * _pair_sum(second, memberships, mixed)
+        after = _pair_sum(both[: len(first)], memberships, mixed)
+        after *= _pair_sum(both[len(first) :], memberships, mixed)
+        if before == 0.0 or uniform(stream) * before < after:
+            accepted += 1
+            for position in range(len(first)):
+                first[position] = both[position]
+            for position in range(len(second)):
+                second[position] = both[len(first) + position]
+    return accepted

@@ -1,0 +1,95 @@
+"""The degree-corrected block model, with Poisson multiplicities."""
+
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.labels import LabelsLike
+from hyperjit.engine.arrays import Float64s, Int64s, Matrix
+from hyperjit.engine.rows import (
+    Rows,
+    count_values,
+    first_equal_rows,
+    repeats_in_rows,
+    row_of_values,
+)
+from hyperjit.models.base import Request
+from hyperjit.models.block.affinities import as_affinity, observed_cells
+from hyperjit.models.block.compositions import Walk
+from hyperjit.models.block.labelled import WeightedModel, labelled_data
+from hyperjit.models.block.observed import at_least, log_factorials, member_sums
+from hyperjit.models.block.polynomials import log
+from hyperjit.models.block.pools import Plan, draw_edges, log_powers, plan_for, replacing_pools
+
+
+class DegreeCorrectedHSBM(WeightedModel):
+    """The degree-corrected hypergraph block model (Chodrow, Veldt and Benson 2021).
+
+    Sample space: hypergraphs with parallel edges and repeated members. A multiset of nodes has a
+    Poisson multiplicity whose mean is its number of orderings, times the product of `theta` over
+    its members, times the affinity of its cell. See `LabelledModel` for the other parameters.
+
+    >>> affinity = {(0, 0, 0): 0.004, (1, 1, 1): 0.002}
+    >>> model = DegreeCorrectedHSBM(labels=[0, 0, 1, 1], theta=[1, 2, 3, 4], affinity=affinity)
+    >>> model.to_frame()["expected_edges"].round(9).tolist()
+    [0.108, 0.686]
+    """
+
+    _repeats: ClassVar[bool] = True
+
+    @classmethod
+    def fit(
+        cls, H: Hypergraph, labels: LabelsLike, *, form: str = "table", missing: str = "error"
+    ) -> Self:
+        """`theta` is each node's share of the total degree, and each cell expects its own count.
+
+        For a table this is the exact maximum of the likelihood, and expected degrees equal the
+        observed ones. For the tied forms it is the authors' approximation.
+        """
+        data = labelled_data(H, labels, missing, repeats=True)
+        cells, counts = observed_cells(form, at_least(data.edges, 1), data.classes.codes)
+        return cls(
+            labels=data.labels,
+            theta=count_values(data.edges.values, H.num_nodes) / max(len(data.edges.values), 1),
+            affinity=as_affinity(cells, counts, data.classes.names),
+            form=form,
+            scale="expected",
+            nodes=data.nodes,
+        )
+
+    def log_likelihood(self, H: Hypergraph) -> float:
+        """The log-probability of the non-empty edges of `H`, with all its constants."""
+        edges = at_least(self._edges(H), 1)
+        copies = np.bincount(first_equal_rows(edges, self.num_nodes))
+        return float(self._log_rates(edges).sum() - self._expected.sum() - log_factorials(copies))
+
+    def _log_parts(self) -> Matrix[Float64s]:
+        return log_powers(member_sums(self._members, self.theta), self._cells.largest)
+
+    def _weigh(self) -> tuple[Float64s, Walk]:
+        logs, walk = super()._weigh()
+        return logs + log_orderings(self._cells.sizes), walk
+
+    def _log_rates(self, edges: Rows) -> Float64s:
+        logs = super()._log_rates(edges) + member_sums(edges, log(self.theta))
+        logs += log_orderings(np.diff(edges.indptr))
+        repeated = repeats_in_rows(edges, self.num_nodes)
+        pairs = row_of_values(edges.indptr)[repeated] * np.int64(self.num_nodes)
+        pairs, extra = np.unique(pairs + edges.values[repeated], return_counts=True)
+        return logs - np.bincount(pairs // self.num_nodes, log_orderings(extra + 1), len(logs))
+
+    @cached_property
+    def _plan(self) -> Plan:
+        pools = replacing_pools(self._members, self._weights)
+        return plan_for(self._cells, self._weighed[1], pools, self._classes.codes)
+
+    def _sample(self, request: Request) -> Hypergraph:
+        self._afford(request)
+        return self._labelled(draw_edges(self._plan, request.rng.poisson(self._expected), request))
+
+
+def log_orderings(sizes: Int64s) -> Float64s:
+    """The log of each size's factorial."""
+    return -log_powers(np.ones(1), int(sizes.max(initial=0)))[0, sizes]

@@ -1,0 +1,226 @@
+"""Extended latent class analysis, which clusters edges."""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.coins import ALMOST_ONE, decreasing_coins
+from hyperjit.engine.kernel import kernel
+from hyperjit.engine.ragged import CHUNK_VALUES
+from hyperjit.engine.random import Key, Seed, open_stream
+from hyperjit.engine.rows import Rows, RowWriter, collect_rows, write_row
+from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
+from hyperjit.models.base import Request
+from hyperjit.models.block.em import (
+    Counted,
+    MixedMembership,
+    community_count,
+    counted_data,
+    maximise,
+    random_memberships,
+    search,
+)
+from hyperjit.models.block.mixtures import Mixture, share_edges
+from hyperjit.models.block.polynomials import log, ratio
+
+_MARGIN = 1e-12
+
+
+class ELCA(MixedMembership):
+    """Extended latent class analysis (Ng and Murphy 2022), reconstructed.
+
+    Sample space: `num_edges` labelled sets of nodes, which may be empty or parallel. Each takes
+    a topic g by `topic_weights` and a size class k by `size_weights`. Node i then joins it with
+    probability `size_factors[k] * memberships[i, g]`; the factors rise to 1. With one size class
+    this is latent class analysis. Samples have the edge attributes `topic` and `size_class`.
+    """
+
+    num_edges: int
+    topic_weights: Any
+    size_weights: Any = (1.0,)
+    size_factors: Any = (1.0,)
+
+    def __post_init__(self) -> None:
+        topics = self._check_memberships(1.0)
+        size_weights = checks.distribution("size_weights", self.size_weights)
+        factors = checks.numbers("size_factors", self.size_factors, 0, 1, shape=size_weights.shape)
+        if factors[0] == 0 or factors[-1] != 1 or (np.diff(factors) < 0).any():
+            raise InputError(f"size_factors must be positive and rise to 1, not {factors.tolist()}")
+        self._set(
+            num_edges=checks.integer("num_edges", self.num_edges),
+            topic_weights=checks.distribution("topic_weights", self.topic_weights, shape=(topics,)),
+            size_weights=size_weights,
+            size_factors=factors,
+        )
+
+    @classmethod
+    def fit(
+        cls,
+        H: Hypergraph,
+        *,
+        num_topics: int = 2,
+        num_size_classes: int = 2,
+        restarts: int = 10,
+        max_iterations: int = 1000,
+        tolerance: float = 1e-6,
+        rng: Seed = None,
+        threads: int | None = None,
+    ) -> Self:
+        """Fit by EM, with closed-form steps that are derived here. Compare fits by their `bic`."""
+        data = counted_data(H, None, 0)
+        topics = community_count("num_topics", num_topics, H.num_nodes)
+        size_classes = community_count("num_size_classes", num_size_classes, H.num_nodes * topics)
+        options = search(restarts, max_iterations, tolerance, rng, threads)
+        shares = H.undirected.degrees[:, None] / H.num_edges
+
+        def start(rng: np.random.Generator, _: bool) -> Estimate:
+            memberships = 2 * shares * random_memberships(rng, H.num_nodes, topics)
+            factors = np.append(np.sort(rng.uniform(0.3, 0.9, size_classes - 1)), 1.0)
+            even = np.full(topics, 1 / topics), np.full(size_classes, 1 / size_classes)
+            return Estimate((memberships / factors.mean()).clip(_MARGIN, 0.9), *even, factors)
+
+        found, convergence = maximise(start, lambda found: improve(found, data), options, "ELCA")
+        rising = np.argsort(found.size_factors, kind="stable")
+        return cls(
+            memberships=found.memberships,
+            num_edges=H.num_edges,
+            topic_weights=found.topic_weights,
+            size_weights=found.size_weights[rising],
+            size_factors=found.size_factors[rising],
+            convergence=convergence,
+            nodes=H.node_table,
+        )
+
+    def score_edges(self, candidates: Hypergraph) -> Float64s:
+        """The log-probability of each candidate as one edge. A chance of 1 counts as 1 - 2^-53."""
+        edges = self._edges(candidates)
+        return share_edges(self._estimate.mixture(), edges, _one_kind(edges))[0]
+
+    def log_likelihood(self, H: Hypergraph) -> float:
+        """The log-probability of the edges of `H` in their order, given their number."""
+        return float(self.score_edges(H).sum())
+
+    def bic(self, H: Hypergraph) -> float:
+        """The Bayesian information criterion, which is lower for a better model."""
+        topics, size_classes = len(self.topic_weights), len(self.size_weights)
+        parameters = self.memberships.size + topics + 2 * size_classes - 3
+        return -2 * self.log_likelihood(H) + parameters * math.log(max(H.num_edges, 1))
+
+    def topics(self, H: Hypergraph) -> Matrix[Float64s]:
+        """The posterior probability of each topic, for each edge; NaN if it is impossible."""
+        edges, (node_logs, offsets, none) = self._edges(H), self._estimate.mixture()
+        parts = (np.split(table, len(self.topic_weights), axis=1) for table in (node_logs, offsets))
+        mixtures = [Mixture(logs, offset, none) for logs, offset in zip(*parts, strict=True)]
+        logs = np.column_stack([share_edges(own, edges, _one_kind(edges))[0] for own in mixtures])
+        with np.errstate(invalid="ignore"):
+            return np.exp(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True))
+
+    @property
+    def _estimate(self) -> "Estimate":
+        return Estimate(self.memberships, self.topic_weights, self.size_weights, self.size_factors)
+
+    @cached_property
+    def _ranked(self) -> tuple[Matrix[Int32s], Matrix[Float64s]]:
+        """Each topic's nodes from the likeliest down, and their chances."""
+        nodes = np.ascontiguousarray(np.argsort(-self.memberships.T, kind="stable"), np.int32)
+        return nodes, np.ascontiguousarray(np.take_along_axis(self.memberships.T, nodes, axis=1))
+
+    def _sample(self, request: Request) -> Hypergraph:
+        size = (
+            self.memberships.sum(axis=0)
+            @ self.topic_weights
+            * (self.size_weights @ self.size_factors)
+        )
+        request.afford(edges=self.num_edges, incidences=self.num_edges * size)
+        key, drawn = request.key(), np.empty((2, self.num_edges), np.int64)
+        tables = alias_table(self.topic_weights), alias_table(self.size_weights)
+        given = key, *tables, self.size_factors, *self._ranked
+
+        def fill(start: int, stop: int, writer: RowWriter) -> None:
+            _draw_edges(*given, start, stop, np.empty(self.num_nodes, np.int32), drawn, writer)
+
+        edges = collect_rows(
+            fill,
+            self.num_edges,
+            int(CHUNK_VALUES / (size + 1) / 2),
+            rows_per_item=1,
+            values_per_item=size,
+            threads=request.threads,
+        )
+        return self._with_communities(edges, {"topic": drawn[0], "size_class": drawn[1]})
+
+
+class Estimate(NamedTuple):
+    memberships: Matrix[Float64s]
+    topic_weights: Float64s
+    size_weights: Float64s
+    size_factors: Float64s
+
+    def chances(self) -> Matrix[Float64s]:
+        """By node, for each size class of each topic in turn."""
+        chances = np.repeat(self.memberships, len(self.size_factors), axis=1)
+        chances *= np.tile(self.size_factors, len(self.topic_weights))
+        return chances.clip(max=ALMOST_ONE, out=chances)
+
+    def mixture(self) -> Mixture:
+        chances = self.chances()
+        misses = np.log1p(-chances)
+        offsets = log(np.outer(self.topic_weights, self.size_weights)).ravel() + misses.sum(axis=0)
+        return Mixture(log(chances) - misses, offsets[None], np.empty((0, 0)))
+
+
+def improve(estimate: Estimate, data: Counted) -> tuple[float, Estimate]:
+    """A node joins if its own coin and that of the size class both succeed. Count their heads."""
+    memberships, _, _, factors = estimate
+    logs, shares = share_edges(estimate.mixture(), data.edges, _one_kind(data.edges), data.counts)
+    num_nodes, topics = memberships.shape
+    edges, joined = shares.kinds.reshape(topics, -1), shares.nodes
+    missed = (shares.kinds - joined).clip(0.0) / (1 - estimate.chances())
+    joined, missed = joined.reshape(-1, len(factors)), missed.reshape(-1, len(factors))
+    own = memberships.ravel()
+    node_heads = (joined @ np.ones(len(factors)) + own * (missed @ (1 - factors))).reshape(
+        -1, topics
+    )
+    class_heads = np.ones(len(own)) @ joined + factors * ((1 - own) @ missed)
+    factors = ratio(class_heads, num_nodes * edges.sum(axis=0)).clip(_MARGIN, 1.0)
+    factors[-1] = 1.0
+    return float(data.counts @ logs), Estimate(
+        ratio(node_heads, edges.sum(axis=1)).clip(_MARGIN, 1 - _MARGIN),
+        edges.sum(axis=1) / edges.sum(),
+        edges.sum(axis=0) / edges.sum(),
+        factors,
+    )
+
+
+def _one_kind(edges: Rows) -> Int32s:
+    return np.zeros(len(edges.indptr) - 1, np.int32)
+
+
+@kernel
+def _draw_edges(
+    key: Key,
+    topics: AliasTable,
+    size_classes: AliasTable,
+    factors: Float64s,
+    nodes: Matrix[Int32s],
+    chances: Matrix[Float64s],
+    start: int,
+    stop: int,
+    members: Out[Int32s],
+    drawn: Out[Matrix[Int64s]],
+    writer: RowWriter,
+) -> None:
+    stream = open_stream(key, start)
+    for edge in range(start, stop):
+        topic, size_class = draw_weighted(stream, topics, 0), draw_weighted(stream, size_classes, 0)
+        drawn[0, edge], drawn[1, edge] = topic, size_class
+        size = decreasing_coins(stream, chances[topic], factors[size_class], members)
+        for position in range(size):
+            members[position] = nodes[topic, np.uint32(members[position])]
+        write_row(writer, members[:size])

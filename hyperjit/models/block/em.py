@@ -1,0 +1,224 @@
+"""Expectation-maximisation from several random starts, and the data that it works on."""
+
+import math
+from collections.abc import Callable
+from dataclasses import field
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.errors import ConvergenceError, InputError, warn
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
+from hyperjit.core.result import Columns, Result
+from hyperjit.core.tables import Attrs
+from hyperjit.engine.arrays import Float64s, Int64s, Matrix, frozen
+from hyperjit.engine.random import Seed, draw_key, item_generator
+from hyperjit.engine.rows import Rows, first_equal_rows, take_rows
+from hyperjit.engine.threads import progress_bar, run
+from hyperjit.models.base import Model
+from hyperjit.models.block.observed import edges_over, log_factorials
+
+State = TypeVar("State")
+
+_PATIENCE = 5
+
+
+class Convergence(Result):
+    """How a fit went: the best start's log-likelihood at each iteration, and every start's last."""
+
+    trace: Float64s
+    restarts: Float64s
+    converged: bool
+
+    def columns(self) -> Columns:
+        return {"iteration": np.arange(len(self.trace)), "log_likelihood": self.trace}
+
+    def summary(self) -> str:
+        outcome = "converged" if self.converged else "stopped without converging"
+        return (
+            f"The best of {len(self.restarts):,} starts {outcome} after {len(self.trace) - 1:,} "
+            f"iterations, at a log-likelihood of {self.trace[-1]:.8g}"
+        )
+
+
+class Search(NamedTuple):
+    """The options that every fit by EM takes."""
+
+    restarts: int
+    max_iterations: int
+    tolerance: float
+    rng: np.random.Generator
+    threads: int | None
+
+
+class Counted(NamedTuple):
+    """Distinct edges in order of size, and how often each occurs."""
+
+    edges: Rows
+    counts: Float64s
+
+    @property
+    def sizes(self) -> Int64s:
+        return np.diff(self.edges.indptr)
+
+    def take(self, chosen: Any) -> "Counted":
+        return Counted(take_rows(self.edges, chosen), self.counts[chosen])
+
+    def log_factorials(self) -> float:
+        return log_factorials(self.counts)
+
+
+class MixedMembership(Model):
+    """The base of the models in which node `i` belongs to community `k` by `memberships[i, k]`.
+
+    A fit keeps the best of `restarts` random starts. Each stops once the log-likelihood has gained
+    less than the share `tolerance` in five iterations running; `convergence` holds the trace.
+    Samples carry each node's largest membership as `label`.
+    """
+
+    memberships: Any
+    convergence: Convergence | None = field(default=None, repr=False)
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.memberships)
+
+    @cached_property
+    def communities(self) -> Int64s:
+        """The community in which each node's membership is largest."""
+        return frozen(self.memberships.argmax(axis=1))
+
+    def _check_memberships(self, high: float = 1e150) -> int:
+        """Return the number of communities."""
+        self._set(
+            memberships=checks.numbers("memberships", self.memberships, 0, high, shape=(None, None))
+        )
+        if not self.memberships.size:
+            raise InputError(
+                f"memberships needs a node and a community, not {self.memberships.shape}"
+            )
+        return self.memberships.shape[1]
+
+    def _edges(self, H: Hypergraph) -> Rows:
+        return edges_over(H, self.nodes, self.num_nodes)
+
+    def _counted(self, H: Hypergraph, weights: str | None) -> Counted:
+        return counted(self._edges(H), self.num_nodes, _multiplicities(H, weights), 2)
+
+    def _with_communities(self, edges: Rows, edge_attrs: Attrs | None = None) -> Hypergraph:
+        planted = {"label": self.communities}
+        return self._hypergraph(edges, self.num_nodes, node_attrs=planted, edge_attrs=edge_attrs)
+
+
+def search(
+    restarts: int, max_iterations: int, tolerance: float, rng: Seed, threads: int | None
+) -> Search:
+    return Search(
+        checks.integer("restarts", restarts, 1),
+        checks.integer("max_iterations", max_iterations, 1),
+        checks.number("tolerance", tolerance, 0),
+        checks.generator(rng),
+        threads,
+    )
+
+
+def maximise(
+    start: Callable[[np.random.Generator, bool], State],
+    step: Callable[[State], tuple[float, State]],
+    options: Search,
+    title: str,
+) -> tuple[State, Convergence]:
+    """The best state found. `step` gives a state's log-likelihood, and a new state no worse.
+
+    `start(rng, alike)` leans towards edges among alike nodes, or unlike ones, in turn: EM seldom
+    crosses from one kind of structure to the other.
+    """
+    key, finals = draw_key(options.rng), []
+    best: tuple[State, list[float], bool] | None = None
+    with progress_bar(f"fitting {title}", options.restarts * options.max_iterations) as advance:
+
+        def attempt(index: int) -> tuple[State, list[float], bool]:
+            return climb(start(item_generator(key, index), index % 2 == 0), step, options, advance)
+
+        for found in run(attempt, options.restarts, threads=options.threads):
+            finals.append(found[1][-1])
+            if math.isfinite(finals[-1]) and (best is None or finals[-1] > best[1][-1]):
+                best = found
+    if best is None:
+        raise ConvergenceError(f"no start of {title} kept a finite likelihood; try smaller edges")
+    state, trace, converged = best
+    if not converged and options.tolerance > 0:
+        warn(f"{title} was still improving after max_iterations={options.max_iterations:,}")
+    return state, Convergence(frozen(np.array(trace)), frozen(np.array(finals)), converged)
+
+
+def climb(
+    state: State,
+    step: Callable[[State], tuple[float, State]],
+    options: Search,
+    advance: Callable[[int], Any] = lambda _: None,
+) -> tuple[State, list[float], bool]:
+    """Iterate from one state. The trace ends with the log-likelihood of the state returned."""
+    trace: list[float] = []
+    calm, following = 0, state
+    for iteration in run(int, options.max_iterations + 1, threads=1):
+        value, after = step(following)
+        if trace and not math.isfinite(value):
+            break
+        small = bool(trace) and abs(value - trace[-1]) < options.tolerance * max(abs(value), 1.0)
+        state, following, calm = following, after, calm + 1 if small else 0
+        trace.append(value)
+        advance(iteration > 0)
+        if calm == _PATIENCE:
+            break
+    advance(options.max_iterations + 1 - len(trace))
+    return state, trace, calm == _PATIENCE
+
+
+def counted(edges: Rows, num_nodes: int, weights: Float64s | None, min_size: int) -> Counted:
+    sizes = np.diff(edges.indptr)
+    counts = np.bincount(first_equal_rows(edges, num_nodes), weights, len(sizes)) * (
+        sizes >= min_size
+    )
+    firsts = np.flatnonzero(counts)
+    firsts = firsts[np.argsort(sizes[firsts], kind="stable")]
+    return Counted(take_rows(edges, firsts), counts[firsts].astype(np.float64))
+
+
+def counted_data(H: Hypergraph, weights: str | None, min_size: int = 2) -> Counted:
+    """The edges to fit, with a warning about those that are too small for the model."""
+    H = checked_hypergraph(H)
+    edges = edges_over(H, H.node_table, H.num_nodes)
+    data = counted(edges, H.num_nodes, _multiplicities(H, weights), min_size)
+    if not len(data.edges.values):
+        raise InputError(f"there is no edge of {max(min_size, 1)} or more nodes to fit")
+    if small := np.count_nonzero(np.diff(edges.indptr) < min_size):
+        warn(f"{small:,} edges of fewer than {min_size} nodes were left out of the fit")
+    return data
+
+
+def community_count(name: str, value: Any, num_nodes: int) -> int:
+    count = checks.integer(name, value, 1, 10_000)
+    checks.affordable(f"{name}={count:,}", output=10.0 * count * num_nodes, force=False)
+    return count
+
+
+def checked_sizes(name: str, sizes: Any, num_nodes: int) -> Int64s:
+    sizes = checks.integers(name, sizes, 2, max(num_nodes, 1))
+    if not len(sizes) or len(np.unique(sizes)) < len(sizes):
+        raise InputError(f"{name} must list some edge sizes, each once, not {sizes.tolist()!r:.60}")
+    return sizes
+
+
+def random_memberships(rng: np.random.Generator, num_nodes: int, count: int) -> Matrix[Float64s]:
+    return rng.uniform(0.01, 1.0, (num_nodes, count))
+
+
+def _multiplicities(H: Hypergraph, weights: str | None) -> Float64s | None:
+    if weights is None:
+        return None
+    if not isinstance(weights, str):
+        raise InputError(f"weights must be the name of an edge attribute, not {weights!r:.60}")
+    return checks.numbers(f"the edge attribute {weights!r}", H.edge_table.attr(weights), 0, 1e15)

@@ -1,0 +1,272 @@
+"""The degree-corrected block model on simple hypergraphs."""
+
+import math
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.errors import LimitError, warn
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.labels import LabelsLike
+from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.coins import kappa, thinned
+from hyperjit.engine.combinatorics import log_binomials
+from hyperjit.engine.kernel import kernel
+from hyperjit.engine.ragged import run_rows
+from hyperjit.engine.random import Key, open_stream
+from hyperjit.engine.rows import Rows, count_values, first_equal_rows, join_rows
+from hyperjit.engine.subsets import count_candidates, distinct_sets
+from hyperjit.engine.symmetric import symmetric_table
+from hyperjit.engine.threads import run
+from hyperjit.models.base import Request
+from hyperjit.models.block.affinities import as_affinity, observed_cells, table_parts
+from hyperjit.models.block.compositions import list_compositions, weigh_cells
+from hyperjit.models.block.labelled import ROUNDING, WeightedModel, labelled_data
+from hyperjit.models.block.observed import member_sums, simple
+from hyperjit.models.block.polynomials import log, log_ratio, log_symmetric, sweep
+from hyperjit.models.block.pools import (
+    Plan,
+    compacted,
+    draw_thinned,
+    log_products,
+    plan_for,
+    product_pools,
+)
+
+MAX_LISTED = 20_000_000
+"""The most candidates that an exact likelihood goes through."""
+
+
+class HDCBM(WeightedModel):
+    """The hypergraph degree-corrected block model (Ke, Shi and Xia 2020), reconstructed.
+
+    Sample space: simple hypergraphs. Each set of nodes is an edge independently, with probability
+    the affinity of its cell times the product of `theta` over its members. A product above 1 is an
+    error, unless `clip` makes it 1; expected counts are those before clipping. See `LabelledModel`
+    for the other parameters.
+    """
+
+    clip: bool = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not checks.flag("clip", self.clip):
+            self._refuse_above_one(self._log_peaks, "; lower it, or pass clip=True")
+
+    @classmethod
+    def fit(
+        cls,
+        H: Hypergraph,
+        labels: LabelsLike,
+        *,
+        max_iterations: int = 500,
+        tolerance: float = 1e-8,
+        missing: str = "error",
+        threads: int | None = None,
+    ) -> Self:
+        """Match every degree and the count of every composition, with `theta` of mean 1 by class.
+
+        This nears maximum likelihood when all probabilities are small; it is not the paper's
+        Tensor-SCORE, which finds labels. If some pass 1 they are clipped, with a warning.
+        """
+        max_iterations = checks.integer("max_iterations", max_iterations, 1)
+        tolerance = checks.number("tolerance", tolerance, 0)
+        data = labelled_data(H, labels, missing)
+        edges, num_classes = simple(data.edges, H.num_nodes), len(data.classes.names)
+        cells, counts = observed_cells("table", edges, data.classes.codes)
+        cell, code, part = table_parts(cells.keys)
+        masses = np.zeros((num_classes, part.max(initial=0) + 1))
+        np.add.at(masses, (code, part), counts[cell])
+        theta, (bounds, nodes) = (
+            count_values(edges.values, H.num_nodes).astype(np.float64),
+            data.classes.pools(),
+        )
+
+        def solve(code: int) -> float:
+            own = nodes[bounds[code] : bounds[code + 1]]
+            theta[own], change = _match_degrees(theta[own], masses[code], max_iterations, tolerance)
+            return change
+
+        changes = list(run(solve, num_classes, threads=threads, progress="fitting classes"))
+        if max(changes, default=0.0) > tolerance:
+            warn(
+                f"theta of class {data.classes.names.item(np.argmax(changes))!r} still changed by "
+                f"a share of {max(changes):.2g} after {max_iterations:,} iterations"
+            )
+        affinity = as_affinity(cells, counts, data.classes.names)
+        model = cls(
+            labels=data.labels,
+            theta=theta,
+            affinity=affinity,
+            scale="expected",
+            clip=True,
+            nodes=data.nodes,
+        )
+        if model.largest_probability > 1 + ROUNDING:
+            warn(
+                f"the fitted probabilities reach {model.largest_probability:.3g} and are clipped "
+                "at 1, so samples have fewer edges than the data; DegreeCorrectedHSBM needs no clip"
+            )
+        return model
+
+    @property
+    def largest_probability(self) -> float:
+        """The largest probability of any edge, before clipping."""
+        with np.errstate(over="ignore"):
+            return float(np.exp(self._log_peaks.max(initial=-np.inf)))
+
+    def log_likelihood(self, H: Hypergraph, *, approximate: bool = False) -> float:
+        """The log-probability of the distinct non-empty edges of `H`.
+
+        It must list the candidates of any cell whose probabilities pass 0.9. `approximate` gives
+        the limit for small probabilities instead, which is what `fit` maximises.
+        """
+        edges = simple(self._edges(H), self.num_nodes)
+        logs = self._log_rates(edges)
+        if approximate:
+            return float(logs.sum() - self._expected.sum())
+        if (logs == -np.inf).any():
+            return -math.inf
+        likely = self._log_peaks > math.log(0.9)
+        counted_absent = _log_misses(logs[~likely[self._find(edges)]])
+        absent = self._series(~likely) - counted_absent + self._listed_misses(likely, edges)
+        return float(logs.clip(max=0.0).sum() + absent)
+
+    def _log_parts(self) -> Matrix[Float64s]:
+        return self._log_products
+
+    def _log_rates(self, edges: Rows) -> Float64s:
+        return super()._log_rates(edges) + member_sums(edges, log(self.theta))
+
+    @cached_property
+    def _log_products(self) -> Matrix[Float64s]:
+        return log_products(self._members, self._weights, self._cells.largest)
+
+    @cached_property
+    def _log_tops(self) -> Float64s:
+        """The log of the largest product of `theta` in each cell."""
+        largest = self._cells.largest
+        tops = np.full((len(self._members.indptr) - 1, largest + 1), -np.inf)
+        for pool, own in enumerate(np.split(self._weights, self._members.indptr[1:-1])):
+            logs = np.append(0.0, log(np.sort(own)[::-1][:largest])).cumsum()
+            tops[pool, : len(logs)] = logs
+        return weigh_cells(self._cells, tops, np.maximum)[0]
+
+    @property
+    def _log_peaks(self) -> Float64s:
+        return self._log_affinity + self._log_tops
+
+    @cached_property
+    def _plan(self) -> Plan:
+        pools = product_pools(self._members, self._weights, self._log_products)
+        return plan_for(self._cells, self._weighed[1], pools, self._classes.codes)
+
+    def _sample(self, request: Request) -> Hypergraph:
+        boosts = kappa(np.exp(self._log_peaks.clip(max=0.0)))
+        self._afford(request, steps=float(self._expected * boosts @ self._cells.sizes))
+        log_theta = log(self.theta)
+
+        def keep(edges: Rows, counts: Int64s) -> Bools:
+            key, kept = request.key(), np.empty(counts.sum(), np.bool_)
+            cells = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+            given = key, edges, cells, log_theta, self._log_affinity, boosts
+            run_rows(
+                lambda start, stop: _thin(*given, start, stop, kept),
+                edges.indptr,
+                threads=request.threads,
+            )
+            return kept
+
+        edges = draw_thinned(self._plan, self._expected * boosts, keep, request)
+        first = first_equal_rows(edges, self.num_nodes)
+        return self._labelled(compacted(edges, first == np.arange(len(first), dtype=np.int32)))
+
+    def _series(self, chosen: Bools) -> float:
+        """The sum of log(1 - p) over all the candidates of some cells, as -p - p^2/2 - ..."""
+        total, power = 0.0, 1
+        pools = np.split(log(self._weights), self._members.indptr[1:-1])
+        while chosen.any():
+            parts = [
+                symmetric_table(power * own, self._cells.largest)[:, 0].copy() for own in pools
+            ]
+            logs = power * self._log_affinity + weigh_cells(self._cells, np.array(parts))[0]
+            with np.errstate(over="ignore"):
+                term = np.exp(logs[chosen]).sum() / power
+            total, power = total - term, power + 1
+            if not term > -1e-13 * total:
+                break
+        return total
+
+    def _listed_misses(self, chosen: Bools, edges: Rows) -> float:
+        """The sum of log(1 - p) over the absent candidates of some cells, one by one."""
+        pool_sizes = np.diff(self._members.indptr)
+        log_parts = log_binomials(pool_sizes, self._cells.largest)
+        log_counts = weigh_cells(self._cells, log_parts)[0]
+        if np.logaddexp.reduce(log_counts[chosen], initial=-np.inf) > math.log(MAX_LISTED):
+            raise LimitError(
+                f"the exact likelihood would list over {MAX_LISTED:,} candidates, since "
+                f"{self._cell_name(chosen)} has probabilities near 1; pass approximate=True"
+            )
+        compositions = list_compositions(self._cells, chosen, log_parts)[0]
+        counts = count_candidates(pool_sizes[:-1], compositions)[0].astype(np.int64)
+        items = distinct_sets(pool_sizes[:-1], compositions, counts, np.random.default_rng(0), 1)
+        candidates, present = (
+            Rows(items.indptr, self._members.values[items.values]),
+            len(edges.indptr) - 1,
+        )
+        absent = (
+            first_equal_rows(join_rows([edges, candidates]), self.num_nodes)[present:] >= present
+        )
+        return _log_misses(self._log_rates(candidates)[absent])
+
+
+def _log_misses(log_probabilities: Float64s) -> float:
+    with np.errstate(divide="ignore"):
+        return float(np.log1p(-np.exp(log_probabilities.clip(max=0.0))).sum())
+
+
+def _match_degrees(
+    degrees: Float64s, masses: Float64s, max_iterations: int, tolerance: float
+) -> tuple[Float64s, float]:
+    """The weights of one class, which has s members in `masses[s]` edges, and their last change."""
+    if not degrees.any():
+        return np.ones(len(degrees)), 0.0
+    masses, active = np.trim_zeros(masses, "b")[None], degrees > 0
+    counts, one = degrees[active, None], np.ones((1, 1))
+    weights = counts / counts.sum()
+
+    def step(_: int) -> Float64s:
+        totals = log_symmetric(weights, masses.shape[1] - 1, masses > 0)
+        return sweep(weights, one, one[0], log_ratio(log(masses), totals), counts)[0]
+
+    for updated in run(step, max_iterations, threads=1):
+        updated /= updated.sum()
+        weights, change = updated, float(abs(updated / weights - 1).max())
+        if change <= tolerance:
+            break
+    theta = np.zeros(len(degrees))
+    theta[active] = weights[:, 0] * len(degrees)
+    return theta, change
+
+
+@kernel
+def _thin(
+    key: Key,
+    edges: Rows,
+    cells: Int32s,
+    log_theta: Float64s,
+    log_affinity: Float64s,
+    boosts: Float64s,
+    start: int,
+    stop: int,
+    kept: Out[Bools],
+) -> None:
+    stream = open_stream(key, start)
+    for row in range(start, stop):
+        total = log_affinity[cells[row]]
+        for position in range(edges.indptr[row], edges.indptr[row + 1]):
+            total += log_theta[np.uint32(edges.values[np.uint64(position)])]
+        product = math.exp(max(total, -200.0))  # all that matters of a tiny one is that it is tiny
+        kept[row] = thinned(stream, min(product, 1.0), product * boosts[cells[row]])

@@ -1,0 +1,194 @@
+"""The hypergraph stochastic block model."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.labels import LabelsLike
+from hyperjit.core.protocol import Kept
+from hyperjit.engine.arrays import Array, Bools, Float64s, Int64s, Matrix
+from hyperjit.engine.coins import kappa
+from hyperjit.engine.combinatorics import log_binomials
+from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets
+from hyperjit.engine.subsets import count_candidates, distinct_sets
+from hyperjit.models.base import Request
+from hyperjit.models.block.affinities import as_affinity, observed_cells, parse_size
+from hyperjit.models.block.compositions import list_compositions
+from hyperjit.models.block.labelled import ROUNDING, LabelledModel, labelled_data
+from hyperjit.models.block.observed import log_factorials, simple
+from hyperjit.models.block.polynomials import log
+from hyperjit.models.block.pools import (
+    Plan,
+    compacted,
+    draw_edges,
+    first_copies,
+    plan_for,
+    uniform_pools,
+)
+
+_LOG_NEVER = -64 * math.log(2)
+
+
+class HSBM(LabelledModel):
+    """The hypergraph stochastic block model (Ghoshdastidar and Dukkipati 2014, 2017).
+
+    Sample space: simple hypergraphs. Each set of nodes is an edge independently, with the
+    probability of its cell. See `LabelledModel` for the parameters. With `scale="exact"` each cell
+    has exactly that many edges, chosen uniformly.
+
+    >>> model = HSBM(class_sizes=[3, 2], affinity={(0, 0, 0): 1.0, (0, 1): 0.5})
+    >>> model.to_frame()["expected_edges"].round(9).tolist()
+    [1.0, 3.0]
+    """
+
+    _scales: ClassVar[tuple[str, ...]] = ("affinity", "expected", "exact")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.scale == "exact" and (broken := self._expected % 1 > 0).any():
+            raise InputError(f'{self._cell_name(broken)} must be a whole number if scale="exact"')
+        advice = "" if self.scale == "affinity" else ": it asks for more edges than exist"
+        self._refuse_above_one(self._log_affinity, advice)
+
+    @staticmethod
+    def planted(*, class_sizes: Any, edges_by_size: Mapping[Any, Any], homogeneous: Any) -> "HSBM":
+        """Expect `edges_by_size[k]` edges of size k, a share `homogeneous` of them in one class.
+
+        The share may also be a dict by size.
+
+        >>> model = HSBM.planted(class_sizes=[50, 50], edges_by_size={3: 200}, homogeneous=0.75)
+        >>> model.affinity
+        {3: (150.0, 50.0)}
+        """
+        if not isinstance(edges_by_size, Mapping):
+            raise InputError(f"edges_by_size must map sizes to counts, not {edges_by_size!r:.60}")
+        if not isinstance(homogeneous, Mapping):
+            homogeneous = dict.fromkeys(
+                edges_by_size, checks.number("homogeneous", homogeneous, 0, 1)
+            )
+        affinity = {}
+        for size, count in edges_by_size.items():
+            count = checks.number(f"edges_by_size[{size!r}]", count, 0)
+            share = checks.number(f"homogeneous[{size!r}]", homogeneous.get(size), 0, 1)
+            affinity[parse_size(size)] = (count * share, count - count * share)
+        return HSBM(
+            class_sizes=class_sizes, affinity=affinity, form="all-or-nothing", scale="expected"
+        )
+
+    @classmethod
+    def fit(
+        cls,
+        H: Hypergraph,
+        labels: LabelsLike,
+        *,
+        form: str = "table",
+        exact: bool = False,
+        missing: str = "error",
+    ) -> Self:
+        """Maximum likelihood: each cell expects, or has `exact`ly, its count of distinct edges."""
+        data = labelled_data(H, labels, missing)
+        cells, counts = observed_cells(form, simple(data.edges, H.num_nodes), data.classes.codes)
+        return cls(
+            labels=data.labels,
+            affinity=as_affinity(cells, counts, data.classes.names),
+            form=form,
+            scale="exact" if checks.flag("exact", exact) else "expected",
+            nodes=data.nodes,
+        )
+
+    @property
+    def preserves(self) -> Kept:
+        fixed = self.scale == "exact" and self.nodes is not None
+        return super().preserves | (Kept.SIZES if fixed else Kept.NOTHING)
+
+    def log_likelihood(self, H: Hypergraph) -> float:
+        """The log-probability of the distinct non-empty edges of `H`."""
+        found = self._find(simple(self._edges(H), self.num_nodes))
+        if (found < 0).any():
+            return -math.inf
+        counts, log_candidates = np.bincount(found, minlength=len(self._expected)), self._weighed[0]
+        if self.scale != "exact":
+            return coins_log_likelihood(counts, log_candidates, self._log_affinity)
+        if (counts != self._expected).any():
+            return -math.inf
+        earlier = np.arange(counts.sum()) - np.repeat(offsets(counts)[:-1], counts)
+        logs = np.repeat(log_candidates, counts)
+        return log_factorials(counts) - float((logs + np.log1p(-earlier * np.exp(-logs))).sum())
+
+    def _log_parts(self) -> Matrix[Float64s]:
+        return log_binomials(np.diff(self._members.indptr), self._cells.largest)
+
+    @cached_property
+    def _plan(self) -> Plan:
+        pools = uniform_pools(self._members)
+        return plan_for(self._cells, self._weighed[1], pools, self._classes.codes)
+
+    def _sample(self, request: Request) -> Hypergraph:
+        self._afford(request)
+        probability = np.exp(np.minimum(self._log_affinity, 0.0))
+        dense = (probability > 0.5) & (self._expected > 0)
+        if self.scale == "exact":
+            edges = self._draw_distinct((self._expected * ~dense).astype(np.int64), request)
+        else:
+            points = request.rng.poisson(self._expected * kappa(probability) * ~dense)
+            edges = self._draw_merged(points, request)[0]
+        if dense.any():
+            edges = join_rows([edges, self._choose_listed(dense, probability, request)])
+        return self._labelled(edges)
+
+    def _draw_merged(self, counts: Int64s, request: Request) -> tuple[Rows, Bools]:
+        edges = draw_edges(self._plan, counts, request)
+        risky = 2 * log(counts) > self._weighed[0] + _LOG_NEVER
+        kept = first_copies(edges, counts, risky, self.num_nodes, request.threads)
+        return compacted(edges, kept), kept
+
+    def _draw_distinct(self, counts: Int64s, request: Request) -> Rows:
+        """Draw whatever repeats again. At most half of a cell is taken, so this soon ends."""
+        cells = np.arange(len(counts), dtype=np.int32)
+        edges, kept = self._draw_merged(counts, request)
+        while not kept.all():
+            counts = np.bincount(np.repeat(cells, counts)[~kept], minlength=len(counts))
+            edges = join_rows([edges, draw_edges(self._plan, counts, request)])
+            firsts = first_equal_rows(edges, self.num_nodes) == np.arange(len(edges.indptr) - 1)
+            edges, kept = compacted(edges, firsts), firsts[len(firsts) - counts.sum() :]
+        return edges
+
+    def _choose_listed(self, dense: Bools, probability: Float64s, request: Request) -> Rows:
+        """Go through all the candidates of the cells that keep most of them."""
+        class_sizes = np.diff(self._members.indptr)[:-1]
+        compositions, cell = list_compositions(self._cells, dense, self._log_parts())
+        candidates = count_candidates(class_sizes, compositions)[0].astype(np.int64)
+        if self.scale != "exact":
+            counts = request.rng.binomial(candidates, _snapped(probability)[cell])
+        elif self.form == "table":
+            counts = self._expected[cell].astype(np.int64)
+        else:
+            counts = np.zeros_like(candidates)
+            for tied in np.flatnonzero(dense):
+                own, wanted = cell == tied, int(self._expected[tied])
+                counts[own] = request.rng.multivariate_hypergeometric(candidates[own], wanted)
+        indptr, items = distinct_sets(
+            class_sizes, compositions, counts, request.rng, request.threads
+        )
+        return Rows(indptr, self._members.values[items])
+
+
+def coins_log_likelihood(heads: Array, log_coins: Float64s, log_chance: Float64s) -> float:
+    """The log-probability of one outcome of some groups of equal coins, too many to count."""
+    chance = _snapped(np.exp(log_chance))
+    with np.errstate(over="ignore"):
+        tails = np.exp(log_coins + log_chance) - heads * chance  # their number times the chance
+    certain = chance == 1.0
+    if (tails[certain] > 0.5).any():
+        return -math.inf
+    return float(heads[heads > 0] @ log_chance[heads > 0] - (tails * kappa(chance))[~certain].sum())
+
+
+def _snapped(probability: Float64s) -> Float64s:
+    return np.where(probability > 1 - ROUNDING, 1.0, probability)

@@ -1,0 +1,249 @@
+"""What the models in which each node has one class have in common."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.columns import as_column, factorise, is_missing, objects
+from hyperjit.core.errors import InfeasibleError, InputError, LimitError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.labels import LabelsLike, resolve_labels
+from hyperjit.core.result import Columns, frame
+from hyperjit.core.tables import Nodes
+from hyperjit.engine.arrays import Array, Float64s, Int32s, Matrix, frozen
+from hyperjit.engine.rows import Rows, group_by
+from hyperjit.models.base import Model, Request
+from hyperjit.models.block.affinities import Cells, cell_names, find_cells, own_copy, parse_affinity
+from hyperjit.models.block.compositions import Walk, weigh_cells
+from hyperjit.models.block.observed import edges_over
+from hyperjit.models.block.polynomials import log, log_ratio
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+ROUNDING = 1e-11
+"""A log-probability this close to 0 is 0."""
+
+_MAX_PARTS = 100_000_000
+
+
+class Classes(NamedTuple):
+    """Node `i` is in class `names[codes[i]]`, or in none if its code is -1."""
+
+    codes: Int32s
+    names: Array
+
+    def pools(self) -> Rows:
+        """The nodes of each class, and then of all classes together."""
+        indptr, nodes = group_by(self.codes + np.int32(1), len(self.names) + 1)
+        indptr, nodes = indptr[1:] - indptr[1], nodes[indptr[1] :]
+        return Rows(np.append(indptr, 2 * len(nodes)), np.tile(nodes, 2))
+
+
+class Labelled(NamedTuple):
+    """Data to fit: edges over all of its nodes, and their labels, None where they have none."""
+
+    edges: Rows
+    labels: Array
+    classes: Classes
+    nodes: Nodes
+
+
+class LabelledModel(Model):
+    """The base of the models with one class per node.
+
+    labels, class_sizes: give one. Classes from `class_sizes` are 0, 1, ..., with nodes numbered
+        class by class. A node whose label is None is in no edge.
+    affinity, form: a "table" maps the classes of the members, such as ("a", "a", "b"), to a value,
+        or is one symmetric array; "shape" maps class counts, such as (2, 1); "all-or-nothing" maps
+        a size to the values for one-class and for mixed edges. Whatever is not listed is 0.
+    scale: the values are the model's "affinity" itself, or the "expected" numbers of edges.
+    """
+
+    labels: Any = None
+    class_sizes: Any = None
+    affinity: Any
+    form: str = "table"
+    scale: str = "affinity"
+
+    _scales: ClassVar[tuple[str, ...]] = ("affinity", "expected")
+    _repeats: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        if (self.labels is None) == (self.class_sizes is None):
+            raise InputError("give either labels, one for each node, or class_sizes")
+        if self.labels is None:
+            self._set(class_sizes=checks.integers("class_sizes", self.class_sizes))
+            checks.integer(
+                "the sum of class_sizes", self.class_sizes.sum(), 0, checks.MAX_COUNT // 2
+            )
+        else:
+            self._set(labels=as_column("labels", self.labels))
+            if self.labels.ndim != 1:
+                raise InputError(
+                    f"labels must be one value per node, not shape {self.labels.shape}"
+                )
+        checks.choice("scale", self.scale, self._scales)
+        cells, values = self._listed
+        self._set(affinity=own_copy(self.affinity))
+        if (len(self._classes.names) + 1) * (cells.largest + 1) > _MAX_PARTS:
+            raise LimitError(f"affinity has edges of {cells.largest:,} nodes, which is too many")
+        self._check_parameters()
+        if (
+            self.scale != "affinity"
+            and (empty := (values > 0) & (self._weighed[0] == -np.inf)).any()
+        ):
+            raise InfeasibleError(
+                f"{self._cell_name(empty)} asks for edges, but no such edge exists"
+            )
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self._classes.codes)
+
+    def columns(self) -> Columns:
+        """One row for each cell. Where the affinity underflows, its logarithm does not."""
+        with np.errstate(over="ignore"):
+            return {
+                "size": self._cells.sizes,
+                "cell": objects(cell_names(self._cells, self._classes.names)),
+                "affinity": np.exp(self._log_affinity),
+                "log_affinity": self._log_affinity,
+                "expected_edges": self._expected,
+            }
+
+    def to_frame(self) -> "pd.DataFrame":
+        return frame(self.columns())
+
+    def score_edges(self, candidates: Hypergraph) -> Float64s:
+        """The log of each candidate's probability or rate; -inf if the model cannot make it."""
+        return self._log_rates(self._edges(candidates))
+
+    @abstractmethod
+    def _log_parts(self) -> Matrix[Float64s]:
+        """The weights that `compositions` calls `log_parts`."""
+
+    def _check_parameters(self) -> None:
+        """Check whatever the model has besides classes and affinities."""
+
+    def _parse(self) -> tuple[Cells, Float64s]:
+        return parse_affinity(self.affinity, self.form, self._classes.names)
+
+    def _weigh(self) -> tuple[Float64s, Walk]:
+        return weigh_cells(self._cells, self._log_parts())
+
+    def _log_rates(self, edges: Rows) -> Float64s:
+        return np.append(self._log_affinity, -np.inf)[self._find(edges)]
+
+    @cached_property
+    def _classes(self) -> Classes:
+        """The classes that the affinity tells apart."""
+        return self._given_classes
+
+    @cached_property
+    def _given_classes(self) -> Classes:
+        if self.labels is not None:
+            return classes_of(self.labels)
+        codes = np.arange(len(self.class_sizes), dtype=np.int32)
+        return Classes(np.repeat(codes, self.class_sizes), codes.astype(np.int64))
+
+    @cached_property
+    def _members(self) -> Rows:
+        return self._classes.pools()
+
+    @cached_property
+    def _listed(self) -> tuple[Cells, Float64s]:
+        return self._parse()
+
+    @property
+    def _cells(self) -> Cells:
+        return self._listed[0]
+
+    @cached_property
+    def _weighed(self) -> tuple[Float64s, Walk]:
+        """The log of each cell's expected number of edges at an affinity of 1, and the walk."""
+        return self._weigh()
+
+    @cached_property
+    def _log_affinity(self) -> Float64s:
+        logs = log(self._listed[1])
+        return frozen(logs if self.scale == "affinity" else log_ratio(logs, self._weighed[0]))
+
+    @cached_property
+    def _expected(self) -> Float64s:
+        if self.scale != "affinity":
+            return frozen(self._listed[1])
+        with np.errstate(over="ignore"):
+            return frozen(np.exp(self._log_affinity + self._weighed[0]))
+
+    @cached_property
+    def _planted(self) -> Array:
+        return self._given_classes.codes.astype(np.int64) if self.labels is None else self.labels
+
+    def _cell_name(self, marked: Array) -> str:
+        cell = int(marked.argmax())
+        name = cell_names(self._cells, self._classes.names)[cell]
+        size = self._cells.sizes[cell]
+        return f"affinity[{size}] ({name})" if isinstance(name, str) else f"affinity[{name!r:.80}]"
+
+    def _refuse_above_one(self, log_probabilities: Float64s, advice: str = "") -> None:
+        if (above := log_probabilities > ROUNDING).any():
+            with np.errstate(over="ignore"):
+                probability = np.exp(log_probabilities[above.argmax()])
+            raise InfeasibleError(
+                f"{self._cell_name(above)} gives an edge a probability of {probability:.6g}, "
+                f"which is above 1{advice}"
+            )
+
+    def _edges(self, H: Hypergraph) -> Rows:
+        return edges_over(H, self.nodes, self.num_nodes, repeats=self._repeats)
+
+    def _find(self, edges: Rows) -> Int32s:
+        return find_cells(self._cells, edges, self._classes.codes)
+
+    def _afford(self, request: Request, steps: float = 0) -> None:
+        incidences = float(self._expected @ self._cells.sizes)
+        request.afford(edges=self._expected.sum(), incidences=incidences, steps=steps)
+
+    def _labelled(self, edges: Rows) -> Hypergraph:
+        return self._hypergraph(edges, self.num_nodes, node_attrs={"label": self._planted})
+
+
+class WeightedModel(LabelledModel):
+    """A labelled model in which node `i` also has a weight `theta[i]`."""
+
+    theta: Any
+
+    def _check_parameters(self) -> None:
+        self._set(theta=checks.numbers("theta", self.theta, 0, 1e290, shape=(self.num_nodes,)))
+
+    @cached_property
+    def _weights(self) -> Float64s:
+        """The weight of each item of the pools."""
+        return self.theta[self._members.values]
+
+
+def classes_of(labels: Array) -> Classes:
+    names, codes = factorise("labels", labels)
+    if (blank := is_missing(names)).any():
+        known = ~blank[codes]
+        names, codes[known] = factorise("labels", labels[known])
+        codes[~known] = -1
+    return Classes(codes, names)
+
+
+def labelled_data(
+    H: Hypergraph, labels: LabelsLike, missing: str, *, repeats: bool = False
+) -> Labelled:
+    """Nodes without a class stay, in no edge, so that samples have all the nodes of the data."""
+    kept, found = resolve_labels(H, labels, missing)
+    column, codes = found.classes[found.codes], found.codes
+    if kept.num_nodes < H.num_nodes:
+        places = H.node_table.locate(kept.node_ids)
+        column, codes = np.full(H.num_nodes, None), np.full(H.num_nodes, -1, np.int32)
+        column[places], codes[places] = objects(found.classes.tolist())[found.codes], found.codes
+    edges = edges_over(kept, H.node_table, H.num_nodes, repeats=repeats)
+    return Labelled(edges, column, Classes(codes, found.classes), H.node_table)

@@ -1,0 +1,68 @@
+"""A hypergraph's edges, as a model sees them."""
+
+import math
+
+import numpy as np
+
+from hyperjit.core.errors import InputError, warn
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_incidences
+from hyperjit.core.tables import Nodes
+from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Out
+from hyperjit.engine.kernel import kernel
+from hyperjit.engine.rows import Rows, distinct_rows, repeats_in_rows, take_rows
+
+
+def edges_over(
+    H: Hypergraph, nodes: Nodes | None, num_nodes: int, *, repeats: bool = False
+) -> Rows:
+    """The edges in a model's numbering: by id, or by position if the model has no ids to match."""
+    H = checked_hypergraph(H).undirected
+    if not repeats:
+        H = keep_incidences(H, ~repeats_in_rows(H.rows, H.num_nodes))
+    own = nodes or Nodes(num_nodes)
+    if H.num_nodes == num_nodes and H.node_table.given_ids is own.given_ids:
+        return H.rows
+    places = own.locate(H.node_ids)
+    if not (unknown := (places < 0) & (H.degrees > 0)).any():
+        return Rows(H.indptr, places[H.indices])
+    if nodes is None and H.num_nodes == num_nodes:
+        return H.rows
+    raise InputError(
+        f"node {H.node_ids.item(unknown.argmax())!r} is not one of the model's {num_nodes:,} nodes"
+    )
+
+
+def at_least(edges: Rows, size: int) -> Rows:
+    large = np.diff(edges.indptr) >= size
+    return edges if large.all() else take_rows(edges, large)
+
+
+def simple(edges: Rows, num_nodes: int, min_size: int = 1) -> Rows:
+    """The distinct edges, for a model of simple hypergraphs."""
+    edges = at_least(edges, min_size)
+    distinct = distinct_rows(edges, num_nodes)
+    if merged := len(edges.indptr) - len(distinct.indptr):
+        warn(f"{merged:,} parallel edges were counted once, since the model has none")
+    return distinct
+
+
+def log_factorials(counts: Array) -> float:
+    """The sum of log(count!)."""
+    values, times = np.unique(counts[counts != 1], return_counts=True)
+    return float(np.array([math.lgamma(value + 1) for value in values.tolist()]) @ times)
+
+
+def member_sums(edges: Rows, values: Float64s) -> Float64s:
+    """The sum of a value over the members of each edge."""
+    sums = np.empty(len(edges.indptr) - 1)
+    _sum_members(edges.indptr, edges.values, values, sums)
+    return sums
+
+
+@kernel
+def _sum_members(indptr: Int64s, members: Int32s, values: Float64s, sums: Out[Float64s]) -> None:
+    for row in range(len(sums)):
+        total = 0.0
+        for position in range(indptr[row], indptr[row + 1]):
+            total += values[np.uint32(members[np.uint64(position)])]
+        sums[row] = total
