@@ -15,13 +15,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::hyperjit.HyperjitWarning")
 
 # Run apart, so that the peak is this file's alone. The first, tiny file loads the libraries.
 MEASURE = """
-import sys, time, hyperjit as hj
+import resource, sys, time, hyperjit as hj
 def kilobytes(name):
     return next(int(line.split()[1]) for line in open("/proc/self/status") if name in line)
 def seconds(path):
-    start = time.perf_counter()
+    start, user = time.perf_counter(), resource.getrusage(0).ru_utime
     hj.read(path)
-    return time.perf_counter() - start
+    return time.perf_counter() - start, resource.getrusage(0).ru_utime - user
 seconds(sys.argv[1])
 before = kilobytes("VmRSS")
 large = seconds(sys.argv[3])
@@ -77,7 +77,7 @@ def test_native(race, tmp_path):
     ],
 )
 def test_ten_million_incidences(figure, tmp_path, ending, limit, ids):
-    paths = [tmp_path / f"{count}.{ending}" for count in (1_000, 300_000, 3_000_000)]
+    paths = [tmp_path / f"{count}.{ending}" for count in (10_000, 300_000, 3_000_000)]
     for path in paths:
         H = bare(int(path.name.partition(".")[0]), ids)
         start = time.perf_counter()
@@ -88,8 +88,8 @@ def test_ten_million_incidences(figure, tmp_path, ending, limit, ids):
     )
     figure(
         f"read 10 million incidences, .{ending} with {ids} ids ({size / 1e6:.0f} MB)",
-        f"{large:.2f} s, {large / small:.1f} times a tenth of it; peak {peak / size:.1f} times the "
-        f"file; written in {written:.1f} s",
+        f"{large[0]:.2f} s, with {large[1] / small[1]:.0f} times the user CPU of a tenth of it; "
+        f"peak {peak / size:.1f} times the file; written in {written:.1f} s",
         f"linear; {limit} times the file",
     )
     paths[-1].unlink()

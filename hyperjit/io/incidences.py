@@ -140,7 +140,7 @@ def table_columns(H: Hypergraph) -> dict[str, Column]:
         if table is not H.incidence_table:
             columns[table.noun] = Column(table, None, table.ids, picks)
         for name, values in table.attrs.items():
-            plain = (table.noun, name) in (("edge", "time"), ("incidence", "role"))
+            plain = _is_time(table, name) or (table.noun, name) == ("incidence", "role")
             attributes[name if plain else f"{table.noun}.{name}"] = Column(
                 table, name, values, picks
             )
@@ -203,6 +203,14 @@ def arrow_table(H: Hypergraph, target: str) -> Any:
     return pa.table(arrays)
 
 
+def _is_time(table: Table, name: str) -> bool:
+    """Times that are text are written as any other attribute, or they would be read as dates."""
+    if not isinstance(table, Edges) or name != "time":
+        return False
+    times = table.attrs[name]
+    return times.dtype.kind != "O" or not any(isinstance(time, str) for time in times)
+
+
 def _arrow(values: Array, *, ids: bool) -> Any:
     import pyarrow as pa
 
@@ -222,7 +230,7 @@ def _cells(column: Column, lost: list[str]) -> Any:
     table, attribute, values, _ = column
     if attribute is None:
         return spelling.spell_ids(table, values, lost)
-    if isinstance(table, Edges) and attribute == "time":
+    if _is_time(table, attribute):
         return spelling.spell_times(table, lost)
     spelled = spelling.spell(values)
     if not spelling.same_values(values, cells.read_values([cells.compact(spelled)])):

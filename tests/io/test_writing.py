@@ -78,6 +78,12 @@ def test_nothing_at_all_can_be_written(tmp_path, name):
     assert contents(again(hj.Hypergraph([]), tmp_path / name)[0]) == ({}, [])
 
 
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.json"])
+def test_times_that_are_words_stay_words(tmp_path, name):
+    H = SMALL.with_attrs(edge_attrs={"time": ["spring", "fall"]})
+    assert contents(again(H, tmp_path / name)[0]) == contents(H)
+
+
 def test_an_edge_list_is_marked_only_if_it_would_raise_a_doubt(tmp_path):
     hj.write(SMALL, tmp_path / "a.txt")
     assert (tmp_path / "a.txt").read_text() == "1,2\n2,3,4\n"
