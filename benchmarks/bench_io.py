@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::hyperjit.HyperjitWarning")
 
 # Run apart, so that the peak is this file's alone. The first, tiny file loads the libraries.
 MEASURE = """
-import resource, sys, time, hyperjit as hj
+import json, resource, sys, time, hyperjit as hj
 def kilobytes(name):
     return next(int(line.split()[1]) for line in open("/proc/self/status") if name in line)
 def seconds(path):
@@ -25,7 +25,7 @@ def seconds(path):
 seconds(sys.argv[1])
 before = kilobytes("VmRSS")
 large = seconds(sys.argv[3])
-print([large, 1024 * (kilobytes("VmHWM") - before), seconds(sys.argv[2])])
+print(json.dumps([large, 1024 * (kilobytes("VmHWM") - before), seconds(sys.argv[2])]))
 """
 
 

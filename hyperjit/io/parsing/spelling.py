@@ -7,7 +7,7 @@ import numpy as np
 
 from hyperjit.core.columns import is_missing
 from hyperjit.core.errors import InputError
-from hyperjit.core.tables import Edges, Table
+from hyperjit.core.tables import Table
 from hyperjit.engine.arrays import Array
 from hyperjit.engine.rows import Rows
 from hyperjit.io.losses import exact_values
@@ -68,7 +68,7 @@ def refuse_merged_ids(table: Table, ids: Array, codes: Array) -> None:
         )
 
 
-def spell_times(edges: Edges, lost: list[str]) -> Any:
+def spell_times(edges: Table, lost: list[str]) -> Any:
     """The times as cells, with `nan` for a gap. Those that no reader would take are an error."""
     import pyarrow.compute as pc
 
