@@ -12,8 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 import hyperjit as hj
+from hyperjit.cli import main
 from hyperjit.core.errors import HyperjitError, InputError
 from hyperjit.core.protocol import Kept
 from hyperjit.models.catalogue import fit_named, model_classes
@@ -145,6 +147,16 @@ def test_copies_draw_the_same_bytes(name, tmp_path):
     for copy in (pickle.loads(pickle.dumps(model)), hj.models.load(tmp_path / "model.json")):
         assert type(copy) is type(model)
         assert_same(copy.sample(rng=3), first_sample(name))
+
+
+@pytest.mark.parametrize("kind", CLASSES)
+def test_the_command_line_samples_a_saved_model(kind, tmp_path):
+    name = next(name for name in EXAMPLES if type(example(name)) is CLASSES[kind])
+    saved, written = tmp_path / "model.json", tmp_path / "sample.hj"
+    hj.models.save(example(name), saved)
+    run = CliRunner().invoke(main, ["generate", str(saved), "--seed", "3", "-o", str(written)])
+    assert run.exit_code == 0, run.output
+    assert_same(hj.read(written), first_sample(name))
 
 
 @pytest.mark.parametrize("name", BAD)
