@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
-from hyperjit.core import checks
 from hyperjit.core.columns import factorise
 from hyperjit.core.errors import InfeasibleError
 from hyperjit.engine.arrays import Float64s, Int64s
 from hyperjit.engine.rows import count_values, offsets
 from hyperjit.engine.symmetric import symmetric_table
-from hyperjit.models.null.beta_split import Split, log_tuples, weighty_sizes
+from hyperjit.models.null.beta_split import Split, afford_table, log_tuples, weighty_sizes
 from hyperjit.models.null.solver import Moments, Settings, Solution, match_margins
 
 _CERTAIN = 40.0
@@ -24,6 +23,7 @@ class _Crowded(Exception):
 def solve_beta(degrees: Float64s, sizes: Int64s, settings: Settings, force: bool) -> Solution:
     """The beta under which these positive degrees are expected, in edges of ascending `sizes`."""
     _refuse_infeasible(degrees, sizes)
+    sizes = sizes[sizes <= len(degrees)]
     if len(sizes) > 1:
         return _solve_inside(degrees, sizes, settings, force)
     # A node that is in every edge has no finite beta, but the others then form a smaller model.
@@ -107,7 +107,7 @@ def _log_scale(beta: Float64s, sizes: Int64s, incidences: float, force: bool) ->
     """What to add to beta so that the products, taken as probabilities, give the incidences."""
     rough = _balance(log_tuples(beta, sizes), sizes, incidences)
     sizes = weighty_sizes(beta + rough, sizes)
-    checks.affordable("the beta model's table", output=sizes[-1] * len(beta), force=force)
+    afford_table(int(sizes[-1]), len(beta), force)
     return _balance(symmetric_table(beta, int(sizes[-1]))[sizes, 0], sizes, incidences)
 
 

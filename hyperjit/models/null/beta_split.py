@@ -26,7 +26,7 @@ from hyperjit.models.base import Request
 _LIGHT = 0.25
 _LOG_LIGHT = math.log(_LIGHT)
 _LOG_PRECISION = math.log(1e-14)
-_LOG_NEGLIGIBLE = -100.0
+_LOG_NEGLIGIBLE, _LOG_TINY = -100.0, -700.0
 _LONGEST_SCAN = 32
 
 
@@ -73,7 +73,7 @@ class Split:
         self._heavy = np.flatnonzero(tree.left == 0)
         self._light = np.flatnonzero((tree.left > 0) & (len(beta) - tree.first_light >= tree.left))
         self._depth = int(tree.left[self._light].max(initial=0))
-        checks.affordable("the beta model's table", output=self._depth * len(beta), force=force)
+        afford_table(self._depth, len(beta), force)
 
     def sums(self) -> Sums:
         """log Z, each node's expected degree and its variance, and the expected edges by size."""
@@ -163,9 +163,15 @@ def log_tuples(beta: Float64s, sizes: Int32s | Int64s) -> Float64s:
 
 
 def weighty_sizes(beta: Float64s, sizes: Int64s) -> Int64s:
-    """Leave out the larger sizes that have under e^-100 expected edges, or no candidates."""
+    """Leave out the sizes that have no candidates, or a negligible share of the edges."""
     sizes = sizes[sizes <= len(beta)]
-    return sizes[(log_tuples(beta, sizes) > _LOG_NEGLIGIBLE) | (np.arange(len(sizes)) == 0)]
+    bounds = log_tuples(beta, sizes)
+    return sizes[bounds > np.clip(bounds.max(initial=-np.inf), _LOG_TINY, 0) + _LOG_NEGLIGIBLE]
+
+
+def afford_table(size: int, num_nodes: int, force: bool) -> None:
+    """A cell of the table and of its totals takes the memory of four incidences."""
+    checks.affordable("the beta model's table", output=4 * size * num_nodes, force=force)
 
 
 def _grown(

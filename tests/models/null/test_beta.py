@@ -90,6 +90,12 @@ def test_a_size_with_one_edge_keeps_it():
     assert multiset(BetaModel.fit(H).sample()) == multiset(H)
 
 
+def test_sizes_that_cannot_occur_cost_nothing():
+    assert BetaModel(beta=np.full(10**6, -9.0), sizes=[1000, 10**5]).sample().num_edges == 0
+    model = BetaModel.from_degrees([1, 1, 1], sizes=[2, 2**31 - 1])
+    assert model.expected_edges == {2: pytest.approx(1.5)}
+
+
 def test_cost_follows_the_output_with_hubs():
     beta = np.full(100_000, -8.0)
     beta[:3] = 6
