@@ -149,9 +149,8 @@ def test_copies_draw_the_same_bytes(name, tmp_path):
         assert_same(copy.sample(rng=3), first_sample(name))
 
 
-@pytest.mark.parametrize("kind", CLASSES)
-def test_the_command_line_samples_a_saved_model(kind, tmp_path):
-    name = next(name for name in EXAMPLES if type(example(name)) is CLASSES[kind])
+@each_example
+def test_the_command_line_samples_a_saved_model(name, tmp_path):
     saved, written = tmp_path / "model.json", tmp_path / "sample.hj"
     hj.models.save(example(name), saved)
     run = CliRunner().invoke(main, ["generate", str(saved), "--seed", "3", "-o", str(written)])
