@@ -73,6 +73,23 @@ def squared_gap(tree: Tree, cell: int, point: Float64s) -> float:
 
 
 @inner
+def next_hit(
+    stream: Stream, bound: float, place: int, stop: int, wait: float
+) -> tuple[int, float, float]:
+    """Flip coins for place..stop - 1, all of one chance of at least `bound`, until one succeeds.
+
+    Returns that place (or `stop`), the new `wait`, and the chance. `wait` starts as an exponential
+    draw. It is the hazard left until the next hit, and carries over, so most cells cost no draw.
+    """
+    if bound > 0.5:
+        return place, wait, 1.0
+    hazard = bound / (1.0 - bound)  # at least -log(1 - bound)
+    if wait >= hazard * (stop - place):
+        return stop, wait - hazard * (stop - place), 0.0
+    return min(place + int(wait / hazard), stop - 1), exponential(stream), -math.expm1(-hazard)
+
+
+@inner
 def thin_linear(
     stream: Stream, tree: Tree, offset: float, slopes: Float64s, logistic: bool, out: Out[Int32s]
 ) -> int:
@@ -81,36 +98,27 @@ def thin_linear(
     The chance is 1 / (1 + e^-s) if `logistic`, and otherwise min(1, e^s). The input rows of the
     points that succeed go to `out`, which must have room for all. Returns their number.
     """
-    count, cell = 0, 0
-    # Hazard left until the next hit. It carries over between cells, so most cost no draw.
-    wait = exponential(stream)
+    count, cell, wait = 0, 0, exponential(stream)
     while cell < len(tree.after):
         row = np.uint32(cell)
         score = offset
         for axis in range(len(slopes)):
             score += max(slopes[axis] * tree.low[row, axis], slopes[axis] * tree.high[row, axis])
-        place, stop = np.int64(tree.start[row]), tree.stop[row]
+        place, stop = int(tree.start[row]), int(tree.stop[row])
         bound = math.exp(min(score, 0.0))
         if bound * (stop - place) > _FEW_HITS and not is_leaf(tree, cell):
             cell += 1
             continue
-        # A hazard of b / (1 - b) hits a point with a chance of at least b, and needs no logarithm.
-        certain = bound > 0.5
-        hazard = bound / (1.0 - bound)
-        while place < stop and (certain or wait < hazard * (stop - place)):
-            proposed = 1.0
-            if not certain:
-                place = min(place + int(wait / hazard), stop - 1)
-                wait = exponential(stream)
-                proposed = -math.expm1(-hazard)
+        while True:
+            place, wait, proposed = next_hit(stream, bound, place, stop, wait)
+            if place == stop:
+                break
             score = offset
             for axis in range(len(slopes)):
                 score += slopes[axis] * tree.points[np.uint32(place), axis]
-            out[count] = tree.order[place]
+            out[count] = tree.order[np.uint32(place)]
             count += uniform(stream) * proposed * (logistic + math.exp(-score)) < 1.0
             place += 1
-        if not certain:
-            wait -= hazard * (stop - place)
         cell = tree.after[row]
     return count
 

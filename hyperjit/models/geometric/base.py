@@ -1,0 +1,282 @@
+"""What the geometric models share: positions that are given or drawn, and independent edges."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.errors import InfeasibleError, InputError, warn
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s
+from hyperjit.engine.random import Seed
+from hyperjit.engine.rows import Rows
+from hyperjit.models.base import Model, Request
+from hyperjit.models.geometric.candidates import (
+    MAX_SIZE,
+    Weighted,
+    all_sets,
+    count_sets,
+    distinct_edges,
+    edges_of_size,
+)
+from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
+from hyperjit.models.null.arguments import by_size, same_nodes
+
+PerSize: TypeAlias = float | Mapping[int, float]
+"""One number for all sizes, or one for each."""
+
+DERIVED: Any = None
+"""The default of a field that `__post_init__` works out from the others."""
+MAX_COORDINATE = 1e9
+DEFAULT_DEGREE = 10.0
+_MAX_LISTED = 10**7
+_PROBES = 1 << 14
+
+
+class Geometric(Model):
+    """A model whose nodes have positions.
+
+    Give `positions`, one row per node, and optionally `labels`. Or give `num_nodes`: each sample
+    then draws its own positions in `dimensions` dimensions, in `num_classes` groups. With
+    probability `homophily` a node's label is its group, and otherwise a uniform class.
+    """
+
+    num_nodes: int = DERIVED
+    positions: Float64s | None = None
+    labels: Int64s | None = None
+    dimensions: int = DERIVED
+    num_classes: int = 2
+    homophily: float = 1.0
+
+    def __post_init__(self) -> None:
+        self._set(
+            num_classes=checks.integer("num_classes", self.num_classes, 1),
+            homophily=checks.number("homophily", self.homophily, 0, 1),
+        )
+        for name in ("num_nodes", "dimensions"):
+            if getattr(self, name) is not None:
+                self._set(**{name: checks.integer(name, getattr(self, name), 1)})
+        if self.positions is not None:
+            positions = coordinates("positions", self.positions, self.num_nodes, self.dimensions)
+            self._set(positions=positions, num_nodes=len(positions), dimensions=positions.shape[1])
+            if self.labels is not None:
+                self._set(labels=checks.integers("labels", self.labels, shape=(self.num_nodes,)))
+        elif self.num_nodes is None:
+            raise InputError(f"{type(self).__name__} needs num_nodes or positions")
+        elif self.labels is not None:
+            raise InputError("labels need positions; drawn positions come with their own labels")
+        elif self.dimensions is None:
+            self._set(dimensions=self._default_dimensions())
+
+    def fix(self, *, rng: Seed = None, force: bool = False) -> Self:
+        """The model with its positions drawn and its density solved for, as a sample would do."""
+        if self.positions is not None:
+            return self._fixed
+        rng = checks.generator(rng)
+        checks.affordable("the positions", output=self.num_nodes * self.dimensions, force=force)
+        places = rng.random(self.num_nodes)
+        drawn = self._drawn(places, rng)
+        labels = (places * self.num_classes).astype(np.int64)
+        if self.homophily < 1:
+            strays = np.flatnonzero(rng.random(self.num_nodes) >= self.homophily)
+            labels[strays] = rng.integers(self.num_classes, size=len(strays))
+        return replace(self, labels=labels, **drawn)._fixed
+
+    def _default_dimensions(self) -> int:
+        return 2
+
+    @abstractmethod
+    def _drawn(self, places: Float64s, rng: np.random.Generator) -> dict[str, Any]:
+        """Draw the positions. A node's group is its place, in [0, 1), times `num_classes`."""
+
+    @abstractmethod
+    def _solved(self) -> dict[str, Any]:
+        """The fields that were left open, worked out from the positions."""
+
+    @property
+    def _points(self) -> Float64s:
+        if self.positions is None:
+            raise InputError(
+                f"this {type(self).__name__} draws new positions for each sample; "
+                "give it positions, or call its fix(rng=...) first"
+            )
+        return self.positions
+
+    @property
+    def _fixed(self) -> Self:
+        return self._completion or self
+
+    @cached_property
+    def _completion(self) -> Self | None:
+        return self._changed(**solved) if (solved := self._solved()) else None
+
+    def _changed(self, **changes: Any) -> Self:
+        """A copy with the same positions, which may share what was computed from them."""
+        return replace(self, **changes)
+
+    def _placed(self, rows: Rows, **edge_attrs: Float64s) -> Hypergraph:
+        attrs = {"position": self._points} | ({} if self.labels is None else {"label": self.labels})
+        return self._hypergraph(rows, self.num_nodes, node_attrs=attrs, edge_attrs=edge_attrs)
+
+
+class IndependentEdges(Geometric):
+    """A model in which each candidate is an edge independently, with a chance set by its score.
+
+    If the parameter that sets the density is left out, it is solved for so that the expected mean
+    degree is about `mean_degree`: by default 10, or as near as the nodes allow.
+    """
+
+    mean_degree: float | None = None
+
+    def probabilities(self, candidates: Hypergraph) -> Float64s:
+        """The chance of each edge of `candidates`, a hypergraph on the same nodes."""
+        return np.exp(self.score_edges(candidates))
+
+    def score_edges(self, candidates: Hypergraph) -> Float64s:
+        """The log of each edge's chance: -inf for one that the model cannot make."""
+        model, candidates = self._fixed, same_nodes(candidates, self.num_nodes)
+        scores = np.full(candidates.num_edges, -np.inf)
+        for size in self._sizes:
+            edges, members = edges_of_size(candidates, size, self._repeats)
+            scores[edges] = model._link(size).log_chances(model._scores(members))
+        return scores
+
+    def expected_edges(self) -> dict[int, float]:
+        """The expected number of edges of each size; an estimate, past 16,384 candidates."""
+        model, expected = self._fixed, {}
+        for size in self._sizes:
+            members, weights = model._probes(size)
+            expected[size] = float(weights @ model._link(size).chances(model._scores(members)))
+        return expected
+
+    def log_likelihood(self, H: Hypergraph, *, rng: Seed = 0, threads: int | None = None) -> float:
+        """Exact up to 10^7 candidates of a size; past that, an unbiased estimate."""
+        model, H = self._fixed, same_nodes(H, self.num_nodes)
+        edges = {size: distinct_edges(H, size, self._repeats) for size in self._sizes}
+        if others := H.num_edges - sum(map(len, edges.values())):
+            warn(
+                f"{others:,} edges are parallel, repeat a node or have a size outside "
+                f"{self._sizes}, so the likelihood is 0; see simplify() and select_sizes()"
+            )
+            return -math.inf
+        data = CaseControl(edges, self.num_nodes, self._repeats, threads, listed=_MAX_LISTED)
+        controls = partial(model._controls, rng=checks.generator(rng))
+        return model._likelihood(data, data.cases(controls, effort=4))
+
+    def _likelihood(self, data: CaseControl, cases: list[Cases]) -> float:
+        def terms(part: Cases) -> tuple[float]:
+            return bernoulli(part, self._scores(part.members), self._link(part.size))[:1]
+
+        return data.total(terms, cases)[0]
+
+    @property
+    @abstractmethod
+    def _sizes(self) -> tuple[int, ...]: ...
+
+    @property
+    def _repeats(self) -> bool:
+        return False
+
+    @abstractmethod
+    def _scores(self, members: Int32s) -> Float64s:
+        """The score of each row of a table of nodes."""
+
+    @abstractmethod
+    def _link(self, size: int) -> Link: ...
+
+    @abstractmethod
+    def _edges(self, request: Request) -> Rows: ...
+
+    def _sample(self, request: Request) -> Hypergraph:
+        request.afford(incidences=self.num_nodes * (self.mean_degree or 0))
+        model = self.fix(rng=request.rng, force=request.force)
+        return model._placed(model._edges(request))
+
+    @abstractmethod
+    def _controls(self, size: int, count: int, rng: np.random.Generator) -> Weighted:
+        """About `count` candidates, weighted to stand for all."""
+
+    def _probes(self, size: int) -> Weighted:
+        """All candidates, or the same few each time, so that solved parameters never vary."""
+        if count_sets(self.num_nodes, size, self._repeats) > _PROBES:
+            return self._controls(size, _PROBES, np.random.default_rng(0))
+        members = all_sets(self.num_nodes, size, self._repeats)
+        return Weighted(members, np.ones(len(members)))
+
+    def _check_density(self, name: str) -> None:
+        """Check `mean_degree`, and that it does not compete with the field `name`."""
+        if self.mean_degree is not None:
+            self._set(mean_degree=checks.number("mean_degree", self.mean_degree, 0, strict=True))
+            if getattr(self, name) is not None:
+                raise InputError(f"give mean_degree or {name}, not both")
+
+    @property
+    def _wanted_incidences(self) -> float:
+        return (self.mean_degree or DEFAULT_DEGREE) * self.num_nodes
+
+    def _refuse_degree(self, reason: str) -> None:
+        if self.mean_degree is not None:
+            raise InfeasibleError(f"mean_degree={self.mean_degree:g} is out of reach: {reason}")
+
+    def _solved_sparsity(self) -> dict[str, Any]:
+        """For a model that is linear in its sparsity: give each size an equal share of degree."""
+        full = self._changed(sparsity=1.0, mean_degree=None)
+        sparsity = {}
+        for size, most in full.expected_edges().items():
+            wanted = self._wanted_incidences / len(self._sizes) / size
+            if wanted > most:
+                self._refuse_degree(
+                    f"it takes {wanted:,.0f} edges of size {size}, and sparsity 1 gives {most:,.0f}"
+                )
+            sparsity[size] = wanted / max(most, wanted)
+        return {"sparsity": sparsity, "mean_degree": None}
+
+
+def coordinates(name: str, values: Any, count: int | None, dimensions: int | None) -> Float64s:
+    """Check a table of positions. A flat list is one coordinate each."""
+    if getattr(values, "ndim", 0) == 1:
+        values = np.asarray(values)[:, None]
+    elif isinstance(values, list | tuple | range) and all(map(np.isscalar, values)):
+        values = [[value] for value in values]
+    table = checks.numbers(name, values, -MAX_COORDINATE, MAX_COORDINATE, shape=(count, dimensions))
+    if not table.size:
+        raise InputError(f"{name} is empty: its shape is {table.shape}")
+    return table
+
+
+def checked_sizes(sizes: Any, values: PerSize | None = None, least: int = 2) -> tuple[int, ...]:
+    """Ascending sizes: by default the keys of `values`, or else 2 and 3."""
+    if sizes is None:
+        sizes = (
+            list(by_size("the mapping", values, lambda *_: 0))
+            if isinstance(values, Mapping)
+            else (2, 3)
+        )
+    listed = checks.integers("sizes", [sizes] if np.isscalar(sizes) else sizes, least, MAX_SIZE)
+    if not len(listed):
+        raise InputError("sizes is empty")
+    return tuple(np.unique(listed).tolist())
+
+
+def per_size(name: str, values: Any, sizes: tuple[int, ...], high: float) -> PerSize | None:
+    """Check positive numbers of at most `high`."""
+    if not isinstance(values, Mapping):
+        return None if values is None else positive(name, values, high)
+    checked = by_size(name, values, partial(positive, high=high))
+    if tuple(checked) != sizes:
+        raise InputError(f"{name} has the sizes {tuple(checked)}, but sizes is {sizes}")
+    return checked
+
+
+def positive(name: str, value: Any, high: float) -> float:
+    return checks.number(name, checks.number(name, value, 0, strict=True), 0, high)
+
+
+def at_size(values: PerSize | None, size: int) -> float:
+    assert values is not None
+    return values[size] if isinstance(values, Mapping) else values

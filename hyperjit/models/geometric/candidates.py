@@ -1,0 +1,54 @@
+"""Candidate edges of one size, as a table with one row of nodes each."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s
+from hyperjit.engine.rows import Rows, distinct_rows, offsets
+
+MAX_SIZE = 32
+"""Up to here a float holds the number of candidates, and its inverse, for any number of nodes."""
+
+
+class Weighted(NamedTuple):
+    """A weighted sum over these candidates is an unbiased estimate of the sum over all."""
+
+    members: Int32s
+    weights: Float64s
+
+
+def as_rows(members: Int32s) -> Rows:
+    return Rows(np.arange(len(members) + 1) * members.shape[1], members.ravel())
+
+
+def count_sets(num_nodes: int, size: int, repeats: bool) -> float:
+    return float(math.comb(num_nodes + (size - 1) * repeats, size))
+
+
+def all_sets(num_nodes: int, size: int, repeats: bool) -> Int32s:
+    """Every set, or with `repeats` every multiset, in ascending rows."""
+    gap = int(not repeats)
+    members: Int32s = np.arange(num_nodes - (size - 1) * gap, dtype=np.int32)[:, None]
+    for left in range(size - 2, -1, -1):
+        lowest = members[:, -1] + gap
+        choices = num_nodes - left * gap - lowest
+        starts = offsets(choices)
+        column = np.arange(starts[-1]) + np.repeat(lowest - starts[:-1], choices)
+        members = np.hstack([np.repeat(members, choices, axis=0), column[:, None]], dtype=np.int32)
+    return members
+
+
+def edges_of_size(H: Hypergraph, size: int, repeats: bool) -> tuple[Int64s, Int32s]:
+    """The edges that are candidates of this size, and their members."""
+    edges = np.flatnonzero(H.sizes == size)
+    members = np.sort(H.indices[H.indptr[edges, None] + np.arange(size)], axis=1)
+    allowed = repeats | (members[:, 1:] != members[:, :-1]).all(axis=1)
+    return edges[allowed], members[allowed]
+
+
+def distinct_edges(H: Hypergraph, size: int, repeats: bool) -> Int32s:
+    _, members = edges_of_size(H, size, repeats)
+    return distinct_rows(as_rows(members), H.num_nodes).values.reshape(-1, size)

@@ -1,0 +1,177 @@
+"""How spread out a set of points is, in Euclidean space or in the Poincare ball.
+
+Each member has a sum of costs to the others: squared distances in Euclidean space, and distances in
+the ball. The set's spread is a power mean of those sums.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hyperjit.core.errors import InputError
+from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
+from hyperjit.engine.kernel import inner, kernel
+
+
+class Space(NamedTuple):
+    """In the ball, `depths` holds 1 - |x|^2, which near the rim cannot be had by subtracting."""
+
+    points: Matrix[Float64s]
+    depths: Float64s
+    hyperbolic: bool
+
+
+def flat_space(points: Float64s) -> Space:
+    return Space(points, np.ones(len(points)), False)
+
+
+def ball(positions: Float64s) -> Space:
+    """The Poincare ball, from positions whose length is their distance from the origin."""
+    radii = lengths(positions)
+    return Space(positions * (np.tanh(radii / 2) / radii)[:, None], np.cosh(radii / 2) ** -2, True)
+
+
+def disc_radii(count: int, radius: float, growth: float, rng: np.random.Generator) -> Float64s:
+    """Radii up to `radius`, with a density in proportion to sinh(growth * r)."""
+    half = growth * radius / 2
+    roots = np.sqrt(1 - rng.random(count))
+    if half > 300:  # sinh would overflow, and is an exponential by now
+        return radius + 2 * np.log(roots) / growth
+    return 2 * np.arcsinh(roots * math.sinh(half)) / growth
+
+
+def check_radii(positions: Float64s, limit: float) -> None:
+    if (radii := lengths(positions)).max() > limit:
+        raise InputError(
+            f"positions[{radii.argmax()}] is {radii.max():.4g} from the origin, "
+            f"past the limit of {limit:g}"
+        )
+
+
+def lengths(vectors: Float64s) -> Float64s:
+    """The length of each row, kept off 0 so that it can divide."""
+    return np.maximum(np.sqrt(np.einsum("ij,ij->i", vectors, vectors)), 1e-100)
+
+
+def spreads(space: Space, exponent: float, members: Int32s) -> Float64s:
+    out, (sums, products) = np.empty(len(members)), np.empty((2, members.shape[1]))
+    _spreads(space, exponent, members, sums, products, out)
+    return out
+
+
+def spread_gradient(
+    positions: Float64s, space: Space, exponent: float, members: Int32s, slopes: Float64s
+) -> Float64s:
+    """The gradient of `slopes @ spreads` by the positions that the ball was made from."""
+    by_point, by_log_depth = np.zeros(positions.shape), np.zeros(len(positions))
+    sums, shares = np.empty((2, members.shape[1]))
+    _ball_gradients(space, exponent, members, slopes, sums, shares, by_point, by_log_depth)
+    radii = lengths(positions)
+    directions, norms = positions / radii[:, None], np.tanh(radii / 2)
+    outward = np.einsum("ij,ij->i", by_point, directions)
+    radial = outward * (space.depths / 2 - norms / radii) - by_log_depth * norms
+    return by_point * (norms / radii)[:, None] + directions * radial[:, None]
+
+
+@inner
+def separation(space: Space, first: int, second: int) -> float:
+    """The squared distance; in the ball 2 (cosh(distance) - 1), which has no cancellation."""
+    a, b, total = np.uint32(first), np.uint32(second), 0.0
+    for axis in range(space.points.shape[1]):
+        total += (space.points[a, axis] - space.points[b, axis]) ** 2
+    return 4.0 * total / (space.depths[a] * space.depths[b]) if space.hyperbolic else total
+
+
+@inner
+def add_costs(space: Space, members: Int32s, sums: Out[Float64s], products: Out[Float64s]) -> None:
+    """Each member's sum of costs and, in the ball, its product of 1 + separation."""
+    for slot in range(len(members)):
+        sums[slot], products[slot] = 0.0, 1.0
+        for other in range(slot):
+            cost = separation(space, members[slot], members[other])
+            if space.hyperbolic:
+                products[slot] *= 1.0 + cost
+                products[other] *= 1.0 + cost
+                excess = 0.5 * cost + math.sqrt(cost + 0.25 * cost * cost)
+                cost = math.log(1.0 + excess) if excess > 0.01 else math.log1p(excess)
+            sums[slot] += cost
+            sums[other] += cost
+
+
+@inner
+def power_mean(values: Float64s, exponent: float) -> float:
+    least, greatest, total = math.inf, 0.0, 0.0
+    for value in values:
+        least, greatest, total = min(least, value), max(greatest, value), total + value
+    if exponent == 1.0:
+        return total / len(values)
+    unit = greatest if exponent > 0.0 else least  # so that no power overflows
+    if least == greatest or unit == 0.0 or math.isinf(exponent):
+        return unit
+    total = 0.0
+    if abs(exponent) < 1e-3:  # near the geometric mean, powers round to 1
+        for value in values:
+            log = math.log(value / unit)
+            total += math.expm1(exponent * log) if exponent else log
+        total /= len(values)
+        return unit * math.exp(math.log1p(total) / exponent if exponent else total)
+    for value in values:
+        total += _power(value / unit, exponent)
+    return unit * math.exp(math.log(total / len(values)) / exponent)
+
+
+@inner
+def _power(base: float, exponent: float) -> float:
+    whole = abs(exponent) <= 64.0 and exponent == int(exponent)
+    return base ** int(exponent) if whole else base**exponent
+
+
+@kernel
+def _spreads(
+    space: Space,
+    exponent: float,
+    members: Matrix[Int32s],
+    sums: Out[Float64s],
+    products: Out[Float64s],
+    out: Out[Float64s],
+) -> None:
+    for row in range(len(members)):
+        add_costs(space, members[row], sums, products)
+        out[row] = power_mean(sums, exponent)
+
+
+@kernel
+def _ball_gradients(
+    space: Space,
+    exponent: float,
+    members: Matrix[Int32s],
+    slopes: Float64s,
+    sums: Out[Float64s],
+    shares: Out[Float64s],
+    by_point: Out[Matrix[Float64s]],
+    by_log_depth: Out[Float64s],
+) -> None:
+    for row in range(len(members)):
+        add_costs(space, members[row], sums, shares)
+        spread, total = power_mean(sums, exponent), 0.0
+        if spread == 0.0:
+            continue
+        for slot in range(len(sums)):
+            shares[slot] = _power(sums[slot] / spread, exponent - 1.0)
+            total += shares[slot]
+        # At an infinite exponent, only the members that attain the extreme have a share.
+        factor = slopes[row] / (total if math.isinf(exponent) else len(sums))
+        for slot in range(len(sums)):
+            for other in range(slot):
+                a, b = np.uint32(members[row, slot]), np.uint32(members[row, other])
+                apart = separation(space, members[row, slot], members[row, other])
+                if apart > 0.0:
+                    pull = factor * (shares[slot] + shares[other]) / math.sqrt(apart * (apart + 4))
+                    by_log_depth[a] -= pull * apart
+                    by_log_depth[b] -= pull * apart
+                    pull *= 8.0 / (space.depths[a] * space.depths[b])
+                    for axis in range(space.points.shape[1]):
+                        step = pull * (space.points[a, axis] - space.points[b, axis])
+                        by_point[a, axis] += step
+                        by_point[b, axis] -= step

@@ -1,0 +1,183 @@
+"""What the estimators share: the edges to fit, spectral starts, and SciPy's optimisers."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.errors import InputError, warn
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
+from hyperjit.engine.arrays import Float64s, Int32s
+from hyperjit.engine.threads import progress_bar
+from hyperjit.models.geometric.base import checked_sizes
+from hyperjit.models.geometric.candidates import MAX_SIZE, distinct_edges
+from hyperjit.models.geometric.likelihood import Cases, Link, bernoulli
+
+DENSE_EIGENPROBLEM = 400
+_DEFAULT_SIZES = 4
+_LEAST_LOG_SCALE = -690.0
+
+
+def edges_to_fit(
+    H: Hypergraph, sizes: Any, repeats: bool = False, least: int = 2
+) -> dict[int, Int32s]:
+    """The distinct edges of each size: by default, of the four smallest sizes above 1."""
+    H = checked_hypergraph(H).undirected
+    if sizes is None:
+        sizes = 2 + np.flatnonzero(H.layout.size_counts[2 : MAX_SIZE + 1])[:_DEFAULT_SIZES]
+        sizes = sizes if len(sizes) else 2
+    edges = {size: distinct_edges(H, size, repeats) for size in checked_sizes(sizes, least=least)}
+    edges = {size: members for size, members in edges.items() if len(members)}
+    if not edges:
+        raise InputError(f"there are no edges to fit, of the sizes {checked_sizes(sizes, None, 1)}")
+    if (used := sum(map(len, edges.values()))) < H.num_edges:
+        warn(
+            f"fitted to {used:,} of {H.num_edges:,} edges: "
+            f"the distinct ones of size {', '.join(map(str, edges))}"
+        )
+    return edges
+
+
+def co_membership(
+    edges: dict[int, Int32s], num_nodes: int, weight: Callable[[int], float] = lambda size: 1.0
+) -> Any:
+    """The sparse matrix whose entry i, j adds up the weights of the edges that hold both nodes."""
+    from scipy.sparse import csr_array
+
+    matrix = csr_array((num_nodes, num_nodes))
+    for size, members in edges.items():
+        first, second = (members[:, side].ravel() for side in np.triu_indices(size, 1))
+        matrix += csr_array((weight(size) * (first != second), (first, second)), matrix.shape)
+    return matrix + matrix.T
+
+
+def leading_vectors(
+    matrix: Any, count: int, rng: np.random.Generator, *, absolute: bool = True
+) -> Float64s:
+    """The eigenvectors of the largest eigenvalues, largest first, with entries of about 1."""
+    from scipy.sparse.linalg import eigsh
+
+    side = matrix.shape[0]
+    if not matrix.count_nonzero():
+        return rng.normal(size=(side, count))
+    if side <= max(DENSE_EIGENPROBLEM, count + 1):
+        values, vectors = np.linalg.eigh(matrix.toarray())
+    else:
+        which = "LM" if absolute else "LA"
+        values, vectors = eigsh(matrix, count, which=which, v0=rng.normal(size=side), tol=1e-4)
+    vectors = vectors[:, np.argsort(-abs(values) if absolute else -values)[:count]]
+    vectors = np.pad(vectors, [(0, 0), (0, count - vectors.shape[1])])
+    return vectors * np.where((vectors**3).sum(axis=0) < 0, -1, 1) * math.sqrt(side)
+
+
+def node_degrees(edges: dict[int, Int32s], num_nodes: int) -> Float64s:
+    members = np.concatenate([table.ravel() for table in edges.values()])
+    return np.bincount(members, minlength=num_nodes).astype(np.float64)
+
+
+class Search:
+    """Maximise by rounds of L-BFGS. Between rounds, the caller may draw fresh controls."""
+
+    def __init__(self, exact: bool, max_iterations: int, tolerance: float) -> None:
+        self._limit = checks.integer("max_iterations", max_iterations, 1)
+        self._tolerance = checks.number("tolerance", tolerance, 0)
+        # A long climb on sampled controls would fit their noise, which also hides small gains.
+        self._length, self._patience = (50, 1) if exact else (10, 3)
+        self._best, self._stalled, self._steps = -math.inf, 0, 0
+
+    def rounds(self) -> Iterator[None]:
+        with progress_bar("fitting", self._limit) as advance:
+            for done in range(0, self._limit, self._length):
+                if self._stalled < self._patience:
+                    self._steps = min(self._length, self._limit - done)
+                    yield
+                    advance(self._steps)
+
+    def climb(
+        self,
+        objective: Callable[..., Sequence[Any]],
+        start: Sequence[Any],
+        units: Sequence[Any],
+        bounds: Sequence[tuple[Any, Any]] | None = None,
+    ) -> list[Float64s]:
+        """One round. `objective(*arrays)` gives its value, then its gradient by each array.
+
+        `units` are steps in each array that change the value about equally.
+        """
+        from scipy.optimize import Bounds, minimize
+
+        shapes = [np.shape(array) for array in start]
+        cuts = np.cumsum([math.prod(shape) for shape in shapes])[:-1]
+
+        def packed(arrays: Sequence[Any]) -> Float64s:
+            pairs = zip(arrays, shapes, strict=True)
+            return np.concatenate([np.broadcast_to(*pair).ravel() for pair in pairs])
+
+        def unpacked(vector: Float64s) -> list[Float64s]:
+            return list(map(np.reshape, np.split(vector * unit, cuts), shapes))
+
+        def loss(vector: Float64s) -> tuple[float, Float64s]:
+            value, *gradients = objective(*unpacked(vector))
+            values.append(value)
+            return -value, -packed(gradients) * unit
+
+        unit = packed(units)
+        values: list[float] = []
+        box = bounds and Bounds(*(packed(side) / unit for side in zip(*bounds, strict=True)))
+        options = {"maxiter": self._steps, "ftol": self._tolerance / 100, "maxcor": 6}
+        found = minimize(
+            loss, packed(start) / unit, jac=True, method="L-BFGS-B", bounds=box, options=options
+        )
+        # Only a round's first value is free of the noise that the round goes on to fit.
+        gained = values[0] - self._best > self._tolerance * abs(values[0])
+        self._best, self._stalled = max(self._best, values[0]), 0 if gained else self._stalled + 1
+        return unpacked(found.x)
+
+
+def falling_root(
+    function: Callable[[float], float],
+    guess: float,
+    low: float,
+    high: float,
+    tolerance: float = 1e-9,
+) -> float:
+    """Where a falling function crosses 0, or the end of the range that comes nearest to it."""
+    from scipy.optimize import brentq
+
+    function = cache(function)
+    here = min(max(guess, low), high)
+    step = 1.0 if function(here) > 0 else -1.0
+    while (there := min(max(here + step, low), high)) != here:
+        if function(there) * step <= 0:
+            return brentq(function, here, there, xtol=tolerance)
+        here, step = there, 2 * step
+    return here
+
+
+def best_scale(
+    cases: list[Cases], size: int, scores: Callable[[Int32s], Float64s], high: float
+) -> float:
+    """The likeliest scale of a logistic link for one size, up to `high`."""
+    scored = [(part, scores(part.members)) for part in cases if part.size == size]
+    present = sum(min(part.present, len(part.members)) for part, _ in scored)
+    most: float = sum(float(part.weights @ Link().chances(values)) for part, values in scored)
+
+    def slope(log_scale: float) -> float:
+        return sum(bernoulli(*pair, Link(math.exp(log_scale)))[2] for pair in scored)
+
+    guess = math.log(present / max(most, 1e-300))
+    return min(math.exp(falling_root(slope, guess, _LEAST_LOG_SCALE, math.log(high))), high)
+
+
+def offset_for(scores: Float64s, weights: Float64s, link: Link, wanted: float) -> float:
+    """What to add to every score, for the weighted chances to add up to `wanted`."""
+
+    def shortfall(offset: float) -> float:
+        return math.log(wanted / max(weights @ link.chances(scores + offset), wanted * 1e-300))
+
+    top = float(scores.max())
+    guess = math.log(wanted / (link.scale * weights @ np.exp(scores - top))) - top
+    return falling_root(shortfall, guess, -750 - top, 750 - float(scores.min()), 1e-6)

@@ -1,0 +1,155 @@
+"""The hypergraph embedding model of Zhen and Wang (2023)."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.engine.arrays import Float64s, Int64s
+from hyperjit.engine.random import Seed
+from hyperjit.models.geometric.base import DERIVED, PerSize, at_size, checked_sizes, per_size
+from hyperjit.models.geometric.blocks import Law
+from hyperjit.models.geometric.candidates import count_sets
+from hyperjit.models.geometric.fitting import (
+    Search,
+    best_scale,
+    co_membership,
+    edges_to_fit,
+    leading_vectors,
+    node_degrees,
+)
+from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
+from hyperjit.models.geometric.tensor_model import TensorModel
+from hyperjit.models.geometric.tensors import diagonal_tensor, tensor_gradients, tensor_scores
+
+_MAX_FITTED_COORDINATE = 10.0
+
+
+class HEM(TensorModel):
+    """Simple hypergraphs of several sizes, with a chance set by products of coordinates.
+
+    Each set of k distinct nodes, for k in `sizes`, is an edge independently, with probability
+    `sparsity / (1 + exp(-score))`. The score multiplies the members' coordinates on each axis and
+    adds the products. A set below the largest size is padded with a null node at
+    (1, ..., 1) / sqrt(dimensions).
+
+    Reconstructed from Zhen and Wang (2023), "Community detection in general hypergraph via graph
+    embedding", which has one `sparsity`; here it may also map each size to its own. If it is left
+    out, each size gets an equal share of `mean_degree`.
+
+    >>> H = HEM(num_nodes=200, mean_degree=30).sample(rng=0)
+    >>> found = HEM.fit(H, num_classes=2).labels
+    >>> bool(abs(np.corrcoef(found, H.node_attrs["label"])[0, 1]) > 0.9)
+    True
+    """
+
+    sizes: tuple[int, ...] = DERIVED
+    sparsity: PerSize | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        sizes = checked_sizes(self.sizes, self.sparsity, least=1)
+        self._set(sizes=sizes, sparsity=per_size("sparsity", self.sparsity, sizes, 1))
+        self._check_density("sparsity")
+
+    @classmethod
+    def fit(
+        cls,
+        H: Hypergraph,
+        *,
+        num_classes: int = 2,
+        dimensions: int | None = None,
+        sizes: Any = None,
+        penalty: float = 1.0,
+        max_iterations: int = 200,
+        tolerance: float = 1e-6,
+        rng: Seed = 0,
+        threads: int | None = None,
+    ) -> Self:
+        """Embed the nodes, and find `num_classes` communities: the result's `labels`.
+
+        This maximises the log-likelihood of the distinct edges of `sizes` (by default the four
+        smallest above 1), less `penalty` times each node's squared distance from the centre of its
+        community. `dimensions` is by default `num_classes`.
+        """
+        edges, rng = edges_to_fit(H, sizes, least=1), checks.generator(rng)
+        num_nodes, penalty = H.num_nodes, checks.number("penalty", penalty, 0)
+        num_classes = checks.integer("num_classes", num_classes, 1, num_nodes)
+        dimensions = num_classes if dimensions is None else dimensions
+        dimensions = checks.integer("dimensions", dimensions, 1, num_nodes)
+
+        data = CaseControl(edges, num_nodes, False, threads)
+        positions = leading_vectors(co_membership(edges, num_nodes), dimensions, rng)
+        sparsity = {k: min(1, 2 * len(edges[k]) / count_sets(num_nodes, k, False)) for k in edges}
+        start = cls(positions=positions, sparsity=sparsity, nodes=H.node_table)
+        units = [(1 + node_degrees(edges, num_nodes))[:, None] ** -0.5]
+        bounds = [(-_MAX_FITTED_COORDINATE, _MAX_FITTED_COORDINATE)]
+
+        search = Search(data.exact, max_iterations, tolerance)
+        labels = _k_means(positions, num_classes, None, rng)
+        for _ in search.rounds():
+            cases = data.cases(partial(replace(start, positions=positions)._controls, rng=rng))
+            objective = partial(start._objective, data, cases, labels, penalty)
+            (positions,) = search.climb(objective, [positions], units, bounds)
+            labels = _k_means(positions, num_classes, labels, rng)
+
+        model = replace(start, positions=positions, labels=labels, num_classes=num_classes)
+        cases = data.cases(partial(model._controls, rng=rng), effort=4)
+        return replace(model, sparsity={k: best_scale(cases, k, model._scores, 1) for k in edges})
+
+    @property
+    def _sizes(self) -> tuple[int, ...]:
+        return self.sizes
+
+    def _law(self, size: int) -> Law:
+        padding = self.dimensions ** ((size - self.sizes[-1]) / 2)
+        tensor = diagonal_tensor(self.dimensions, size, padding)
+        return Law(tensor, 0.0, Link(at_size(self.sparsity, size)), False)
+
+    def _drawn(self, places: Float64s, rng: np.random.Generator) -> dict[str, Any]:
+        return {"positions": self._near_axes(places, 2.5, -0.6, rng, 0.2)}
+
+    def _solved(self) -> dict[str, Any]:
+        return self._solved_sparsity() if self.sparsity is None else {}
+
+    def _objective(
+        self,
+        data: CaseControl,
+        cases: list[Cases],
+        labels: Int64s,
+        penalty: float,
+        positions: Float64s,
+    ) -> list[Any]:
+        def terms(part: Cases) -> list[Any]:
+            tensor, _, link, _ = self._law(part.size)
+            value, slopes, _ = bernoulli(part, tensor_scores(tensor, positions, part.members), link)
+            return [value, tensor_gradients(tensor, positions, part.members, slopes)[0]]
+
+        value, gradient = data.total(terms, cases)
+        away = positions - _centres(positions, labels)[labels]
+        return [value - penalty * (away**2).sum(), gradient - 2 * penalty * away]
+
+
+def _centres(positions: Float64s, labels: Int64s) -> Float64s:
+    sums = np.column_stack([np.bincount(labels, column) for column in positions.T])
+    return sums / np.bincount(labels)[:, None]
+
+
+def _k_means(
+    positions: Float64s, count: int, labels: Int64s | None, rng: np.random.Generator
+) -> Int64s:
+    """Improve on `labels`, or else on several random starts. No class is left empty."""
+    from scipy.cluster.vq import kmeans, vq
+
+    def cluster(start: Float64s) -> tuple[Float64s, float]:
+        return kmeans(positions, start) if start.size > 1 else (start, 0.0)
+
+    starts = [
+        rng.choice(positions, count, replace=False) for _ in range(8 if labels is None else 1)
+    ]
+    starts += [] if labels is None else [_centres(positions, labels)]
+    centres, _ = min(map(cluster, starts), key=lambda found: found[1])
+    return np.unique(vq(positions, centres)[0], return_inverse=True)[1]

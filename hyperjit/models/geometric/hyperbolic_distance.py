@@ -1,0 +1,225 @@
+"""The hyperbolic model of Fritz, Yuan and Schweinberger (2025)."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.engine.arrays import Float64s, Int32s
+from hyperjit.engine.coins import kappa
+from hyperjit.engine.random import Seed
+from hyperjit.models.geometric.base import (
+    DEFAULT_DEGREE,
+    PerSize,
+    at_size,
+    checked_sizes,
+    per_size,
+    positive,
+)
+from hyperjit.models.geometric.distance_model import DistanceModel
+from hyperjit.models.geometric.distances import (
+    Space,
+    ball,
+    check_radii,
+    disc_radii,
+    lengths,
+    spread_gradient,
+    spreads,
+)
+from hyperjit.models.geometric.fitting import (
+    Search,
+    best_scale,
+    co_membership,
+    edges_to_fit,
+    leading_vectors,
+    node_degrees,
+)
+from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
+from hyperjit.models.geometric.stars import Law
+
+MAX_RADIUS = 30.0
+"""Farther out, a float's rounding of the direction moves a point by a noticeable distance."""
+_MAX_FITTED_SPARSITY = 0.999
+_MAX_STEP = 1.0
+
+
+class HyperbolicDistance(DistanceModel):
+    """Simple hypergraphs whose edges join nodes that are close in hyperbolic space.
+
+    Each set of distinct nodes with a size in `sizes` is an edge independently, with probability
+    `2 * sparsity / (1 + exp(D))`. D is the power mean, with `exponent`, of each member's summed
+    distance to the others. At the default, a smooth minimum, one central member holds a group
+    together. A position is its direction from the origin times its distance, at most 30.
+
+    Reconstructed from Fritz, Yuan and Schweinberger (2025), "Scalable sample-to-population
+    estimation of hyperbolic space models for hypergraphs". `sparsity` may map each size to its own;
+    if it is left out, each size gets an equal share of `mean_degree`. Drawn positions are uniform
+    in a disc of `radius`, by default one that suits the degree.
+
+    >>> model = HyperbolicDistance(positions=[-1, 0, 1], sparsity={3: 1})
+    >>> model.probabilities(Hypergraph([[0, 1, 2]])).round(6)
+    array([0.215704])
+    """
+
+    sparsity: PerSize | None = None
+    exponent: float = -20.0
+    radius: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        sizes = checked_sizes(self.sizes, self.sparsity)
+        infinite = isinstance(self.exponent, float) and math.isinf(self.exponent)
+        self._set(
+            sizes=sizes,
+            sparsity=per_size("sparsity", self.sparsity, sizes, 1),
+            exponent=float(self.exponent) if infinite else checks.number("exponent", self.exponent),
+            radius=None if self.radius is None else positive("radius", self.radius, MAX_RADIUS),
+        )
+        self._check_density("sparsity")
+        if self.positions is not None:
+            check_radii(self.positions, MAX_RADIUS)
+
+    @classmethod
+    def fit(
+        cls,
+        H: Hypergraph,
+        *,
+        dimensions: int = 2,
+        sizes: Any = None,
+        exponent: float = -20.0,
+        restarts: int = 1,
+        max_iterations: int = 200,
+        tolerance: float = 1e-6,
+        rng: Seed = 0,
+        threads: int | None = None,
+    ) -> Self:
+        """Maximise the likelihood of the distinct edges of `sizes`, by default the four smallest.
+
+        The first of the `restarts` is spectral, and the others are random. Positions are identified
+        only up to an isometry, so compare distances.
+        """
+        edges, rng = edges_to_fit(H, sizes), checks.generator(rng)
+        dimensions = checks.integer("dimensions", dimensions, 1, H.num_nodes)
+        data = CaseControl(edges, H.num_nodes, False, threads)
+        found = []
+        for restart in range(checks.integer("restarts", restarts, 1)):
+            shape = H.num_nodes, dimensions
+            start = rng.normal(0, 0.3, shape) if restart else _spectral_start(edges, shape, rng)
+            model = cls(
+                positions=start,
+                sizes=tuple(edges),
+                sparsity=0.5,
+                exponent=exponent,
+                nodes=H.node_table,
+            )
+            found.append(model._climbed(data, Search(data.exact, max_iterations, tolerance), rng))
+        return max(found, key=lambda pair: pair[1])[0]
+
+    def _law(self, size: int) -> Law:
+        # D is at least the least of the sums, and from an exponent of 1 at least their mean. The
+        # hazard over exp(-D) is greatest either at D = 0 or in the limit of large D.
+        sparsity = at_size(self.sparsity, size)
+        envelope = sparsity * max(2.0, float(kappa(sparsity))) / (size if self.exponent >= 1 else 1)
+        return Law(size, 2 * sparsity, rate=1.0, exponent=self.exponent, envelope=envelope)
+
+    def _embedded(self) -> Space:
+        return ball(self._points)
+
+    def _drawn(self, places: Float64s, rng: np.random.Generator) -> dict[str, Any]:
+        growth = max(self.dimensions - 1, 1)
+        crowd = self.num_nodes / (self.mean_degree or DEFAULT_DEGREE)
+        radius = self.radius or min(math.log1p(crowd) / min(growth, 2), MAX_RADIUS)
+        radii = disc_radii(self.num_nodes, radius * (1 - 1e-12), growth, rng)
+        turns = 2 * math.pi * places
+        directions = np.column_stack([np.sin(turns), np.cos(turns)])[:, : self.dimensions]
+        if self.dimensions > 2:  # a Gaussian vector, whose angle in the first plane is the place
+            directions *= rng.rayleigh(size=(self.num_nodes, 1))
+            others = rng.normal(size=(self.num_nodes, self.dimensions - 2))
+            directions = np.hstack([directions, others])
+        return {"positions": directions * (radii / lengths(directions))[:, None]}
+
+    def _solved(self) -> dict[str, Any]:
+        return self._solved_sparsity() if self.sparsity is None else {}
+
+    def _climbed(
+        self, data: CaseControl, search: Search, rng: np.random.Generator
+    ) -> tuple[Self, float]:
+        """The model at the maximum nearest to this one, and its log-likelihood."""
+        degrees = node_degrees(data.edges, self.num_nodes)
+        units = [(1 + degrees)[:, None] ** -0.5, [len(data.edges[k]) ** -0.5 for k in self.sizes]]
+        bounds = [(-_MAX_STEP, _MAX_STEP), (-690, math.log(_MAX_FITTED_SPARSITY))]
+        model = self._with_best_sparsity(data.cases(partial(self._controls, rng=rng)))
+        for _ in search.rounds():
+            objective = partial(
+                model._objective, data, data.cases(partial(model._controls, rng=rng))
+            )
+            start = [np.zeros_like(model._points), np.log([*map(model._sparsity, self.sizes)])]
+            steps, logs = search.climb(objective, start, units, bounds)
+            positions = model._points + model._stretched(steps)
+            positions *= np.minimum(1, (MAX_RADIUS - 1) / lengths(positions))[:, None]
+            sparsity = dict(zip(self.sizes, np.exp(logs), strict=True))
+            model = replace(model, positions=positions, sparsity=sparsity)
+        # The last controls are flattered by the fit, so the density is set on fresh ones.
+        cases = data.cases(partial(model._controls, rng=rng), effort=2)
+        model = model._with_best_sparsity(cases)
+        return model, model._likelihood(data, cases)
+
+    def _sparsity(self, size: int) -> float:
+        return at_size(self.sparsity, size)
+
+    def _with_best_sparsity(self, cases: list[Cases]) -> Self:
+        high = 2 * _MAX_FITTED_SPARSITY
+        sparsity = {k: best_scale(cases, k, self._scores, high) / 2 for k in self.sizes}
+        return self._changed(sparsity=sparsity)
+
+    def _stretched(self, steps: Float64s) -> Float64s:
+        """Turn steps of hyperbolic length into changes of position. The map is symmetric."""
+        radii = lengths(self._points)[:, None]
+        outward = self._points * (steps * self._points).sum(axis=1, keepdims=True) / radii**2
+        return outward + (steps - outward) * (radii / np.sinh(radii))
+
+    def _objective(
+        self, data: CaseControl, cases: list[Cases], steps: Float64s, log_sparsity: Float64s
+    ) -> list[Any]:
+        """The log-likelihood after the steps, less a wall that stops isolated nodes drifting."""
+        positions = self._points + self._stretched(steps)
+        space = ball(positions)
+
+        def terms(part: Cases) -> list[Any]:
+            which = np.equal(self.sizes, part.size)
+            scores = -spreads(space, self.exponent, part.members)
+            link = Link(2 * math.exp(log_sparsity @ which))
+            value, slopes, by_scale = bernoulli(part, scores, link)
+            gradient = spread_gradient(positions, space, self.exponent, part.members, -slopes)
+            return [value, gradient, by_scale * which]
+
+        value, gradient, by_sparsity = data.total(terms, cases)
+        radii = lengths(positions)
+        excess = np.maximum(radii - 4 - math.log(self.num_nodes), 0)
+        gradient -= positions * (2 * excess / radii)[:, None]
+        return [value - excess @ excess, self._stretched(gradient), by_sparsity]
+
+
+def _spectral_start(
+    edges: dict[int, Int32s], shape: tuple[int, int], rng: np.random.Generator
+) -> Float64s:
+    """Directions from the normalised co-membership matrix, and nodes of high degree innermost."""
+    from scipy.sparse import diags_array
+
+    num_nodes, dimensions = shape
+    adjacency = co_membership(edges, num_nodes, lambda size: 1 / (size - 1))
+    degrees = node_degrees(edges, num_nodes)
+    scale = diags_array((degrees + 0.1 * degrees.mean()) ** -0.5)
+    vectors = leading_vectors(scale @ adjacency @ scale, dimensions + 1, rng, absolute=False)
+    directions = vectors[:, 1:] + rng.normal(0, 1e-3, shape)
+    if dimensions == 2:  # eigenvectors get the order round the circle right, but not the spacing
+        ranks = np.argsort(np.argsort(np.arctan2(*directions.T)))
+        turns = 2 * math.pi * ranks / num_nodes
+        directions = np.column_stack([np.sin(turns), np.cos(turns)])
+    radius = math.log1p(num_nodes / degrees.mean())
+    radii = np.maximum(radius - np.log((1 + degrees) / (1 + degrees.mean())), 0.1)
+    return directions * (np.minimum(radii, MAX_RADIUS - 1) / lengths(directions))[:, None]

@@ -1,0 +1,177 @@
+"""The estimator of the latent incidence model.
+
+Nodes and edges are numbered together, nodes first, so that an incidence is a pair with a score.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.engine.arrays import Float64s, Int32s
+from hyperjit.engine.rows import Rows, distinct_rows, row_of_values
+from hyperjit.engine.threads import thread_count
+from hyperjit.engine.tree import build_tree
+from hyperjit.models.base import Request
+from hyperjit.models.geometric.candidates import Weighted, as_rows
+from hyperjit.models.geometric.fitting import DENSE_EIGENPROBLEM, Search
+from hyperjit.models.geometric.incidences import sample_incidences, with_constant
+from hyperjit.models.geometric.likelihood import Cases, Link, bernoulli, contrast, total
+from hyperjit.models.geometric.tensors import diagonal_tensor, tensor_gradients, tensor_scores
+
+LISTED_PAIRS = 500_000
+_CONTROLS_PER_CASE = 4
+_MAX_LEVEL = 30.0
+
+
+def fit_incidences(
+    H: Hypergraph,
+    dimensions: int,
+    penalty: float,
+    new_search: Callable[[bool], Search],
+    rng: np.random.Generator,
+    threads: int | None,
+) -> tuple[Float64s, Float64s, Float64s]:
+    """Each node's level (offset plus popularity), the nodes' positions and the edges'."""
+    num_nodes, request = H.num_nodes, Request(rng, thread_count(threads), False)
+    count = num_nodes + H.num_edges
+    present = distinct_rows(as_rows(_pairs(H.rows, num_nodes)), count).values.reshape(-1, 2)
+    totals = np.bincount(present.ravel(), minlength=count)
+    degrees = totals[:num_nodes]
+    flat = np.log((degrees + 0.5) / (H.num_edges - degrees + 0.5))
+    levels, positions = flat, _start(present, num_nodes, H.num_edges, dimensions, rng)
+
+    listed = None
+    if num_nodes * H.num_edges <= max(LISTED_PAIRS, 10 * len(present)):
+        pairs = np.mgrid[:num_nodes, num_nodes:count].reshape(2, -1).T.astype(np.int32, order="C")
+        listed = contrast(present, Weighted(pairs, np.ones(len(pairs))), count)
+
+    def cases(effort: int) -> list[Cases]:
+        if listed:
+            return listed
+        size, odds = len(present) / H.num_edges, effort * _CONTROLS_PER_CASE
+        return contrast(present, _controls(flat, levels, positions, size, odds, request), count)
+
+    search = new_search(listed is not None)
+    units = [(1.0 + degrees) ** -0.5, (penalty + totals)[:, None] ** -0.5]
+    for _ in search.rounds():
+        objective = partial(_objective, cases(1), penalty, threads)
+        levels, positions = search.climb(objective, [levels, positions], units)
+        levels = levels.clip(-_MAX_LEVEL, _MAX_LEVEL)
+    levels = _matched_levels(cases(3), levels, positions, degrees)
+    return _normalised(levels, positions[:num_nodes], positions[num_nodes:])
+
+
+def _pairs(rows: Rows, num_nodes: int) -> Int32s:
+    return np.column_stack([rows.values, num_nodes + row_of_values(rows.indptr)])
+
+
+def _vectors(levels: Float64s, positions: Float64s) -> Float64s:
+    return with_constant(positions, np.append(levels, np.ones(len(positions) - len(levels))))
+
+
+def _scores(vectors: Float64s, pairs: Int32s) -> Float64s:
+    return tensor_scores(diagonal_tensor(vectors.shape[1], 2), vectors, pairs)
+
+
+def _start(
+    pairs: Int32s, num_nodes: int, num_edges: int, dimensions: int, rng: np.random.Generator
+) -> Float64s:
+    """Singular vectors of the incidence matrix, with its rows centred and scaled, kept short."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.linalg import aslinearoperator, svds
+
+    nodes, edges = pairs[:, 0], pairs[:, 1] - num_nodes
+    degrees = np.bincount(nodes, minlength=num_nodes)
+    scale = (degrees + degrees.mean()) ** -0.5
+    matrix = csr_array((scale[nodes], (nodes, edges)), (num_nodes, num_edges))
+    means = (scale * degrees / num_edges)[:, None]
+    if min(matrix.shape) <= dimensions + 1 or math.prod(matrix.shape) <= DENSE_EIGENPROBLEM**2:
+        left, _, right = np.linalg.svd(matrix.toarray() - means, full_matrices=False)
+    else:
+        row_means = aslinearoperator(means) @ aslinearoperator(np.ones((1, num_edges)))
+        start = rng.normal(size=min(matrix.shape))
+        left, _, right = svds(aslinearoperator(matrix) - row_means, dimensions, tol=1e-2, v0=start)
+    found = np.vstack([left * math.sqrt(num_nodes), right.T * math.sqrt(num_edges)])[:, :dimensions]
+    positions = rng.normal(0, 0.01, (num_nodes + num_edges, dimensions))
+    positions[:, : found.shape[1]] += np.tanh(found) / math.sqrt(dimensions)
+    return positions
+
+
+def _controls(
+    flat: Float64s,
+    levels: Float64s,
+    positions: Float64s,
+    mean_size: float,
+    odds: float,
+    request: Request,
+) -> Weighted:
+    """Pairs drawn at raised odds from the current fit, and from one without positions.
+
+    The first sample finds the pairs that matter now, and the second those that may come to.
+    """
+    num_nodes, shift = len(levels), math.log(odds)
+    fits = _vectors(levels, positions), _vectors(flat, positions[:, :0])
+    samples = [
+        sample_incidences(
+            build_tree(fit[:num_nodes], 16), fit[num_nodes:], shift, odds * mean_size, request
+        )
+        for fit in fits
+    ]
+    pairs = np.concatenate([_pairs(rows, num_nodes) for rows in samples])
+    now, later = (Link().chances(_scores(fit, pairs) + shift) for fit in fits)
+    return Weighted(pairs, 1 / (now + later))
+
+
+def _objective(
+    cases: list[Cases], penalty: float, threads: int | None, levels: Float64s, positions: Float64s
+) -> list[Any]:
+    vectors = _vectors(levels, positions)
+    tensor = diagonal_tensor(vectors.shape[1], 2)
+
+    def terms(part: Cases) -> list[Any]:
+        value, slopes, _ = bernoulli(part, _scores(vectors, part.members), Link())
+        return [value, tensor_gradients(tensor, vectors, part.members, slopes)[0]]
+
+    value, gradient = total(terms, cases, threads)
+    value -= penalty / 2 * (positions**2).sum()
+    return [value, gradient[: len(levels), 0], gradient[:, 1:] - penalty * positions]
+
+
+def _matched_levels(
+    cases: list[Cases], levels: Float64s, positions: Float64s, degrees: Any
+) -> Float64s:
+    """Give each node its observed degree in expectation, by damped Newton steps."""
+    vectors = _vectors(np.zeros_like(levels), positions)
+    nodes = np.concatenate([part.members[:, 0] for part in cases])
+    weights = np.concatenate([part.weights for part in cases])
+    scores = np.concatenate([_scores(vectors, part.members) for part in cases])
+    levels = np.where(degrees > 0, levels, -_MAX_LEVEL)
+    for _ in range(50):
+        chances = Link().chances(scores + levels[nodes])
+        gap = degrees - np.bincount(nodes, weights * chances, len(levels))
+        if abs(gap).max() < 1e-6:
+            break
+        curvature = np.bincount(nodes, weights * chances * (1 - chances), len(levels))
+        levels = (levels + (gap / (curvature + 1e-12)).clip(-1, 1)).clip(-_MAX_LEVEL, _MAX_LEVEL)
+    return levels
+
+
+def _normalised(
+    levels: Float64s, nodes: Float64s, edges: Float64s
+) -> tuple[Float64s, Float64s, Float64s]:
+    """Centre the edges and balance the two sets of positions, without changing any score."""
+    centre = edges.mean(axis=0)
+    (node_basis, node_factor), (edge_basis, edge_factor) = map(
+        np.linalg.qr, (nodes, edges - centre)
+    )
+    left, values, right = np.linalg.svd(node_factor @ edge_factor.T, full_matrices=False)
+    balance, padding = (len(nodes) / len(edges)) ** 0.25, [(0, 0), (0, len(centre) - len(values))]
+    return (
+        levels + nodes @ centre,
+        np.pad(node_basis @ left * np.sqrt(values) * balance, padding),
+        np.pad(edge_basis @ right.T * np.sqrt(values) / balance, padding),
+    )

@@ -1,0 +1,229 @@
+"""The latent embedding model of Wu, Xu and Zhu (2025), in which edges have positions too."""
+
+import math
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.errors import InfeasibleError, InputError
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
+from hyperjit.engine.arrays import Float64s
+from hyperjit.engine.random import Seed
+from hyperjit.engine.rows import repeats_in_rows, row_of_values
+from hyperjit.engine.threads import run_chunks
+from hyperjit.engine.tree import Tree, build_tree
+from hyperjit.models.base import Request
+from hyperjit.models.geometric.base import DERIVED, MAX_COORDINATE, Geometric, coordinates
+from hyperjit.models.geometric.fitting import Search, offset_for
+from hyperjit.models.geometric.incidence_fit import fit_incidences
+from hyperjit.models.geometric.incidences import sample_incidences, with_constant
+from hyperjit.models.geometric.likelihood import Link
+from hyperjit.models.null.arguments import same_nodes
+
+_DEFAULT_SIZE = 5.0
+_PROBES = 1 << 15
+_SCORING_POSITIONS = 1000
+_BLOCK = 1 << 18
+
+
+class LatentIncidence(Geometric):
+    """Each node joins each edge independently, with a chance set by the positions of both.
+
+    Node i joins edge e with probability `1 / (1 + exp(-s))`, where
+    `s = offset + popularity[i] + positions[i] @ edge_positions[e]`. Empty, one-node and parallel
+    edges all occur and are kept, so that edge e has row e of `edge_positions`.
+
+    The probability is that of Wu, Xu and Zhu (2025), "A general latent embedding approach for
+    modeling non-uniform high-dimensional sparse hypergraphs with multiplicity"; the estimator is
+    reconstructed. An `offset` that is left out follows from `mean_size`, by default 5. Drawn edges,
+    by default two per node, fall in the same groups as drawn nodes.
+
+    >>> H = LatentIncidence(num_nodes=300, num_edges=1000, mean_size=4).sample(rng=0)
+    >>> H.edge_attrs["position"].shape, round(H.sizes.mean())
+    ((1000, 2), 4)
+    """
+
+    num_edges: int = DERIVED
+    edge_positions: Float64s | None = None
+    popularity: Float64s | None = None
+    offset: float | None = None
+    mean_size: float | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.num_edges is not None:
+            self._set(num_edges=checks.integer("num_edges", self.num_edges, 1))
+        if (self.positions is None) != (self.edge_positions is None):
+            raise InputError("give both positions and edge_positions, or neither")
+        if self.edge_positions is not None:
+            given = coordinates(
+                "edge_positions", self.edge_positions, self.num_edges, self.dimensions
+            )
+            self._set(edge_positions=given, num_edges=len(given))
+        elif self.num_edges is None:
+            self._set(num_edges=min(2 * self.num_nodes, checks.MAX_COUNT))
+        limits = -MAX_COORDINATE, MAX_COORDINATE
+        if self.popularity is not None:
+            shape = (self.num_nodes,)
+            self._set(
+                popularity=checks.numbers("popularity", self.popularity, *limits, shape=shape)
+            )
+        if self.offset is not None:
+            self._set(offset=checks.number("offset", self.offset, *limits))
+        if self.mean_size is not None:
+            self._set(mean_size=checks.number("mean_size", self.mean_size, 0, strict=True))
+            if self.offset is not None:
+                raise InputError("give mean_size or offset, not both")
+            if self.mean_size >= self.num_nodes:
+                raise InfeasibleError(
+                    f"mean_size={self.mean_size:g} needs more than {self.num_nodes:,} nodes"
+                )
+
+    @classmethod
+    def fit(
+        cls,
+        H: Hypergraph,
+        *,
+        dimensions: int = 2,
+        penalty: float = 1.0,
+        max_iterations: int = 200,
+        tolerance: float = 1e-6,
+        rng: Seed = 0,
+        threads: int | None = None,
+    ) -> Self:
+        """Maximise the log-likelihood, less `penalty` / 2 times the sum of all squared coordinates.
+
+        Without a penalty, sparse data drive the positions to infinity. The edge positions come out
+        centred, and both sets have the same diagonal second moments; only signs stay free.
+        """
+        H, rng = checked_hypergraph(H).undirected, checks.generator(rng)
+        if not H.num_incidences:
+            raise InputError("there are no incidences to fit")
+        dimensions = checks.integer("dimensions", dimensions, 1)
+        checks.affordable("the fit", output=dimensions * (H.num_nodes + H.num_edges), force=False)
+        penalty = checks.number("penalty", penalty, 0, strict=True)
+        levels, positions, edge_positions = fit_incidences(
+            H,
+            dimensions,
+            penalty,
+            partial(Search, max_iterations=max_iterations, tolerance=tolerance),
+            rng,
+            threads,
+        )
+        return cls(
+            positions=positions,
+            edge_positions=edge_positions,
+            popularity=levels - levels.mean(),
+            offset=float(levels.mean()),
+            nodes=H.node_table,
+        )
+
+    def log_likelihood(
+        self, H: Hypergraph, *, threads: int | None = None, force: bool = False
+    ) -> float:
+        """The exact log-likelihood of `H`, whose edges must be in the order of the model's."""
+        model, H = self._fixed, same_nodes(H, self.num_nodes)
+        if H.num_edges != self.num_edges:
+            raise InputError(
+                f"the model has {self.num_edges:,} edges, but the hypergraph has {H.num_edges:,}"
+            )
+        if repeats_in_rows(H.rows, H.num_nodes).any():
+            return -math.inf
+        checks.affordable("the likelihood", steps=20.0 * H.num_nodes * H.num_edges, force=force)
+        joined = (
+            model._node_vectors[H.indices] * model._edge_vectors[row_of_values(H.indptr)]
+        ).sum()
+        return float(joined - model._normalisers(model._edge_vectors, threads).sum())
+
+    def score_edges(self, candidates: Hypergraph) -> Float64s:
+        """The log-chance of each node set, for a new edge placed like one of the model's.
+
+        That averages over the edge positions: over 1,000 evenly spaced rows, if there are more.
+        """
+        from scipy.special import logsumexp
+
+        model, H = self._fixed, same_nodes(candidates, self.num_nodes)
+        places = model._edge_vectors[:: -(-self.num_edges // _SCORING_POSITIONS)]
+        normalisers = model._normalisers(places, None) + math.log(len(places))
+        edges, columns = row_of_values(H.indptr), model._node_vectors[H.indices].T
+        sums = np.column_stack([np.bincount(edges, column, H.num_edges) for column in columns])
+        parts = run_chunks(
+            lambda start, stop: logsumexp(sums[start:stop] @ places.T - normalisers, axis=1),
+            H.num_edges,
+            _BLOCK // len(places),
+            threads=None,
+        )
+        return np.concatenate([np.empty(0), *parts])
+
+    def _normalisers(self, edge_vectors: Float64s, threads: int | None) -> Float64s:
+        """For each edge, minus the log of the chance that it is empty."""
+        nodes = self._node_vectors.T
+
+        def block(start: int, stop: int) -> Float64s:
+            scores = edge_vectors[start:stop] @ nodes
+            return (np.maximum(scores, 0) + np.log1p(np.exp(-abs(scores)))).sum(axis=1)
+
+        chunk = _BLOCK // self.num_nodes
+        return np.concatenate(run_chunks(block, len(edge_vectors), chunk, threads=threads))
+
+    @cached_property
+    def _node_vectors(self) -> Float64s:
+        """A score is the product of a node's vector and an edge's."""
+        popularity = 0.0 if self.popularity is None else self.popularity
+        return with_constant(self._points, popularity + (self.offset or 0.0))
+
+    @cached_property
+    def _edge_vectors(self) -> Float64s:
+        assert self.edge_positions is not None
+        return with_constant(self.edge_positions, 1.0)
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return build_tree(self._node_vectors, leaf_size=16)
+
+    def _probe_scores(self) -> Float64s:
+        """All scores, or the same few each time."""
+        if self.num_nodes * self.num_edges <= _PROBES:
+            return (self._node_vectors @ self._edge_vectors.T).ravel()
+        rng = np.random.default_rng(0)
+        nodes = self._node_vectors.take(rng.integers(self.num_nodes, size=_PROBES), axis=0)
+        edges = self._edge_vectors.take(rng.integers(self.num_edges, size=_PROBES), axis=0)
+        return np.einsum("ij,ij->i", nodes, edges)
+
+    @cached_property
+    def _expected_size(self) -> float:
+        return self.num_nodes * float(Link().chances(self._probe_scores()).mean())
+
+    def _drawn(self, places: Float64s, rng: np.random.Generator) -> dict[str, Any]:
+        def near(groups: Any) -> Float64s:
+            positions = rng.uniform(-0.4, 0.4, (len(groups), self.dimensions))
+            turns = 2 * math.pi * np.arange(self.num_classes) / self.num_classes
+            centres = 1.2 * np.column_stack([np.cos(turns), np.sin(turns)])[:, : self.dimensions]
+            positions[:, :2] += centres.take(groups, axis=0)
+            return positions
+
+        return {
+            "positions": near((places * self.num_classes).astype(np.int64)),
+            "edge_positions": near(rng.integers(self.num_classes, size=self.num_edges)),
+        }
+
+    def _solved(self) -> dict[str, Any]:
+        if self.offset is not None:
+            return {}
+        scores, wanted = (
+            self._probe_scores(),
+            self.mean_size or min(_DEFAULT_SIZE, self.num_nodes / 2),
+        )
+        weights = np.full(len(scores), self.num_nodes / len(scores))
+        return {"offset": offset_for(scores, weights, Link(), wanted), "mean_size": None}
+
+    def _sample(self, request: Request) -> Hypergraph:
+        request.afford(incidences=self.num_edges * max(self.dimensions, self.mean_size or 0))
+        model = self.fix(rng=request.rng, force=request.force)
+        size = model._expected_size
+        request.afford(incidences=size * self.num_edges)
+        rows = sample_incidences(model._tree, model._edge_vectors, 0.0, size, request)
+        assert model.edge_positions is not None
+        return model._placed(rows, position=model.edge_positions)

@@ -1,0 +1,150 @@
+"""The likelihood of independent edges, summed over all candidates or over cases and controls."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hyperjit.engine.arrays import Float64s, Int32s, Out
+from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.rows import first_equal_rows
+from hyperjit.engine.threads import run
+from hyperjit.models.geometric.candidates import Weighted, all_sets, as_rows, count_sets
+
+CONTROLS_PER_CASE = 10
+LEAST_CONTROLS = 20_000
+LISTED_IN_A_FIT = 100_000
+_PART = 1 << 16
+_TINY = 1e-300
+_ROOT_TWO_PI = math.sqrt(2 * math.pi)
+
+
+class Link(NamedTuple):
+    """A score's chance: `scale` times the logistic or the normal distribution function."""
+
+    scale: float = 1.0
+    probit: bool = False
+
+    def chances(self, scores: Float64s) -> Float64s:
+        from scipy.special import expit, ndtr
+
+        return self.scale * (ndtr if self.probit else expit)(scores)
+
+    def log_chances(self, scores: Float64s) -> Float64s:
+        from scipy.special import log_expit, log_ndtr
+
+        return math.log(self.scale) + (log_ndtr if self.probit else log_expit)(scores)
+
+
+class Cases(NamedTuple):
+    """Candidates of one size. The first `present` are edges; the rest are absent, and weighted."""
+
+    members: Int32s
+    weights: Float64s
+    present: int
+
+    @property
+    def size(self) -> int:
+        return self.members.shape[1]
+
+
+class CaseControl:
+    """Distinct edges by size, beside all absent candidates if they are few, or else a sample."""
+
+    def __init__(
+        self,
+        edges: dict[int, Int32s],
+        num_nodes: int,
+        repeats: bool,
+        threads: int | None,
+        listed: int | None = None,
+    ) -> None:
+        self.edges, self.num_nodes, self.threads = edges, num_nodes, threads
+        self._listed = {}
+        for size, present in edges.items():
+            limit = max(listed or LISTED_IN_A_FIT, CONTROLS_PER_CASE * len(present))
+            if count_sets(num_nodes, size, repeats) <= limit:
+                members = all_sets(num_nodes, size, repeats)
+                everything = Weighted(members, np.ones(len(members)))
+                self._listed[size] = contrast(present, everything, num_nodes)
+        self.exact = len(self._listed) == len(edges)
+
+    def cases(self, controls: Callable[[int, int], Weighted], effort: int = 1) -> list[Cases]:
+        """Fresh cases and controls, in parts. `controls(size, count)` draws the latter."""
+        parts = []
+        for size, present in self.edges.items():
+            if size in self._listed:
+                parts += self._listed[size]
+            else:
+                count = effort * max(CONTROLS_PER_CASE * len(present), LEAST_CONTROLS)
+                parts += contrast(present, controls(size, count), self.num_nodes)
+        return parts
+
+    def total(self, terms: Callable[[Cases], Sequence[Any]], cases: list[Cases]) -> list[Any]:
+        return total(terms, cases, self.threads)
+
+
+def contrast(present: Int32s, controls: Weighted, num_nodes: int) -> list[Cases]:
+    """Set edges against the controls that are none of them, in parts of a few milliseconds."""
+    members = np.concatenate([present, controls.members])
+    weights = np.concatenate([np.ones(len(present)), controls.weights])
+    kept = (first_equal_rows(as_rows(members), num_nodes) >= len(present)) & (weights > 0)
+    kept[: len(present)] = True
+    members, weights = members.compress(kept, axis=0), weights[kept]
+    step = max(_PART, 2 * num_nodes)  # each part has a gradient of its own
+    return [
+        Cases(members[at : at + step], weights[at : at + step], max(len(present) - at, 0))
+        for at in range(0, max(len(members), 1), step)
+    ]
+
+
+def total(
+    terms: Callable[[Cases], Sequence[Any]], cases: list[Cases], threads: int | None
+) -> list[Any]:
+    """Add up each of the terms over the parts, always in the same order."""
+    parts = run(lambda part: list(terms(cases[part])), len(cases), threads=threads)
+    return reduce(lambda sums, more: [a + b for a, b in zip(sums, more, strict=True)], parts)
+
+
+def bernoulli(cases: Cases, scores: Float64s, link: Link) -> tuple[float, Float64s, float]:
+    """The log-likelihood, and its derivatives by each score and by the log of the link's scale."""
+    slopes = np.empty(len(scores))
+    value, by_scale = _bernoulli(scores, cases.weights, cases.present, link, slopes)
+    return value, slopes, by_scale
+
+
+@inner
+def squash(score: float, probit: bool) -> float:
+    return 0.5 * math.erfc(-score / math.sqrt(2.0)) if probit else 1.0 / (1.0 + math.exp(-score))
+
+
+@kernel
+def _bernoulli(
+    scores: Float64s, weights: Float64s, present: int, link: Link, slopes: Out[Float64s]
+) -> tuple[float, float]:
+    value, by_scale = 0.0, 0.0
+    for row in range(len(scores)):
+        score = scores[row]
+        share = squash(score, link.probit)
+        rest = 1.0 - share if share < 0.99 else squash(-score, link.probit)
+        density = math.exp(-0.5 * score * score) / _ROOT_TWO_PI if link.probit else share * rest
+        if row >= present:
+            chance = link.scale * share
+            miss = max(1.0 - link.scale + link.scale * rest, _TINY)
+            value += weights[row] * (math.log1p(-chance) if chance < 0.5 else math.log(miss))
+            slopes[row] = -weights[row] * (link.scale * density / miss)
+            by_scale -= weights[row] * (chance / miss)
+            continue
+        if share > _TINY:
+            value += math.log(share)
+            slopes[row] = density / share
+        else:  # the far tails, where the chance underflows
+            value += (
+                -0.5 * score * score - math.log(-score * _ROOT_TWO_PI) if link.probit else score
+            )
+            slopes[row] = -score if link.probit else 1.0
+        value += math.log(link.scale)
+        by_scale += 1.0
+    return value, by_scale

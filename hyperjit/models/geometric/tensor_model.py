@@ -1,0 +1,67 @@
+"""What the two tensor models, HyperLSM and HEM, share."""
+
+from abc import abstractmethod
+from functools import cached_property
+
+import numpy as np
+
+from hyperjit.core.errors import InputError
+from hyperjit.engine.arrays import Float64s, Int32s
+from hyperjit.engine.rows import Rows, join_rows
+from hyperjit.models.base import Request
+from hyperjit.models.geometric.base import IndependentEdges
+from hyperjit.models.geometric.blocks import Blocks, Law, block_controls, plan_blocks, sample_blocks
+from hyperjit.models.geometric.candidates import Weighted
+from hyperjit.models.geometric.likelihood import Link
+from hyperjit.models.geometric.tensors import tensor_scores
+
+
+class TensorModel(IndependentEdges):
+    """Independent edges, whose score is linear in the position of each member."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.positions is None and self.dimensions < self.num_classes:
+            raise InputError(
+                f"each drawn class has an axis of its own, so num_classes={self.num_classes} "
+                f"needs as many dimensions, not {self.dimensions}"
+            )
+
+    @abstractmethod
+    def _law(self, size: int) -> Law: ...
+
+    def _default_dimensions(self) -> int:
+        return self.num_classes
+
+    def _near_axes(
+        self, places: Float64s, own: float, others: float, rng: np.random.Generator, jitter: float
+    ) -> Float64s:
+        """Positions whose coordinate is about `own` on their group's axis."""
+        shape = self.num_nodes, self.dimensions
+        positions = rng.uniform(others - jitter, others + jitter, shape)
+        groups = (places * self.num_classes).astype(np.int64)
+        positions.ravel()[np.arange(0, positions.size, self.dimensions) + groups] += own - others
+        return positions
+
+    def _scores(self, members: Int32s) -> Float64s:
+        law = self._law(members.shape[1])
+        return law.offset + tensor_scores(law.tensor, self._points, members)
+
+    def _link(self, size: int) -> Link:
+        return self._law(size).link
+
+    def _controls(self, size: int, count: int, rng: np.random.Generator) -> Weighted:
+        return block_controls(self._points, self._law(size), count, rng)
+
+    @cached_property
+    def _plans(self) -> list[tuple[Blocks, Law]]:
+        return [(plan_blocks(self._points, law), law) for law in map(self._law, self._sizes)]
+
+    def _edges(self, request: Request) -> Rows:
+        # Few proposals cannot give much output, so small samples are spared the estimate.
+        if sum(blocks.work.sum() for blocks, _ in self._plans) > 1e7:
+            expected = self.expected_edges()
+            incidences = sum(size * count for size, count in expected.items())
+            request.afford(edges=sum(expected.values()), incidences=incidences)
+        parts = [sample_blocks(*plan, request) for plan in self._plans]
+        return parts[0] if len(parts) == 1 else join_rows(parts)

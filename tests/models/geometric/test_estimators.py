@@ -1,0 +1,202 @@
+"""Gradients against finite differences, and fits against planted structure."""
+
+import math
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+
+import hyperjit as hj
+from hyperjit.core.errors import HyperjitWarning
+from hyperjit.models import HEM, EuclideanDistance, HyperbolicDistance, HyperLSM, LatentIncidence
+from hyperjit.models.geometric import hyper_lsm, incidence_fit
+from hyperjit.models.geometric.candidates import Weighted
+from hyperjit.models.geometric.fitting import co_membership, edges_to_fit
+from hyperjit.models.geometric.likelihood import CaseControl, Link, contrast
+from tests.reference import geometric as reference
+from tests.support import data_set, from_lists
+
+FAMILY = HyperLSM, HEM, EuclideanDistance, HyperbolicDistance, LatentIncidence
+EDGES = [[0, 1], [2, 5], [1, 4], [0, 1, 2], [3, 4, 5], [1, 3, 5], [0, 2, 3, 4]]
+quietly = pytest.mark.filterwarnings("ignore::hyperjit.core.errors.HyperjitWarning")
+
+
+def normal(*shape):
+    return np.random.default_rng(sum(shape)).normal(size=shape)
+
+
+def listed(edges, repeats=False):
+    data = CaseControl(edges_to_fit(from_lists(edges), None, repeats), 6, repeats, 1)
+    return data, data.cases(None)
+
+
+def assert_gradients(objective, *arrays):
+    _, *gradients = objective(*arrays)
+    for array, gradient in zip(arrays, gradients, strict=True):
+        for place in np.ndindex(array.shape):
+            values = []
+            for step in (1e-6, -2e-6):
+                array[place] += step
+                values.append(objective(*arrays)[0])
+            array[place] += 1e-6
+            slope = (values[0] - values[1]) / 2e-6
+            assert np.asarray(gradient)[place] == pytest.approx(slope, rel=1e-5, abs=1e-5)
+
+
+def correlation(first, second):
+    return np.corrcoef(np.ravel(first), np.ravel(second))[0, 1]
+
+
+@pytest.mark.parametrize("link", [Link(), Link(0.4), Link(probit=True)])
+def test_gradient_of_hyper_lsm(link):
+    axes = np.argwhere(np.ones((2, 2, 2))).astype(np.int32, order="C")
+    cases = listed([[0, 0, 1], [1, 2, 3], [5, 5, 5]], repeats=True)
+    positions = normal(6, 2)
+    positions[0], positions[1, 0] = (4, 3), 0
+    objective = partial(hyper_lsm._objective, *cases, axes, axes.sum(axis=1), link)
+    assert_gradients(objective, positions, normal(4) / 30, np.array(-1.0))
+
+
+def test_gradient_of_hem():
+    model, positions = HEM(num_nodes=6, sparsity={2: 0.9, 3: 0.5, 4: 1}), normal(6, 2)
+    positions[1, 0] = 0
+    assert_gradients(partial(model._objective, *listed(EDGES), np.arange(6) % 2, 0.7), positions)
+
+
+@pytest.mark.parametrize("exponent", [-math.inf, -20, 0, 0.5, 1, 3, math.inf])
+def test_gradient_of_hyperbolic_distance(exponent):
+    positions = normal(6, 3)
+    positions[0], positions[1] = 0, (7, 0, 1)
+    model = HyperbolicDistance(positions=positions, sizes=[2, 3, 4], exponent=exponent)
+    objective = partial(model._objective, *listed(EDGES))
+    assert_gradients(objective, normal(6, 3) / 10, np.log([0.9, 0.2, 0.5]))
+
+
+def test_gradient_of_latent_incidence():
+    pairs = np.array([(node, 6 + edge) for node in range(6) for edge in range(4)], np.int32)
+    cases = contrast(pairs[::5].copy(), Weighted(pairs, np.linspace(1, 3, 24)), 10)
+    assert_gradients(partial(incidence_fit._objective, cases, 0.6, 1), normal(6), normal(10, 2))
+
+
+@pytest.mark.parametrize(("num_nodes", "link"), [(40, "probit"), (200, "logistic")])
+def test_hyper_lsm_recovers_the_chances(num_nodes, link):
+    truth = HyperLSM(num_nodes=num_nodes, mean_degree=60, link=link).fix(rng=0)
+    H = truth.sample(rng=0)
+    model = HyperLSM.fit(H, link=link, max_iterations=100)
+    assert model.repeats
+    assert model.positions.T @ model.positions / num_nodes == pytest.approx(np.eye(2))
+    triples = from_lists(np.random.default_rng(0).integers(num_nodes, size=(500, 3)))
+    assert correlation(model.probabilities(triples), truth.probabilities(triples)) > 0.9
+    assert model.log_likelihood(H) > truth.log_likelihood(H)
+    assert model.expected_edges()[3] == pytest.approx(H.num_edges, rel=0.05)
+
+
+@pytest.mark.parametrize(("num_nodes", "num_classes"), [(50, 2), (450, 2), (150, 3)])
+def test_hem_recovers_the_communities(num_nodes, num_classes):
+    H = HEM(num_nodes=num_nodes, num_classes=num_classes, mean_degree=20 * num_classes - 20).sample(
+        rng=0
+    )
+    model = HEM.fit(H, num_classes=num_classes, max_iterations=100)
+    table = np.zeros((num_classes, num_classes))
+    np.add.at(table, (H.node_attrs["label"], model.labels), 1)
+    assert table.max(axis=0).sum() > 0.95 * num_nodes
+    assert sum(model.expected_edges().values()) == pytest.approx(H.num_edges, rel=0.06)
+
+
+def test_the_laplacian_adds_up_the_squared_distances():
+    positions, weights = normal(6, 2), {2: 1, 3: 1 / 3, 4: 0.2}
+    adjacency = co_membership(listed(EDGES)[0].edges, 6, weights.get).toarray()
+    laplacian = np.diag(adjacency.sum(axis=1)) - adjacency
+    direct = sum(weights[len(e)] * reference.squared_distances(e, positions) for e in EDGES)
+    assert np.trace(positions.T @ laplacian @ positions) == pytest.approx(direct)
+
+
+@pytest.mark.parametrize("num_nodes", [60, 450])
+@pytest.mark.parametrize("periodic", [False, True])
+def test_euclidean_distance_recovers_the_line_or_the_circle(num_nodes, periodic):
+    truth = np.linspace(0, 2 * math.pi, num_nodes, endpoint=False)
+    H = EuclideanDistance(positions=truth, periodic=periodic, mean_degree=40).sample(rng=0)
+    model, rival = (
+        EuclideanDistance.fit(H, dimensions=1, periodic=p) for p in (periodic, not periodic)
+    )
+    if periodic:
+        turns = [np.exp(1j * (model.positions[:, 0] + sign * truth)).mean() for sign in (1, -1)]
+        assert max(map(abs, turns)) > 0.95
+    else:
+        assert abs(correlation(model.positions, truth)) > 0.95
+    best = model.log_likelihood(H)
+    assert best > rival.log_likelihood(H) or not periodic
+    for factor in (0.9, 1.1):
+        assert best > replace(model, decay=model.decay * factor).log_likelihood(H)
+
+
+def test_euclidean_distance_says_what_it_left_out():
+    H = hj.Hypergraph([[0, 1], [1, 2], [2, 3], [0, 1], [4, 5], [6]])
+    with pytest.warns(HyperjitWarning, match="4 of 6 edges|1 edges outside") as caught:
+        assert EuclideanDistance.fit(H).num_nodes == 7
+    assert len(caught) == 2
+
+
+@pytest.mark.parametrize(("num_nodes", "restarts"), [(64, 2), (150, 1)])
+def test_hyperbolic_distance_recovers_the_distances(num_nodes, restarts):
+    sparsity = {2: 0.9, 3: 0.3}
+    truth = HyperbolicDistance(num_nodes=num_nodes, radius=2.5, sparsity=sparsity).fix(rng=0)
+    H = truth.sample(rng=0)
+    model = HyperbolicDistance.fit(H, restarts=restarts, max_iterations=60)
+    distances = [pdist(m.positions[:40], reference.hyperbolic_distance) for m in (model, truth)]
+    assert correlation(*distances) > 0.85
+    assert model.sparsity == pytest.approx(sparsity, rel=0.4)
+    assert model.log_likelihood(H) > truth.log_likelihood(H)
+
+
+@pytest.mark.parametrize("sampled", [False, True])
+def test_latent_incidence_recovers_the_scores(sampled, monkeypatch):
+    monkeypatch.setattr(incidence_fit, "LISTED_PAIRS", 0 if sampled else 10**6)
+    popularity = normal(300) / 2
+    truth = LatentIncidence(num_nodes=300, num_classes=3, popularity=popularity, mean_size=25)
+    truth = truth.fix(rng=0)
+    H = truth.sample(rng=0)
+    model = LatentIncidence.fit(H, max_iterations=50)
+    x, y = model.positions, model.edge_positions
+    assert correlation(x @ y.T, truth.positions @ truth.edge_positions.T) > 0.85
+    assert correlation(model.popularity, popularity) > 0.75
+    moments = x.T @ x / len(x)
+    assert y.T @ y / len(y) == pytest.approx(np.diag(np.diag(moments)))
+    assert [moments[0, 1], *y.mean(axis=0), model.popularity.mean()] == pytest.approx([0] * 4)
+    degrees = Link().chances(model.offset + model.popularity[:, None] + x @ y.T).sum(axis=1)
+    assert degrees == pytest.approx(H.degrees, rel=0.2 if sampled else 1e-6)
+
+
+@quietly
+@pytest.mark.parametrize("kind", FAMILY)
+@pytest.mark.parametrize(
+    "edges",
+    [[[0, 1]], [[0, 1, 2]], [[0, 1], [0, 2], [1, 2]], [[], [0], [0, 1], [0, 1], [2, 2], [3, 4, 5]]],
+)
+def test_degenerate_data_can_be_fitted(kind, edges):
+    H = from_lists(edges)
+    model = kind.fit(H, max_iterations=20)
+    assert model.sample(rng=0).num_nodes == H.num_nodes
+    assert np.isfinite(model.score_edges(H)).any()
+
+
+@pytest.mark.parametrize("kind", FAMILY)
+def test_a_fit_is_the_same_on_any_number_of_threads(kind):
+    H = (
+        kind(num_nodes=300, mean_size=40)
+        if kind is LatentIncidence
+        else kind(num_nodes=300, mean_degree=80)
+    )
+    H = H.sample(rng=0)
+    one, two = (kind.fit(H, max_iterations=2, threads=threads) for threads in (1, 2))
+    assert np.array_equal(one.score_edges(H), two.score_edges(H))
+
+
+@quietly
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", FAMILY)
+def test_a_fit_to_school_contacts_sees_the_classes(kind):
+    H = data_set("contact-high-school-classes")
+    assert hj.perplexity_homophily(kind.fit(H).sample(rng=0), "label").value > 0.1
