@@ -163,12 +163,12 @@ def best_scale(
     """The likeliest scale of a logistic link for one size, up to `high`."""
     scored = [(part, scores(part.members)) for part in cases if part.size == size]
     present = sum(min(part.present, len(part.members)) for part, _ in scored)
-    most: float = sum(float(part.weights @ Link().chances(values)) for part, values in scored)
+    most = sum(float(part.weights @ Link().chances(values)) for part, values in scored)
 
     def slope(log_scale: float) -> float:
         return sum(bernoulli(*pair, Link(math.exp(log_scale)))[2] for pair in scored)
 
-    guess = math.log(present / max(most, 1e-300))
+    guess = math.log(present) - math.log(most + 1e-300)
     return min(math.exp(falling_root(slope, guess, _LEAST_LOG_SCALE, math.log(high))), high)
 
 
