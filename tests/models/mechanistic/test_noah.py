@@ -95,6 +95,11 @@ def test_default_affinities_give_the_mean_size(core):
     assert H.sizes.mean() == pytest.approx(6, rel=0.02)
 
 
+def test_the_mean_size_holds_where_an_affinity_would_pass_1():
+    H = NoAH(num_nodes=300, num_edges=2000, num_attributes=60).sample(rng=0)
+    assert H.sizes.mean() == pytest.approx(4, rel=0.1)
+
+
 def test_scores_are_the_exact_log_probabilities():
     scores = tiny().score_edges(from_lists(SUBSETS, 7))
     assert np.exp(scores) == pytest.approx(list(exact_law().values()), rel=1e-9, abs=0)

@@ -45,7 +45,8 @@ class NoAH(Model):
     Give `attributes`, a 0/1 matrix with a row per node, or `num_nodes` to draw `num_attributes`
     fair ones. `core` is a mask, or the share of the nodes, from the first on, that is in it. An
     affinity that is not given has the share `homophily` on its diagonal, and is scaled so that
-    edges have about `mean_size` members under fair attributes.
+    edges have about `mean_size` members under fair attributes. If that would take an entry past 1,
+    the size is kept and the homophily weakens.
 
     Sample space: a list of node sets that each meet the core, with parallel and one-node edges.
     The founder is each edge's first member. Nodes carry `attributes`, `core` and, unless they come
@@ -203,7 +204,7 @@ class NoAH(Model):
         for given, pool in ((self.core_affinity, size - 1), (self.fringe_affinity, count - size)):
             if given is None:
                 scale = 2 * (recruits / max(pool, 1)) ** (1 / self.num_attributes)
-                given = np.minimum(scale * pattern, 1)
+                given = np.minimum(np.maximum(scale * pattern, scale - 1), 1)
             affinities.append(np.broadcast_to(given, (self.num_attributes, 2, 2)).copy())
         return _Complete(attributes, core, founders, *affinities)
 
