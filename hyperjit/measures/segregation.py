@@ -173,7 +173,7 @@ def _transition(rule: StepRule, threads: int | None) -> Callable[[Float64s], Non
 def _sampled_counts(
     rule: StepRule, labels: Labels, length: int, walks: int, rng: Seed, threads: int | None
 ) -> tuple[Float64s, Float64s]:
-    walker, starts = Walker.following(rule, rng), np.flatnonzero(rule.can_move)
+    walker, starts = Walker.following(rule, rng, threads), np.flatnonzero(rule.can_move)
 
     def chunk(first: int, stop: int) -> tuple[Int64s, Int64s]:
         paths = np.empty((stop - first, length + 1), np.int32)

@@ -32,7 +32,11 @@ class Level(NamedTuple):
 
 
 class NotClosedError(InputError):
-    """The hypergraph is not a simplicial complex."""
+    """An edge lacks a face."""
+
+
+class _NotSimpleError(Exception):
+    """An edge is parallel to another, or holds a node twice."""
 
 
 def is_downward_closed(H: Hypergraph) -> bool:
@@ -42,7 +46,7 @@ def is_downward_closed(H: Hypergraph) -> bool:
     False
     """
     try:
-        simplex_tree(checked_hypergraph(H).undirected.simplify())
+        _grown(checked_hypergraph(H).undirected.simplify())
     except NotClosedError:
         return False
     return True
@@ -50,21 +54,14 @@ def is_downward_closed(H: Hypergraph) -> bool:
 
 def simplex_tree(H: Hypergraph) -> list[Level]:
     """The levels of sizes 2, 3, ... Raises at an edge that a simplicial complex cannot have."""
-    nodes = np.argsort(H.degrees, kind="stable").astype(np.int32)
-    ranks = np.empty_like(nodes)
-    ranks[nodes] = np.arange(H.num_nodes, dtype=np.int32)
-    by_size, counts = H.layout.by_size, H.layout.size_counts
-    tree: list[Level] = []
-    for size in np.flatnonzero(counts[1:]) + 1:
-        edges = by_size.values[by_size.indptr[size] : by_size.indptr[size + 1]]
-        if size > len(tree) + 2:
-            raise _not_closed(H, edges[0], H.indices[H.indptr[edges[0]] :][: size - 1])
-        members = np.empty((len(edges), size), np.int32)
-        _sorted_ranks(H.indptr, H.indices, ranks, edges, members)
-        level = _level(H, edges, members, nodes, tree)
-        if size > 1:
-            tree.append(level)
-    return tree
+    try:
+        return _grown(H)
+    except _NotSimpleError as error:
+        problem = error
+    _grown(H.simplify())  # a missing face is the deeper problem, so it is reported first
+    raise InputError(
+        f"simplicial homophily needs distinct sets as edges, but {problem}; H.simplify() mends that"
+    )
 
 
 def candidate_types(
@@ -91,13 +88,31 @@ def candidate_types(
     return counts
 
 
+def _grown(H: Hypergraph) -> list[Level]:
+    nodes = np.argsort(H.degrees, kind="stable").astype(np.int32)
+    ranks = np.empty_like(nodes)
+    ranks[nodes] = np.arange(H.num_nodes, dtype=np.int32)
+    by_size, counts = H.layout.by_size, H.layout.size_counts
+    tree: list[Level] = []
+    for size in np.flatnonzero(counts[1:]) + 1:
+        edges = by_size.values[by_size.indptr[size] : by_size.indptr[size + 1]]
+        if size > len(tree) + 2:
+            raise _not_closed(H, edges[0], H.indices[H.indptr[edges[0]] :][: size - 1])
+        members = np.empty((len(edges), size), np.int32)
+        _sorted_ranks(H.indptr, H.indices, ranks, edges, members)
+        level = _level(H, edges, members, nodes, tree)
+        if size > 1:
+            tree.append(level)
+    return tree
+
+
 def _level(H: Hypergraph, edges: Int32s, ranked: Int32s, nodes: Int32s, tree: list[Level]) -> Level:
     """Hang edges of one size, given as rows of sorted ranks, below the levels so far."""
     size = ranked.shape[1]
     if (twice := ranked[:, 1:] == ranked[:, :-1]).any():
         row, column = np.unravel_index(twice.argmax(), twice.shape)
         node = H.node_ids.item(nodes[ranked[row, column]])
-        raise _not_simple(f"edge {H.edge_ids.item(edges[row])!r} holds node {node!r} twice")
+        raise _NotSimpleError(f"edge {H.edge_ids.item(edges[row])!r} holds node {node!r} twice")
     parents = ranked[:, 0].copy()
     for column in range(1, size - 1):
         parents = _children(tree[column - 1], parents, ranked[:, column])
@@ -107,7 +122,7 @@ def _level(H: Hypergraph, edges: Int32s, ranked: Int32s, nodes: Int32s, tree: li
     ordered = np.sort(keys)
     if (equal := ordered[1:] == ordered[:-1]).any():
         first, second = H.edge_ids[edges[keys == ordered[equal.argmax()]][:2]].tolist()
-        raise _not_simple(f"edges {first!r} and {second!r} are parallel")
+        raise _NotSimpleError(f"edges {first!r} and {second!r} are parallel")
     parents, tips = (ordered >> 32).astype(np.int32), ordered.astype(np.int32)
     members, faces = np.empty((2, len(edges), size), np.int32)
     if size <= 2:
@@ -141,13 +156,6 @@ def _not_closed(H: Hypergraph, edge: Any, face: Int32s) -> NotClosedError:
         f"{H.edge_ids.item(edge)!r} = {listed(H.indices[H.indptr[edge] : H.indptr[edge + 1]])} "
         f"lacks its face {listed(face)}; H.downward_closure() adds all faces, which distorts data "
         "that is not closed by nature"
-    )
-
-
-def _not_simple(problem: str) -> InputError:
-    return InputError(
-        f"simplicial homophily needs distinct sets as edges, but {problem}; H.simplify() mends "
-        'that, and in a null test missing="drop-edges" avoids it'
     )
 
 

@@ -15,6 +15,7 @@ from hyperjit.core.tables import Table
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Matrix, Out, UInt64s
 from hyperjit.engine.intrinsics import high_product, prefetch
 from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import Key, Seed, Stream, bits, draw_key, open_stream
 from hyperjit.engine.rows import Rows, offsets, transpose
 from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
@@ -86,7 +87,7 @@ def random_walks(
     rule = step_rule(H, walk, sigma, edge_weights, incidence_weights)
     nodes = np.flatnonzero(rule.can_move) if starts is None else _starting_nodes(H, rule, starts)
     checks.affordable("these walks", output=len(nodes) * walks * (length + 1), force=force)
-    walker = Walker.following(rule, rng)
+    walker = Walker.following(rule, rng, threads)
     paths = np.empty((len(nodes) * walks, length + 1), np.int32)
 
     def chunk(start: int, stop: int) -> None:
@@ -165,16 +166,16 @@ class Walker(NamedTuple):
     key: Key
 
     @staticmethod
-    def following(rule: StepRule, rng: Seed) -> "Walker":
+    def following(rule: StepRule, rng: Seed, threads: int | None) -> "Walker":
         key = draw_key(checks.generator(rng))
         edges, memberships = rule.edges, rule.memberships
         leave = arrive = _UNIFORM
         if rule.leave is not None or rule.arrive is not None:
             checks.integer("the number of incidences in a weighted walk", len(edges.values))
         if rule.leave is not None:
-            leave = alias_table(rule.leave[memberships.values], memberships.indptr)
+            leave = _alias_table(rule.leave[memberships.values], memberships.indptr, threads)
         if rule.arrive is not None:
-            arrive = alias_table(rule.arrive, edges.indptr)
+            arrive = _alias_table(rule.arrive.copy(), edges.indptr, threads)
         # A node that an edge holds twice has that edge twice running in its memberships.
         again = np.zeros(len(memberships.values) + 1, np.bool_)
         again[1:-1] = memberships.values[1:] == memberships.values[:-1]
@@ -199,6 +200,19 @@ class _Batch(NamedTuple):
 
 def walks_per_chunk(length: int) -> int:
     return _BATCH * max(1, 4096 // length)
+
+
+def _alias_table(weights: Float64s, indptr: Int64s, threads: int | None) -> AliasTable:
+    """Built over the weights, some rows at a time, which halves the peak memory."""
+    alias = np.empty(len(weights), np.int32)
+
+    def chunk(start: int, stop: int) -> None:
+        span = slice(indptr[start], indptr[stop])
+        part = alias_table(weights[span], indptr[start : stop + 1] - span.start)
+        weights[span], alias[span] = part.keep, part.alias + span.start
+
+    run_rows(chunk, indptr, threads=threads)
+    return AliasTable(indptr, weights, alias)
 
 
 def _starting_nodes(H: Hypergraph, rule: StepRule, starts: Any) -> Int64s:

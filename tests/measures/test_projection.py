@@ -44,6 +44,16 @@ def test_chunks_on_threads_match_the_twin(weighted, monkeypatch):
     assert_array_equal(matrix.toarray(), twin.adjacency(edges, 61, weighted))
 
 
+def test_a_neighbourhood_larger_than_the_buffer_is_counted_whole():
+    edges = [list(range(2100)), [0, 2100], list(range(1000, 2200)), [1500, 0]]
+    H, labels = from_lists(edges), np.arange(2200) % 3
+    incidence = np.array([np.isin(np.arange(2200), edge) for edge in edges], float)
+    expected = (incidence.T @ incidence) * (1 - np.eye(2200))
+    assert_array_equal(hj.clique_projection(H, weighted=True).toarray(), expected)
+    assortativity, _ = twin.measures(expected > 0, labels)
+    assert hj.projection_homophily(H, labels).value == pytest.approx(assortativity)
+
+
 def test_assortativity_agrees_with_networkx():
     nx = pytest.importorskip("networkx")
     rng = np.random.default_rng(1)

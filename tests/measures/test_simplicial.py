@@ -81,6 +81,7 @@ def test_whichever_face_is_missing_the_error_names_it_and_an_edge_that_holds_it(
     ("edges", "message"),
     [
         ([[0, 1], [1, 2], [1, 0]], "edges 0 and 2 are parallel; H.simplify"),
+        ([[0, 1], [0, 1], [0, 1, 2]], r"edge 2 = \{0, 1, 2\} lacks its face"),
         ([[2], [2]], "edges 0 and 1 are parallel"),
         ([[0, 1], [2, 2]], "edge 1 holds node 2 twice"),
         ([range(900)], r"edge 0 = \{0, 1, .*\(900 nodes\)\} lacks its face .*\(899 nodes\)"),

@@ -63,7 +63,8 @@ def test_exact_scores_on_threads_for_any_number_of_classes(num_classes, chunk, m
 
 @pytest.mark.parametrize("edges", [EDGES, REPEATS], ids=["sets", "repeats"])
 @pytest.mark.parametrize("rule", RULES, ids=str)
-def test_paths_follow_their_exact_law(rule, edges):
+def test_paths_follow_their_exact_law(rule, edges, monkeypatch):
+    monkeypatch.setattr("hyperjit.engine.ragged.CHUNK_VALUES", 4)
     H, matrix = case(edges, 7, rule)
     walks = hj.random_walks(H, starts=[0], length=3, walks=20_000, rng=0, **rule)
     assert_law(map(tuple, walks.to_lists()), twin.path_law(matrix, 0, 3))
