@@ -14,9 +14,9 @@ from hyperjit.studies.statistic import Call
 from hyperjit.views.overview import default_labels
 
 MEASURES = {
-    name.replace("_", "-"): getattr(measures, name)
+    name.replace("_", "-"): function
     for name in sorted(measures.__all__)
-    if declaration(getattr(measures, name))
+    if inspect.isfunction(function := getattr(measures, name)) and declaration(function)
 }
 EPILOG = "\b\nMEASURE is one of these, or the start of one:\n  " + "\n  ".join(MEASURES)
 _WITH_FLAGS = ("labels", "values", "missing", "rng", "threads", "force")

@@ -1,0 +1,239 @@
+import base64
+import re
+from dataclasses import replace
+from functools import cache
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import hyperjit as hj
+from hyperjit.core.labels import resolve_labels
+from hyperjit.views.report.contents import SECTIONS
+from hyperjit.views.report.evidence import ALL, class_evidence
+from hyperjit.views.report.section import Subject
+from hyperjit.views.report.verdict import judged
+from tests.support import data_set, from_lists
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.links += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+    @property
+    def charts(self):
+        images = [link.partition("base64,")[2] for link in self.links if link.startswith("data:")]
+        return [ElementTree.fromstring(base64.b64decode(image)) for image in images]
+
+
+@cache
+def example():
+    return hj.report(samples=199, rng=0)
+
+
+def planted(homophily, rng=0):
+    edges = dict.fromkeys(homophily, 150)
+    model = hj.models.H3(class_sizes=(70, 50), edges_by_size=edges, homophily=homophily)
+    H = model.sample(rng=rng)
+    return from_lists(H.to_lists(), 120, node_attrs={"label": H.node_attrs["label"]})
+
+
+def evidence_on(H, labels="label", samples=99, seed=0):
+    H, labels = resolve_labels(H, labels)
+    return class_evidence(Subject(H, labels, None, seed, samples, 1), labels)
+
+
+def scores_of(report):
+    (table,) = next(s for s in report.sections if s.title == "All measures").tables
+    return dict(zip(table.columns["measure"], table.columns["observed"], strict=True))
+
+
+def test_the_example_shows_what_was_planted():
+    table = example().to_frame()
+    by_size = table[table["size"] != "all"]
+    assert dict(zip(by_size["size"], by_size["finding"], strict=True)) == {
+        2: "heterophilous",
+        3: "no evidence",
+        **dict.fromkeys([4, 5, 6], "homophilous"),
+    }
+    assert "heterophilous at size 2" in repr(example())
+
+
+def test_the_page_is_self_contained_and_states_its_method():
+    page = Page(example().to_html())
+    assert all(link.startswith(("data:image/svg+xml", "#")) for link in page.links)
+    assert len(page.charts) >= 10
+    for words in ("Configuration (stub-labelled, by size)", "seed 0", hj.__version__, "has mixed"):
+        assert words in page.text
+    assert all(title in page.text for title in SECTIONS)
+    assert re.search("Simplicial homophily: .*closed", page.text)
+
+
+def test_every_share_matches_a_count_of_pairs():
+    H = planted({2: 0.3, 3: 0, 5: -0.4})
+    labels = (H.node_attrs["label"] + (np.arange(120) % 3 == 0)).tolist()
+    mates = [
+        (labels[i], len(edge), np.mean([labels[i] == labels[j] for j in edge if j != i]))
+        for edge in H.to_lists()
+        for i in edge
+    ]
+    evidence = evidence_on(H, labels, samples=3)
+    for rows in (evidence.rows, evidence.cells):
+        for code, size, members, observed in zip(
+            rows.code, rows.size, rows.members, rows.observed, strict=True
+        ):
+            shares = [share for c, k, share in mates if code in (ALL, c) and size in (ALL, k)]
+            assert (members, observed) == (len(shares), pytest.approx(np.mean(shares)))
+    assert len(evidence.rows.code) + len(evidence.cells.code) == 1 + 3 + 3 + 9
+
+
+@pytest.mark.parametrize(
+    ("homophily", "headline"),
+    [
+        ({2: 0.5, 3: 0.5}, "Homophilous in class, beyond chance."),
+        ({2: -0.6, 3: -0.9}, "Heterophilous in class, beyond chance."),
+        ({2: 0.6, 3: 0, 4: -0.9}, "homophilous at size 2, but heterophilous at size 4."),
+        ({2: 0, 3: 0}, "No evidence that groups are more alike in class, or less, than by chance."),
+    ],
+)
+def test_the_verdict_follows_the_planted_mixing(homophily, headline):
+    assert judged(evidence_on(planted(homophily)), "class").headline.endswith(headline)
+
+
+def test_data_from_the_null_rarely_gets_a_finding():
+    null = hj.models.Configuration.fit(planted({2: 0.6, 4: 0.6}), by_size=True)
+    found = [
+        evidence_on(null.sample(rng=seed), seed=seed).rows.direction.any() for seed in range(25)
+    ]
+    assert sum(found) <= 3
+
+
+def test_random_classes_on_repeated_groups_rarely_get_a_finding():
+    H = from_lists([[i, i + 1, i + 2] for i in range(0, 60, 3)] * 15)
+    shuffles = [np.random.default_rng(seed).permutation(60) % 2 for seed in range(15)]
+    evidence = [evidence_on(H, labels, seed=seed) for seed, labels in enumerate(shuffles)]
+    assert sum(found.overall.p_rewired.item() <= 0.05 for found in evidence) >= 6
+    assert sum(found.rows.direction.any() for found in evidence) <= 2
+
+
+def test_a_taste_for_a_size_is_not_homophily():
+    rng = np.random.default_rng(0)
+    weights = {2: np.repeat([9, 1], 100) / 1000, 5: np.repeat([1, 9], 100) / 1000}
+    edges = [rng.choice(200, k, replace=False, p=weights[k]) for k in [2, 5] * 200]
+    evidence = evidence_on(from_lists(edges, 200), np.repeat([0, 1], 100))
+    assert evidence.overall.observed.item() > 0.75
+    assert judged(evidence, "class").finding == "no evidence"
+
+
+def test_too_few_samples_and_a_chain_that_has_not_mixed_are_reported():
+    evidence = evidence_on(planted({2: 0.8}), samples=19)
+    verdict = judged(replace(evidence, mixing=replace(evidence.mixing, mixed=False)), "class")
+    assert verdict.headline.startswith("Too few samples")
+    assert "no p-value can be below 0.1" in verdict.cautions[0]
+    assert "has not mixed" in verdict.cautions[-1]
+
+
+def test_many_sizes_are_pooled_in_ranges():
+    edges = [range(start, start + size) for size in range(2, 41) for start in (0, 40)]
+    evidence = evidence_on(from_lists(edges, 80), np.arange(80) // 40)
+    assert evidence.by_size.size_names.tolist()[8:] == [
+        10,
+        "11 to 15",
+        "16 to 22",
+        "23 to 33",
+        "34 to 40",
+    ]
+    assert evidence.by_size.members.sum() == sum(map(len, edges))
+    assert " to 40" in judged(evidence, "class").details[1]
+
+
+def test_names_stay_text_and_many_classes_stay_readable():
+    names = ["<script>alert(1)</script>", "$x^$", "\x1b[2J", *(f"class {i}" for i in range(97))]
+    edges = [[3 * c, 3 * c + 1, 3 * c + 2] for c in [0, 1, 2, *range(100)]]
+    H = from_lists(edges, node_attrs={"<b>": np.repeat(names, 3)})
+    report = hj.report(H, title="<i>", samples=99, rng=0)
+    page = Page(report.to_html())
+    assert not {"script", "b", "i"} & page.tags
+    assert all(name in page.text for name in (names[0], names[-1], "<b>", "<i>"))
+    drawn = {text for chart in page.charts for text in chart.itertext()}
+    assert {names[0], names[1]} <= drawn
+    assert len(page.charts) < 30
+    assert "\x1b" not in repr(report)
+    assert len(repr(report).splitlines()) < 40
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("edges", "labels", "reason"),
+    [
+        ([[0, 1], [1, 2]], [5, 5, 5], "all the nodes are in one class"),
+        ([[0, 1], [1, 2]], None, "the nodes have no classes"),
+        ([], [0, 1, 1], "no edge has two or more nodes"),
+        ([[], [0]], None, "no edge has two or more nodes"),
+        ([[0, 1, 2]], [0, 1, 1], "the degrees and edge sizes alone settle"),
+    ],
+)
+def test_what_cannot_be_tested_says_why(edges, labels, reason):
+    report = hj.report(from_lists(edges, 3), labels, samples=39, rng=0)
+    assert report.verdict.finding == "not testable"
+    assert reason in repr(report)
+    assert reason in Page(report.to_html()).text
+
+
+def test_a_numeric_attribute_gets_its_own_verdict():
+    ages = np.random.default_rng(0).normal(size=120) + 3 * (np.arange(120) >= 70)
+    H = planted({2: 0.6, 3: 0.6}).with_attrs(node_attrs={"age": ages})
+    both, alone = (hj.report(H, labels, samples=99, rng=0) for labels in (None, "age"))
+    assert [verdict.headline for verdict in both.verdicts] == [
+        "Homophilous in 'label', beyond chance.",
+        "Homophilous in 'age', beyond chance.",
+    ]
+    assert alone.verdicts == both.verdicts[1:]
+    assert alone.to_frame()["observed"][0] == pytest.approx(hj.assortativity(H, "age").value)
+
+
+def test_a_complex_gets_simplicial_homophily():
+    H = planted({2: 0.3, 3: 0.3}).downward_closure()
+    ratios = hj.simplicial_homophily(H, "label").ratio
+    assert scores_of(hj.report(H, samples=5, rng=0))["Simplicial homophily at size 3"] == ratios[1]
+
+
+def test_missing_labels_follow_the_rule_and_are_counted():
+    H, labels = from_lists([[0, 1], [1, 2], [2, 3], [0, 3]]), ["a", "a", "b", None]
+    with pytest.raises(hj.InputError, match='missing="drop-edges"'):
+        hj.report(H, labels)
+    report = hj.report(H, labels, missing="drop-edges", samples=5)
+    assert "Left out for lack of a class: 1 node and 2 edges." in report.scale
+
+
+def test_the_stated_seed_gives_the_same_page_on_any_threads():
+    first = hj.report(samples=9, threads=1)
+    assert first.to_html() == hj.report(samples=9, rng=first.seed, threads=7).to_html()
+
+
+def test_the_report_shows_the_known_answers():
+    report = hj.report(data_set("contact-high-school-classes"), samples=5, rng=0)
+    known = {
+        "Perplexity-homophily index": 0.72808201,
+        "Modularity, majority (tau = 0)": 0.60583915,
+        "Modularity, strict (tau = inf)": 0.64123821,
+        "Degree assortativity, uniform": 0.16400282,
+        "Degree assortativity, top-bottom": 0.55049574,
+        "Message passing, mean node score at step 2": 0.87071931,
+        "Walks of 10 steps, mean meet-wise score": 0.40675098,
+        "Walks of 10 steps, mean jump-wise score": 0.76118031,
+        "Nominal assortativity of the projection": 0.65272021,
+    }
+    assert {name: scores_of(report)[name] for name in known} == pytest.approx(known, abs=1e-8)
+    text = Page(report.to_html()).text
+    assert all(number in text for number in ("0.121219", "64.472617", "2.595442", "0.728082"))
