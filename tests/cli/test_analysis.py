@@ -99,9 +99,7 @@ def test_bootstrap_intervals():
     ],
 )
 def test_any_null(options, null):
-    line = (
-        "test modularity edges.txt --nodes partial.csv --missing drop-edges --samples 3 --seed 0"
-    )
+    line = "test modularity edges.txt --nodes partial.csv --missing drop-edges --samples 3 --seed 0"
     assert null in run(f"{line} {options}").stdout
 
 

@@ -107,7 +107,7 @@ def test_every_share_matches_a_count_of_pairs():
     ],
 )
 def test_the_verdict_follows_the_planted_mixing(homophily, headline):
-    assert judged(evidence_on(planted(homophily)), "class").headline.endswith(headline)
+    assert judged(evidence_on(planted(homophily), samples=199), "class").headline.endswith(headline)
 
 
 def test_data_from_the_null_rarely_gets_a_finding():
@@ -119,8 +119,8 @@ def test_data_from_the_null_rarely_gets_a_finding():
 
 
 def test_random_classes_on_repeated_groups_rarely_get_a_finding():
-    H = from_lists([[i, i + 1, i + 2] for i in range(0, 60, 3)] * 15)
-    shuffles = [np.random.default_rng(seed).permutation(60) % 2 for seed in range(15)]
+    H = from_lists([[i, i + 1, i + 2] for i in range(0, 60, 3)] * 40)
+    shuffles = [np.random.default_rng(seed).permutation(60) % 4 for seed in range(15)]
     evidence = [evidence_on(H, labels, seed=seed) for seed, labels in enumerate(shuffles)]
     assert sum(found.overall.p_rewired.item() <= 0.05 for found in evidence) >= 6
     assert sum(found.rows.direction.any() for found in evidence) <= 2
@@ -141,6 +141,9 @@ def test_too_few_samples_and_a_chain_that_has_not_mixed_are_reported():
     assert verdict.headline.startswith("Too few samples")
     assert "no p-value can be below 0.1" in verdict.cautions[0]
     assert "has not mixed" in verdict.cautions[-1]
+    coarse = judged(evidence_on(planted({2: 0.6, 3: 0, 4: -0.9})), "class")
+    assert coarse.headline.startswith("Too few samples")
+    assert "too coarse to decide 2 rows" in coarse.cautions[0]
 
 
 def test_many_sizes_are_pooled_in_ranges():

@@ -51,7 +51,7 @@ def judged(evidence: Evidence, attribute: str) -> Verdict:
 def _headline(evidence: Evidence, finding: str, attribute: str) -> str:
     whole, sizes = evidence.overall.direction.item(), evidence.by_size
     if finding == NEITHER:
-        if _least_p(evidence) > LEVEL:
+        if _least_p(evidence) > LEVEL or _beyond_every_sample(evidence).any():
             return f"Too few samples to tell whether groups are alike in {attribute}."
         return f"No evidence that groups are more alike in {attribute}, or less, than by chance."
     if finding != "mixed":
@@ -100,7 +100,7 @@ def _by_class(rows: Rows, classes: Array) -> str:
 
 def _cautions(evidence: Evidence) -> list[str]:
     rows, cautions, least = evidence.rows, [], _least_p(evidence)
-    extreme = rows.p_value <= least * (1 + 1e-9)
+    extreme = _beyond_every_sample(evidence)
     undecided = int(np.count_nonzero(extreme & (rows.direction == 0)))
     if least > LEVEL or undecided:
         needed = math.ceil(2 * rows.testable.sum() / (extreme.sum() or 1) / LEVEL)
@@ -121,6 +121,10 @@ def _cautions(evidence: Evidence) -> list[str]:
             "the chance values lie too near the data."
         )
     return cautions
+
+
+def _beyond_every_sample(evidence: Evidence) -> Bools:
+    return evidence.rows.p_value <= _least_p(evidence) * (1 + 1e-9)
 
 
 def _least_p(evidence: Evidence) -> float:
