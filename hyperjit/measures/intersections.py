@@ -1,6 +1,5 @@
 """How often two edges share k nodes, as a hypergraph grows."""
 
-import inspect
 from numbers import Real
 from typing import Any
 
@@ -68,7 +67,6 @@ class IntersectionProfile(Result):
 
 def _prepare(H: Hypergraph, kept: Kept, statistic: str, **options: Any) -> Statistic | None:
     """Cells for every overlap that the data's sizes allow, whether or not it occurs."""
-    inspect.signature(intersection_profile).bind(H, **options)
     if statistic not in ("share", "pairs") or options.get("by_size"):
         return None
     sizes = arrivals_of(H, "given").sizes

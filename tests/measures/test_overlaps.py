@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hyperjit as hj
+from hyperjit.engine import ragged
 from hyperjit.measures.overlaps import OverlapCounter, arrivals_of, counting
 from tests.models.examples.copying import WORKED, model
 from tests.reference import overlaps as naive
@@ -62,6 +63,7 @@ def test_the_worked_case():
 @pytest.mark.parametrize("name", ["B", "C"])
 def test_methods_and_threads_agree_over_many_blocks(name, monkeypatch):
     monkeypatch.setattr(counting, "_BLOCK_EDGES", 300)
+    monkeypatch.setattr(ragged, "CHUNK_VALUES", 500)
     H = model(name, 4000).sample(rng=1)
     expected = rows(hj.overlap_table(H, method="scan", threads=1))
     for method, threads in (("merged", 2), ("subsets", 7), ("auto", 2)):

@@ -1,8 +1,6 @@
 """Count overlaps block by block, by the cheapest mix of list scans and subset counts."""
 
-import threading
 from collections.abc import Callable, Iterator
-from functools import cached_property
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -11,6 +9,7 @@ from hyperjit.core import checks
 from hyperjit.engine.arrays import Int32s, Int64s, Matrix, Out
 from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.ragged import per_thread
 from hyperjit.engine.rows import (
     Rows,
     count_values,
@@ -97,13 +96,13 @@ class OverlapCounter:
     ) -> Iterator[T]:
         """Call `use` on each block, on its thread. The blocks do not depend on the threads."""
         checks.affordable("counting the overlaps", steps=self.steps, force=force)
-        index, local = self._index, threading.local()
+        index = self._index(threads)
+        # A thread's blocks ascend, so its counts carry over from one to the next.
+        state = per_thread(lambda: self._new_state(index.subsets))
         length = int(np.clip(_BLOCK_STEPS * len(self.asked) / (self.steps + 1), 1, _BLOCK_EDGES))
 
         def one(number: int) -> T:
-            if not hasattr(local, "state"):  # a thread's blocks ascend, so its counts carry over
-                local.state = self._new_state()
-            return use(_block(index, local.state, self.asked[number * length :][:length]))
+            return use(_block(index, state(), self.asked[number * length :][:length]))
 
         title = "overlaps" if self.steps > 1e9 else None
         return run(one, -(-len(self.asked) // length), threads=threads, progress=title)
@@ -126,8 +125,7 @@ class OverlapCounter:
         room = min(32 * len(arrivals.rows.values) + 2**24, checks.MAX_COUNT)
         return np.where(numbered <= room, costs, np.inf)
 
-    @cached_property
-    def _index(self) -> _Index:
+    def _index(self, threads: int | None) -> _Index:
         arrivals, kinds = self.arrivals, self._kinds
         sizes, base = np.diff(kinds.indptr), arrivals.cells.base
         large_lists = lists = transpose(kinds, arrivals.num_nodes)
@@ -144,13 +142,13 @@ class OverlapCounter:
             base.take(sizes, mode="clip").astype(np.int32),
             lists,
             large_lists,
-            number_subsets(kinds, lists, copies, self.largest_small),
+            number_subsets(kinds, lists, copies, self.largest_small, threads),
         )
 
-    def _new_state(self) -> _State:
+    def _new_state(self, subsets: Subsets) -> _State:
         width, cells = self.largest_small, len(self.arrivals.cells.size)
         copies, hits, met = np.zeros((3, len(self._kinds.indptr)), np.int32)
-        holders = np.zeros((self._index.subsets.num_ids, width), np.int32)
+        holders = np.zeros((subsets.num_ids, width), np.int32)
         sums, tally = np.zeros((width + 1, width), np.int64), np.zeros(cells, np.int32)
         buffers = np.empty((2, 2 * cells + 2**18), np.int32)
         return _State(np.zeros(2, np.int64), copies, holders, sums, hits, met, tally, *buffers)

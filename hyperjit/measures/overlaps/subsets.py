@@ -4,15 +4,17 @@ An edge that shares k nodes with another shares C(k, h) of its subsets of size h
 counts the earlier edges that hold it, inclusion and exclusion give how many share exactly k nodes.
 """
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hyperjit.engine.arrays import Bytes, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.intrinsics import is_raised, prefetch
+from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.rows import Rows, offsets
-from hyperjit.engine.threads import Stop, interruptible
 
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)
 
@@ -26,48 +28,63 @@ class Subsets(NamedTuple):
     num_ids: int
 
 
+class _Groups(NamedTuple):
+    """Subsets are grouped by their node of lowest degree; `sizes` counts each node's.
+
+    `ranked` holds each small edge's nodes by falling degree, and `places` says where a node is in
+    each edge of its list, or is -1 for a large edge.
+    """
+
+    lists: Rows
+    indptr: Int64s
+    ranked: Out[Int32s]
+    places: Out[NDArray[np.int8]]
+    sizes: Out[Int64s]
+
+
 class _Trie(NamedTuple):
-    """The subsets that end in one node. Entry 0 is that node; a key is (shorter subset, node)."""
+    """A hash table whose keys are (the entry of a shorter subset, one more node)."""
 
     slots: Out[Int32s]
     keys: Out[Int64s]
     uses: Out[Int64s]
 
 
-class _Ranked(NamedTuple):
-    """Each small edge's nodes by falling degree, and how many of them are in place."""
-
-    indptr: Int64s
-    nodes: Out[Int32s]
-    placed: Out[Bytes]
-
-
-def number_subsets(kinds: Rows, lists: Rows, copies: Int64s, largest: int) -> Subsets:
+def number_subsets(
+    kinds: Rows, lists: Rows, copies: Int64s, largest: int, threads: int | None
+) -> Subsets:
     """Number the subsets of the distinct edges of at most `largest` nodes.
 
-    Subsets are grouped by their node of lowest degree, so each group's trie is small enough to
-    stay in cache.
+    Each group has a trie of its own, which is small enough to stay in cache. The numbers depend on
+    the order in which threads finish, but which subsets share one does not.
     """
     sizes = np.diff(kinds.indptr)
     starts = offsets(np.where(sizes <= largest, 1 << np.minimum(sizes, largest), 0))
-    ids = np.empty(starts[-1], np.int32)
-    mask_sizes = np.zeros(1, np.uint8)
+    ids, mask_sizes = np.empty(starts[-1], np.int32), np.zeros(1, np.uint8)
     for _ in range(largest):
         mask_sizes = np.concatenate([mask_sizes, mask_sizes + 1])
     if not len(ids):
         return Subsets(starts, ids, mask_sizes, 1)
-    by_degree = np.argsort(-np.diff(lists.indptr), kind="stable")
-    ranked = _Ranked(kinds.indptr, np.empty_like(kinds.values), np.zeros(len(sizes), np.uint8))
-    groups = np.zeros(len(by_degree), np.int64)
-    _rank_members(lists, by_degree, largest, ranked, groups)
-    ranked.placed[:] = 0
-    room = int(groups.max()) + 1
-    trie = _Trie(np.empty(4 * room, np.int32), *np.empty((2, room), np.int64))
-    count = interruptible(
-        lambda stop: _number(lists, by_degree, groups, copies, starts, ranked, trie, ids, stop),
-        steps=8 * len(ids),
+    degrees, places = np.diff(lists.indptr), np.full(len(lists.values), -1, np.int8)
+    groups = _Groups(lists, kinds.indptr, np.empty_like(kinds.values), places, 0 * degrees)
+    _rank_members(
+        groups, np.argsort(-degrees, kind="stable"), largest, np.zeros(len(sizes), np.uint8)
     )
-    return Subsets(starts, ids, mask_sizes, count)
+    taken, lock = 1, threading.Lock()
+
+    def number(first: int, last: int) -> None:
+        nonlocal taken
+        room = groups.sizes[first:last]
+        slots = np.empty(4 * room.max(initial=1), np.int32)
+        trie = _Trie(slots, *np.empty((2, room.sum() + 1), np.int64))
+        entries = _enter_groups(groups, first, last, copies, starts, trie, ids)
+        shared = trie.uses[:entries] > 1
+        with lock:
+            base, taken = taken, taken + int(np.count_nonzero(shared))
+        _rename(groups, first, last, starts, (shared.cumsum() + (base - 1)) * shared, ids)
+
+    run_rows(number, offsets(groups.sizes), threads=threads)
+    return Subsets(starts, ids, mask_sizes, taken)
 
 
 @inner
@@ -105,67 +122,75 @@ def count_by_subsets(
 
 
 @kernel
-def _rank_members(
-    lists: Rows, by_degree: Int64s, largest: int, ranked: _Ranked, groups: Out[Int64s]
-) -> None:
+def _rank_members(groups: _Groups, by_degree: Int64s, largest: int, placed: Out[Bytes]) -> None:
     for node in by_degree:
-        for kind in lists.values[lists.indptr[node] : lists.indptr[node + 1]]:
-            if ranked.indptr[kind + 1] - ranked.indptr[kind] <= largest:
-                place = np.int64(ranked.placed[kind])
-                ranked.nodes[ranked.indptr[kind] + place] = node
-                ranked.placed[kind] = place + 1
-                groups[node] += 1 << place
+        for position in range(groups.lists.indptr[node], groups.lists.indptr[node + 1]):
+            kind = groups.lists.values[position]
+            if groups.indptr[kind + 1] - groups.indptr[kind] <= largest:
+                place = np.int64(placed[kind])
+                groups.ranked[groups.indptr[kind] + place] = node
+                groups.places[position], placed[kind] = place, place + 1
+                groups.sizes[node] += 1 << place
 
 
 @kernel
-def _number(
-    lists: Rows,
-    by_degree: Int64s,
-    groups: Int64s,
+def _enter_groups(
+    groups: _Groups,
+    first: int,
+    last: int,
     copies: Int64s,
     starts: Int64s,
-    ranked: _Ranked,
     trie: _Trie,
     ids: Out[Int32s],
-    stop: Stop,
 ) -> int:
-    count = 1
-    for node in by_degree:
-        if is_raised(stop):
-            break
+    """Give each subset in these nodes' groups an entry, and return the number of entries."""
+    (indptr, kinds), entries = groups.lists, 1
+    trie.uses[0] = 0
+    for node in range(first, last):
+        if not groups.sizes[node]:
+            continue
         slots = 1
-        while slots < 2 * groups[node]:
+        while slots < 2 * groups.sizes[node]:
             slots *= 2
         for slot in range(slots):
             trie.slots[slot] = 0
-        trie.uses[0], entries = 0, 1
-        holding = lists.values[lists.indptr[node] : lists.indptr[node + 1]]
-        for kind in holding:
-            if starts[kind + 1] > starts[kind]:
-                place, first = np.int64(ranked.placed[kind]), ranked.indptr[kind]
+        alone, entries = entries, entries + 1
+        trie.uses[alone] = 0
+        for position in range(indptr[node], indptr[node + 1]):
+            far, near = (
+                kinds[min(position + 16, len(kinds) - 1)],
+                kinds[min(position + 8, len(kinds) - 1)],
+            )
+            prefetch(starts, far)
+            prefetch(groups.indptr, far)
+            prefetch(copies, near)
+            prefetch(groups.ranked, groups.indptr[near])
+            kind, place = kinds[position], np.int64(groups.places[position])
+            if place >= 0:
                 ending = ids[starts[kind] + (1 << place) : starts[kind] + (2 << place)]
-                before = ranked.nodes[first : first + place]
+                before = groups.ranked[groups.indptr[kind] : groups.indptr[kind] + place]
+                ending[0] = alone
+                trie.uses[alone] += copies[kind]
                 entries = _enter(trie, slots - 1, entries, before, copies[kind], ending)
-        for entry in range(entries):
-            shared = trie.uses[entry] > 1
-            trie.keys[entry] = count * shared
-            count += shared
-        for kind in holding:
-            if starts[kind + 1] > starts[kind]:
-                place = np.int64(ranked.placed[kind])
-                for position in range(starts[kind] + (1 << place), starts[kind] + (2 << place)):
-                    ids[np.uint64(position)] = trie.keys[np.uint32(ids[np.uint64(position)])]
-                ranked.placed[kind] = place + 1
-    return count
+    return entries
+
+
+@kernel
+def _rename(
+    groups: _Groups, first: int, last: int, starts: Int64s, names: Int64s, ids: Out[Int32s]
+) -> None:
+    for position in range(groups.lists.indptr[first], groups.lists.indptr[last]):
+        start, place = starts[groups.lists.values[position]], np.int64(groups.places[position])
+        if place >= 0:
+            for mask in range(np.uint64(start + (1 << place)), np.uint64(start + (2 << place))):
+                ids[mask] = names[np.uint32(ids[mask])]
 
 
 @inner
 def _enter(
     trie: _Trie, mask: int, entries: int, nodes: Int32s, copies: int, out: Out[Int32s]
 ) -> int:
-    """Find or add the entry of each subset of `nodes`. Returns the new number of entries."""
-    out[0] = 0
-    trie.uses[0] += copies
+    """Extend the entry `out[0]` by each subset of `nodes`. Returns the new number of entries."""
     for place in range(len(nodes)):
         for shorter in range(1 << place):
             key = np.int64(out[shorter]) << 32 | nodes[place]

@@ -27,6 +27,8 @@ from hyperjit.models.copying.evidence import (
 from hyperjit.models.copying.step import Step, mean_count
 
 _ROWS_FOR_THREADS = 200_000
+_MOST_ERRORS = 2048
+"""The information matrix is dense, so rarer counts of gamma than these many are held fixed."""
 
 
 class Estimate(Result):
@@ -231,7 +233,8 @@ def _standard_errors(
     data: _Data, step: Step, chances: Chances, identified: bool
 ) -> tuple[float, Float64s]:
     """From the outer products of the edges' scores, within the simplex of gamma."""
-    inside = np.flatnonzero(step.gamma * data.edges > 1e-3)
+    largest = np.argsort(-step.gamma, kind="stable")[:_MOST_ERRORS]
+    inside = np.sort(largest[step.gamma[largest] * data.edges > 1e-3])
     information = _information(data, step, chances, inside)
     # The free directions: alpha, and moving weight from the likeliest count to each other one.
     likeliest = 1 + step.gamma[inside].argmax()

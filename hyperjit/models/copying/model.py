@@ -251,7 +251,9 @@ class EdgeCopying(Model):
     ) -> IntersectionProfile:
         """The expected `intersection_profile` of a sample, at any alpha.
 
-        It is exact if `gamma[0]` is 1. Otherwise it is rough while the nodes are few.
+        It is exact if `gamma[0]` is 1. Otherwise it takes the nodes to be so many that extant ones
+        seldom land in a given edge, and is NaN where that would make more pairs meet than exist.
+        With few nodes, as in most contact data, average the profiles of samples instead.
         """
         marks = checkpoints_of(checkpoints, self.num_edges, self.start.num_edges)
         return pairs.expected_profile(self._step, self._start, marks, force)

@@ -93,10 +93,10 @@ def intersection_limits(step: Step) -> IntersectionLimits:
 
 
 def expected_profile(
-    step: Step, start: Arrivals, marks: Int64s, force: bool, tail: float = 1e-10
+    step: Step, start: Arrivals, marks: Int64s, force: bool
 ) -> IntersectionProfile:
     start_sizes, given = np.bincount(start.sizes), len(start)
-    law = sizes.trimmed(sizes.expected_size_law(step, start_sizes, int(marks[-1])), tail)
+    law = sizes.trimmed(sizes.expected_size_law(step, start_sizes, int(marks[-1])), 1e-10)
     width = max(len(law), len(start_sizes))
     evaluations = min(marks[-1], 28 * (len(marks) + 5 * math.log(marks[-1])))
     checks.affordable("the expected profile", steps=evaluations * width**4, force=force)
@@ -116,5 +116,7 @@ def expected_profile(
 
     states = sizes.follow(change, state, given, marks.tolist())
     pairs = np.array([state.sum(axis=(1, 2)) for state in states]).clip(0)
-    pairs[:, 0] = (marks * (marks - 1) / 2 - pairs[:, 1:].sum(axis=1)).clip(0)
+    apart = marks * (marks - 1) / 2 - pairs[:, 1:].sum(axis=1)
+    pairs[:, 0] = np.where(apart > 0, apart, 0)
+    pairs[apart < -1e-6 * marks**2] = np.nan
     return IntersectionProfile(marks, pairs)

@@ -1,6 +1,5 @@
 """What the training edges' clique graph says of a candidate's pairs of nodes."""
 
-import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +7,10 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
 from hyperjit.engine.kernel import kernel
-from hyperjit.engine.rows import Rows, group_by, row_of_values
-from hyperjit.engine.threads import run
+from hyperjit.engine.ragged import per_thread, run_rows
+from hyperjit.engine.rows import Rows, group_by, offsets, row_of_values
 
-_STEPS_PER_TASK = 2e7
+_STEPS_PER_VALUE = 32
 
 
 class PairMeans(NamedTuple):
@@ -60,19 +59,21 @@ def pair_means(
     partners = np.bincount(candidates.values, sizes[owners], num_nodes)
     lengths = np.add.reduceat(degrees[candidates.values], candidates.indptr[:-1])
     walks = np.bincount(candidates.values, lengths[owners], num_nodes)
-    costs = np.cumsum(partners + np.minimum(walks, np.minimum(partners, num_nodes) * degrees))
-    checks.affordable("the neighbour scores", steps=costs[-1], force=force)
-    cuts = np.unique(np.searchsorted(costs, np.arange(0, costs[-1], _STEPS_PER_TASK)))
-    cuts = np.append(cuts, num_nodes)
-    sums, local = np.zeros((len(owners), len(PairMeans._fields))), threading.local()
-
-    def one(task: int) -> None:
-        if not hasattr(local, "scratch"):
-            marks = np.zeros(num_nodes, np.int32), np.full(num_nodes, -1, np.int32)
-            local.scratch = _Scratch(*marks, np.empty((num_nodes, sums.shape[1])))
-        _sum_over_partners(graph, found, cuts[task], cuts[task + 1], local.scratch, sums)
-
-    list(run(one, len(cuts) - 1, threads=threads))
+    costs = partners + np.minimum(walks, np.minimum(partners, num_nodes) * degrees)
+    checks.affordable("the neighbour scores", steps=costs.sum(), force=force)
+    sums = np.zeros((len(owners), len(PairMeans._fields)))
+    scratch = per_thread(
+        lambda: _Scratch(
+            np.zeros(num_nodes, np.int32),
+            np.full(num_nodes, -1, np.int32),
+            np.empty((num_nodes, sums.shape[1])),
+        )
+    )
+    run_rows(
+        lambda start, stop: _sum_over_partners(graph, found, start, stop, scratch(), sums),
+        offsets(costs.astype(np.int64)) // _STEPS_PER_VALUE,
+        threads=threads,
+    )
     totals = np.add.reduceat(sums, candidates.indptr[:-1]).T
     return PairMeans(*(totals / np.maximum(sizes * (sizes - 1) / 2, 1)))
 
@@ -82,7 +83,9 @@ def _clique_graph(training: Rows, num_nodes: int, force: bool) -> _Graph:
 
     sizes = np.diff(training.indptr).astype(np.float64)
     pairs = float(sizes @ sizes)
-    checks.affordable("the clique graph", output=min(pairs, num_nodes**2), steps=pairs, force=force)
+    checks.affordable(
+        "the clique graph", output=3 * min(pairs, num_nodes**2), steps=pairs, force=force
+    )
     ones, shape = np.ones(len(training.values), np.int32), (len(sizes), num_nodes)
     incidence = csr_array((ones, training.values, training.indptr), shape)
     graph: Any = incidence.T.tocsr() @ incidence

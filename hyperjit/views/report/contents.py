@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from hyperjit.core.errors import LimitError
 from hyperjit.views.report import families
+from hyperjit.views.report.growth import growth
 from hyperjit.views.report.section import NotApplicable, Section, Subject
 
 SECTIONS: dict[str, Callable[[Subject], Section]] = {
@@ -16,6 +17,7 @@ SECTIONS: dict[str, Callable[[Subject], Section]] = {
     "Clique projection": families.projection,
     "Simplicial homophily": families.simplicial,
     "Degree assortativity": families.degree_assortativity,
+    "Growth": growth,
 }
 
 

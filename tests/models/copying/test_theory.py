@@ -149,3 +149,9 @@ def test_sizes_past_the_limit_are_refused():
         model(alpha=1 - 1e-6).size_law()
     with pytest.raises(hj.LimitError, match="predicted only up to 256"):
         model(alpha=0.995).intersection_limits()
+
+
+def test_the_expected_profile_is_nan_where_nodes_are_too_few_for_it():
+    shares = model("B", 10**6, beta=[0.99, 0.01]).expected_profile(checkpoints=[100]).share
+    assert np.isnan(shares[0]).all()
+    assert shares[1].sum() == pytest.approx(1)

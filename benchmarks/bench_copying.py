@@ -1,0 +1,82 @@
+"""The edge-copying model: simulation, the fit, and how both grow."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import hyperjit as hj
+from benchmarks.conftest import best_time, duration
+from hyperjit.measures.overlaps import OverlapCounter, arrivals_of
+from hyperjit.models import EdgeCopying
+from tests.models.examples.copying import SETS, model
+from tests.reference.copying import simulate
+from tests.support import data_set
+
+PEAK_MEMORY = """
+from pathlib import Path
+from tests.models.examples.copying import model
+
+def resident(field):
+    return 1024 * int(Path("/proc/self/status").read_text().split(field)[1].split()[0])
+
+model("B").sample()
+before = resident("VmRSS:")
+H = model("B", 10**7).sample(rng=0)
+output = sum(array.nbytes for array in (*H.rows, *H.edge_attrs.values()))
+print((resident("VmHWM:") - before) / output)
+"""
+
+
+def list_scan(H):
+    """The overlap table alone, by our own compiled scan of each node's list."""
+    blocks = OverlapCounter(arrivals_of(H), method="scan").map(lambda block: block, threads=1)
+    return sum(block.counts.sum() for block in blocks)
+
+
+def test_simulation(race):
+    ours = model("B", 1_000_000)
+
+    def twin():
+        return simulate(**SETS["B"], num_edges=50_000, seed=0)
+
+    assert np.mean([*map(len, twin())]) == pytest.approx(ours.sample(rng=0).sizes.mean(), abs=0.1)
+    peers = {"plain Python": (twin, 25, 20)}
+    race("edge copying, simulating 1M edges", lambda: ours.sample(rng=0), peers)
+
+
+def test_simulation_at_scale(figure):
+    model("B").sample()
+    costs = [
+        best_time(lambda m=m: model("B", m).sample(rng=0), 2e-7 * m) / m
+        for m in (10**5, 10**6, 10**7)
+    ]
+    shown = ", ".join(f"{1e9 * cost:.0f}" for cost in costs)
+    figure("edge copying, ns per edge at 100,000, 1M and 10M edges", shown, "level")
+    if sys.platform == "linux":
+        peak = float(subprocess.check_output([sys.executable, "-c", PEAK_MEMORY]))
+        figure("edge copying, peak memory over output at 10M edges", f"{peak:.2f}", "2 at most")
+
+
+def test_fit(race):
+    H = data_set("tags-ask-ubuntu")
+    start = H.select_edges(range(5000))
+    assert list_scan(start) == hj.intersection_profile(start).pairs[-1, 1:].sum()
+    peers = {"a compiled list scan, with no EM": (lambda: list_scan(H), 10)}
+    race("edge copying, whole fit on tags-ask-ubuntu", lambda: EdgeCopying.fit(H), peers)
+
+
+def test_fit_at_scale(figure):
+    small, large = (model("C", m).sample(rng=0) for m in (10**5, 10**6))
+    EdgeCopying.fit(small)
+    first, second = (best_time(lambda H=H: EdgeCopying.fit(H)) for H in (small, large))
+    few, many = (float(H.degrees @ H.degrees) for H in (small, large))
+    shown = f"{duration(first)}, {duration(second)}: {second / first:.1f} times as long"
+    figure(
+        "edge copying, fit to 100,000 and 1M edges with alpha = 0.8",
+        f"{shown}, where a list scan has {many / few:.0f} times the steps",
+        "about 10 times",
+    )
+    speedup = second / best_time(lambda: EdgeCopying.fit(large, threads=2))
+    figure("edge copying, that fit to 1M edges on two threads", f"{speedup:.2f} times", "1.7")

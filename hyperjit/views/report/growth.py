@@ -1,0 +1,75 @@
+"""Whether new edges look like copies of earlier ones."""
+
+import dataclasses
+import math
+
+from hyperjit.core.errors import InfeasibleError, InputError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.measures.intersections import intersection_profile
+from hyperjit.measures.overlaps import OverlapCounter, arrivals_of
+from hyperjit.models.copying import EdgeCopying
+from hyperjit.views.plotting import plot
+from hyperjit.views.report.section import Chart, NotApplicable, Section, Subject, Table
+
+_MAX_INCIDENCES, _MAX_STEPS = 1_500_000, 1e8
+_LARGEST_PREDICTED = 300
+
+
+def growth(subject: Subject) -> Section:
+    if "time" not in subject.H.edge_attrs:
+        raise NotApplicable("the edges have no times")
+    rng, threads = subject.rng("growth"), subject.threads
+    try:
+        H, total = _affordable_start(subject.H)
+        model = EdgeCopying.fit(H, tolerance=1e-4, threads=threads)
+    except (InputError, InfeasibleError) as error:
+        raise NotApplicable(str(error).partition(". ")[0]) from None
+    if math.isnan(model.alpha):
+        raise NotApplicable("no edge meets an earlier one of two nodes or more")
+    profile = intersection_profile(H, threads=threads)
+    simulated = _affordable_start(model.sample(rng=rng))[0].num_edges
+    short, seed = dataclasses.replace(model, num_edges=simulated), int(rng.integers(2**63))
+    charts = [
+        Chart(
+            "The share of pairs of edges that have exactly 1, 2 or 3 nodes in common, as edges "
+            "arrive. Dashed lines and bands are the mean and range of three runs of the model.",
+            lambda ax: plot(profile, ax, model=short, samples=3, rng=seed),
+            wide=True,
+        ),
+        Chart(
+            "Degrees, with the slope that the model predicts for their tail.",
+            lambda ax: plot(model, ax, data=H, show="degrees", rng=seed),
+        ),
+        Chart(
+            "Edge sizes, with those that the model predicts.",
+            lambda ax: plot(model, ax, data=H, show="sizes"),
+        ),
+    ]
+    assert model.estimate is not None
+    part = f"the first {H.num_edges:,} of {total:,}" if H.num_edges < total else f"all {total:,}"
+    paragraphs = [
+        "The edge-copying model makes each edge from an earlier one: it keeps one of its nodes, "
+        f"keeps each other node at some rate, and adds nodes. Fitted to {part} edges in order of "
+        f"time, the rate is {model.alpha:.3f}, and an edge adds {model.mean_extant:.3g} existing "
+        f"and {model.mean_novel:.3g} new nodes on average.",
+        f"The fit leaves out {model.estimate.unexplained:,} edges that meet no earlier one, so it "
+        "understates the new nodes. The model's curves follow from its parameters and are not "
+        "fitted to the points; where they part, copying alone does not describe the data.",
+    ]
+    table = Table("Parameters of the edge-copying model", model.estimate.columns())
+    return Section("Growth", paragraphs, charts[: 1 if _too_wide(model, H) else None], [table])
+
+
+def _affordable_start(H: Hypergraph) -> tuple[Hypergraph, int]:
+    """The earliest edges whose overlaps are quick to count, and how many edges there are in all."""
+    arrivals = arrivals_of(H)
+    count = max(int(arrivals.rows.indptr.searchsorted(_MAX_INCIDENCES, "right")) - 1, 1)
+    while (steps := OverlapCounter(arrivals.first(count)).steps) > _MAX_STEPS:
+        count = int(0.9 * count * math.sqrt(_MAX_STEPS / steps))
+    return H.undirected.select_edges(arrivals.positions[:count]), len(arrivals)
+
+
+def _too_wide(model: EdgeCopying, H: Hypergraph) -> bool:
+    """The theory's cost is cubic in the largest size."""
+    mean = (model.mean_novel + model.mean_extant) / (1 - model.alpha)
+    return max(H.sizes.max(), 2 * mean) > _LARGEST_PREDICTED
