@@ -21,3 +21,14 @@ def skewed(num_edges=100_000, num_classes=4):
     indptr = np.concatenate([[0], sizes.cumsum()])
     H = hj.Hypergraph.from_csr(indptr, members, num_nodes=num_nodes, node_attrs=labels)
     return keep_incidences(H, ~repeats_in_rows(H.rows, num_nodes))
+
+
+def numpy_type_counts(H, codes):
+    """Type counts by two `bincount` passes, as an array by size, type and class."""
+    classes, width = codes.max() + 1, H.sizes.max() + 1
+    edge = np.repeat(np.arange(H.num_edges), H.sizes)
+    types = np.bincount(edge * classes + codes[H.indices], minlength=H.num_edges * classes)
+    sizes, rank = np.unique(H.sizes, return_inverse=True) if width > 100 else (range(width), H.sizes)
+    cells = (rank[:, None] * width + types.reshape(-1, classes)) * classes + np.arange(classes)
+    counts = np.bincount(cells.ravel(), minlength=len(sizes) * width * classes)
+    return counts.reshape(-1, width, classes)

@@ -17,9 +17,9 @@ from hyperjit.models.null.rewiring.plan import (
     SWEEP,
     Plan,
     Space,
-    blocks_by_size,
+    blocks_in_place,
+    gathered_blocks,
     groups,
-    one_block,
 )
 from hyperjit.models.null.rewiring.start import check_inside, realise
 
@@ -131,11 +131,11 @@ class Configuration(Rewiring):
         space = Space(self.labelling == "vertex", self.repeats, self.parallel)
         check_inside(H, space)
         if self.classes is not None:
-            return Plan(H, one_block(H.indptr), space, groups(self._class_groups(H)))
+            return Plan(H, blocks_in_place(H.indptr), space, groups(self._class_groups(H)))
         if self.by_composition:
             raise InputError("by_composition needs labels")
-        blocks = blocks_by_size(H) if self.by_size and H.num_edges else one_block(H.indptr)
-        return Plan(H, blocks, space, groups(), self.move)
+        blocks = gathered_blocks(H, by_size=self.by_size, move=self.move)
+        return Plan(H, blocks, space, groups(), self.move, self.by_size)
 
     def _class_groups(self, H: Hypergraph) -> Array:
         if self.move != SWEEP:

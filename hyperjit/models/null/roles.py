@@ -12,7 +12,7 @@ from hyperjit.core.protocol import Kept
 from hyperjit.engine.arrays import Array, Int32s
 from hyperjit.engine.rows import Rows, offsets, row_of_values
 from hyperjit.models.null.rewiring.model import Rewiring
-from hyperjit.models.null.rewiring.plan import Blocks, Plan, Space, groups, one_block
+from hyperjit.models.null.rewiring.plan import Blocks, Plan, Space, groups, blocks_in_place
 from hyperjit.models.null.rewiring.start import check_inside
 
 
@@ -103,7 +103,7 @@ class AnnotatedConfiguration(Rewiring):
         H, blocks = _in_slots(self.data, codes, max(len(names), 1))
         space = Space(self.labelling == "vertex", several_roles=False)
         check_inside(H, space)
-        return Plan(H, blocks, space, groups(None if self.blind else blocks.slot_of % blocks.roles))
+        return Plan(H, blocks, space, groups(blocks.slot_of % (1 if self.blind else blocks.roles)))
 
 
 def _roles(H: Hypergraph) -> tuple[Array, Int32s]:
@@ -121,7 +121,7 @@ def _in_slots(H: Hypergraph, codes: Array, roles: int) -> tuple[Hypergraph, Bloc
     order = np.argsort(slots, kind="stable")
     rows, incidences = Rows(H.indptr, H.indices[order]), H.incidence_table.take(order)
     indptr = offsets(np.bincount(slots, minlength=H.num_edges * roles))
-    return assemble(rows, H.node_table, H.edge_table, incidences), one_block(indptr, roles)
+    return assemble(rows, H.node_table, H.edge_table, incidences), blocks_in_place(indptr, roles)
 
 
 def _types(pairs: Array) -> Int32s:

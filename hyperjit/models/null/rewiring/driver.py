@@ -13,7 +13,7 @@ from hyperjit.engine.threads import Stop, interruptible
 from hyperjit.models.null.rewiring.ledger import Ledger, open_ledger
 from hyperjit.models.null.rewiring.membership import LARGEST_SMALL, PADDING
 from hyperjit.models.null.rewiring.moves import Pools, reshuffles, trades
-from hyperjit.models.null.rewiring.plan import SWEEP, TRADE, Block, Blocks, Groups, Plan, groups
+from hyperjit.models.null.rewiring.plan import SWEEP, TRADE, Block, Blocks, Groups, Plan, Space, groups, slot_start
 from hyperjit.models.null.rewiring.sweep import BATCH, Scratch, index_block, sweep
 
 ACCEPTED, PROPOSED, CLEAN_PASSES, VIOLATIONS = range(4)
@@ -51,15 +51,14 @@ def rewire(
 ) -> tuple[Int32s, Matrix[Int64s]]:
     """The members after a run from `start`, and one row of the four counts above per block."""
     H, incidences = plan.start, plan.block_incidences
-    room = int(incidences.max(initial=0)) if len(plan.blocks.edges) else len(start)
-    members = np.zeros(len(start) + PADDING, np.int32)
-    members[: len(start)] = start
+    room = int(incidences.max())
+    members = np.concatenate([start, np.zeros(PADDING, np.int32)])
     scratch = Scratch(
         np.zeros(H.num_nodes, np.bool_),
         np.empty(room if len(H.layout.size_counts) - 1 > LARGEST_SMALL else 0, np.uint64),
         np.empty((4, BATCH), np.int64),
     )
-    gathered = np.zeros(room + PADDING if len(plan.blocks.edges) else 0, np.int32)
+    gathered = np.empty(room + PADDING if len(plan.blocks.homes) else 0, np.int32)
     record = np.zeros((len(incidences), 4), np.int64)
     step = -1 if backward else 1
     run = _Run(key, step, plan.blocks, plan.groups, schedule, members, gathered, scratch, record)
@@ -70,7 +69,7 @@ def rewire(
         interruptible(
             lambda stop: _pooled_moves(run, ledger, pools, trading, stop), steps=1e3 * steps
         )
-    elif plan.space == type(plan.space)() and plan.node_groups is None:
+    elif plan.space == Space() and plan.node_groups is None:
         interruptible(lambda stop: _plain_sweeps(run, stop), steps=steps)
     else:
         ledger, regrouping = _ledger(plan), _regrouping(plan)
@@ -110,10 +109,10 @@ def _plain_sweeps(run: _Run, stop: Stop) -> None:
         for _ in range(run.schedule.passes[index]):
             accepted = sweep(stream, block, run.groups, members, run.scratch, None, run.step, stop)
             run.record[index, ACCEPTED] += accepted
-            run.record[index, PROPOSED] += block.stop - block.start
+            run.record[index, PROPOSED] += block.positions
             if is_raised(stop):
                 return
-        _copy_block(run, index, block, False)
+        _copy_block(run, block, False)
 
 
 @kernel
@@ -137,9 +136,9 @@ def _weighted_sweeps(run: _Run, shared: Ledger, regrouping: _Regrouping, stop: S
                     stream, block, grouping, members, run.scratch, ledger, run.step, stop
                 )
                 run.record[index, ACCEPTED] += accepted
-                run.record[index, PROPOSED] += block.stop - block.start
+                run.record[index, PROPOSED] += block.positions
             done += 1
-        _copy_block(run, index, block, False)
+        _copy_block(run, block, False)
 
 
 @kernel
@@ -162,7 +161,7 @@ def _pooled_moves(run: _Run, shared: Ledger, pools: Pools, trading: bool, stop: 
             run.record[index, ACCEPTED] += accepted
             run.record[index, PROPOSED] += made
             done += 1
-        _copy_block(run, index, block, False)
+        _copy_block(run, block, False)
 
 
 @inner
@@ -174,27 +173,27 @@ def _is_fixed(run: _Run, index: int) -> bool:
 
 @inner
 def _open_block(run: _Run, index: int) -> tuple[Block, Out[Int32s]]:
-    indptr, slot_of, roles, edges, bounds = run.blocks
+    indptr, slot_of, roles, bounds, homes, strata, strata_bounds = run.blocks
     first, last = bounds[index] * roles, bounds[index + 1] * roles
-    if len(edges):
-        block = Block(indptr, slot_of, 1, index, 0, last - first, 0, (last - first) * index)
-        members = run.gathered
-    else:
-        block = Block(indptr, slot_of, roles, 0, first, last, indptr[first], indptr[last])
-        members = run.members
-    _copy_block(run, index, block, True)
+    own_strata = strata[strata_bounds[index] : strata_bounds[index + 1]]
+    base, slots, positions = indptr[first], last - first, indptr[last] - indptr[first]
+    block = Block(indptr[first:], slot_of, roles, own_strata, first, base, slots, positions)
+    members = run.gathered if len(homes) else run.members
+    _copy_block(run, block, True)
     index_block(block, members, run.scratch)
     return block, members
 
 
 @inner
-def _copy_block(run: _Run, index: int, block: Block, gather: bool) -> None:
-    for slot in range(block.stop_slot if block.size else 0):
-        edge = run.blocks.edges[run.blocks.bounds[index] + slot]
-        home, away = run.members[block.indptr[edge] :], run.gathered[slot * block.size :]
-        source, target = (home, away) if gather else (away, home)
-        for place in range(block.size):
-            target[place] = source[place]
+def _copy_block(run: _Run, block: Block, gather: bool) -> None:
+    for slot in range(block.slots if len(run.blocks.homes) else 0):
+        start, end = np.uint64(slot_start(block, slot)), np.uint64(slot_start(block, slot + 1))
+        shift = np.uint64(run.blocks.homes[np.uint64(block.first_slot + slot)]) - start
+        for place in range(start, end):
+            if gather:
+                run.gathered[place] = run.members[place + shift]
+            else:
+                run.members[place + shift] = run.gathered[place]
 
 
 @inner
@@ -225,7 +224,7 @@ def _regrouped(regrouping: _Regrouping, block: Block, members: Int32s) -> Groups
     node_groups, held, cursor = regrouping
     for group in range(len(cursor)):
         cursor[group] = held.bounds[group]
-    for position in range(block.start, block.stop):
+    for position in range(block.positions):
         group = node_groups[members[position], block.slot_of[position] % block.roles]
         held.of[position], held.positions[cursor[group]] = group, position
         cursor[group] += 1

@@ -33,7 +33,7 @@ def open_ledger(ledger: Ledger, block: Block, members: Int32s) -> None:
     for row in range(len(ledger.multiplicities)):
         ledger.multiplicities[row, 1] = 0
     violations = 0
-    for first in range(block.first_slot, block.stop_slot, block.roles):
+    for first in range(0, block.slots, block.roles):
         for slot in range(first, first + block.roles):
             start, stop = slot_start(block, slot), slot_start(block, slot + 1)
             ledger.keys[slot] = set_key(members[start:stop])

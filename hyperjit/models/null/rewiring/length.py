@@ -26,7 +26,7 @@ def default_passes(plan: Plan) -> Int64s:
     movable = (incidences > 1) & ((edges > 1) | (plan.blocks.roles > 1))
     if not movable.any():
         return np.zeros(len(incidences), np.int64)
-    if len(plan.blocks.edges):
+    if plan.by_size:
         indptr, _, degrees = degrees_by_size(H)
         free = _free_shares(row_of_values(indptr), degrees, np.arange(len(edges)))
     else:
@@ -43,7 +43,7 @@ def default_passes(plan: Plan) -> Int64s:
         if plan.space.vertex_labelled and plan.space.parallel:
             counts = (
                 {block: edges[block]}
-                if len(plan.blocks.edges)
+                if plan.by_size
                 else dict(enumerate(H.layout.size_counts))
             )
             passes[block] += _multiplicity_passes(held, counts) / free[block]

@@ -27,7 +27,7 @@ from hyperjit.models.null.rewiring.driver import (
     rewire,
 )
 from hyperjit.models.null.rewiring.length import default_passes
-from hyperjit.models.null.rewiring.plan import Plan
+from hyperjit.models.null.rewiring.plan import Plan, Space
 
 _TRIES, _PILOTS = 200, 30
 
@@ -92,7 +92,7 @@ class Rewiring(Chain):
     def trace(
         self, statistic: Callable[[Hypergraph], Any], *, steps: int = 20, rng: Seed = None
     ) -> Array:
-        """The statistic on the data and after each of `steps` runs in a row, which should settle."""
+        """The statistic on the data and after each of `steps` runs in a row; it should settle."""
         request, state = Request(checks.generator(rng), 1, force=False), None
         values = [statistic(self.plan.start)]
         for _ in range(checks.integer("steps", steps)):
@@ -129,7 +129,7 @@ class Rewiring(Chain):
         if not self.plan.space.vertex_labelled or self.passes is not None:
             return False
         copies = np.bincount(first_equal_rows(H.rows, H.num_nodes), minlength=H.num_edges)
-        available = passes[H.sizes] if len(self.plan.blocks.edges) else passes[0]
+        available = passes[H.sizes] if self.plan.by_size else passes[0]
         return bool(((copies > 1 + available // 4) & (H.sizes > 0)).any())
 
     @cached_property
@@ -161,7 +161,7 @@ def _tuned(plan: Plan, schedule: Schedule, lengthen: bool) -> Schedule:
         if not pending.any():
             break
     if lengthen:  # penalties reject moves that the degrees and sizes do not foretell
-        plain = replace(plan, space=type(plan.space)(repeats=plan.space.repeats))
+        plain = replace(plan, space=Space(repeats=plan.space.repeats))
         record = rewire(plain, plan.start.indices, Schedule(passes, penalties, 1), np.uint64(0))[1]
         slowdown = (
             record[:, ACCEPTED] / np.maximum(record[:, PROPOSED], 1) / np.maximum(acceptance, 1e-9)
@@ -172,7 +172,7 @@ def _tuned(plan: Plan, schedule: Schedule, lengthen: bool) -> Schedule:
 
 def _share_in_place(plan: Plan, start: Int32s, members: Int32s) -> float:
     kept = _count_in_place(
-        Rows(plan.blocks.indptr, start), members, np.zeros(plan.start.num_nodes, np.int32)
+        Rows(plan.start.indptr, start), members, np.zeros(plan.start.num_nodes, np.int32)
     )
     return kept / len(start) if len(start) else 1.0
 

@@ -38,8 +38,8 @@ def reshuffles(
     stop: Stop,
 ) -> tuple[int, int]:
     """One reshuffle per edge. Returns how many were accepted, and how many were made."""
-    slots, accepted = block.stop_slot - block.first_slot, 0
-    for _ in range(slots):
+    slots, accepted = block.slots, 0
+    for _ in range(slots if slots > 1 else 0):
         if is_raised(stop):
             break
         one, other = _two_different(stream, slots)
@@ -64,9 +64,9 @@ def trades(
     """One trade per node of the block. Returns how many were accepted, and how many were made."""
     pool, _, active, head, link = pools
     nodes = accepted = 0
-    for position in range(block.start, block.stop):
+    for position in range(block.positions):
         head[members[position]] = -1
-    for position in range(block.start, block.stop):
+    for position in range(block.positions):
         active[nodes] = members[position]
         nodes += head[members[position]] < 0
         link[position], head[members[position]] = head[members[position]], position
@@ -93,10 +93,8 @@ def trades(
 
 
 @inner
-def _span(block: Block, rank: int) -> tuple[int, int]:
-    return slot_start(block, block.first_slot + rank), slot_start(
-        block, block.first_slot + rank + 1
-    )
+def _span(block: Block, slot: int) -> tuple[int, int]:
+    return slot_start(block, slot), slot_start(block, slot + 1)
 
 
 @inner

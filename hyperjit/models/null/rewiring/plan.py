@@ -12,6 +12,7 @@ from hyperjit.engine.rows import count_values, offsets, row_of_values
 
 MOVES = SWEEP, RESHUFFLE, TRADE = "sweep", "reshuffle", "trade"
 
+_STRATA_ROWS = 256
 _NONE32, _NONE64 = np.empty(0, np.int32), np.empty(0, np.int64)
 
 
@@ -41,31 +42,34 @@ class Groups(NamedTuple):
 
 
 class Blocks(NamedTuple):
-    """Block b is edges `bounds[b]:bounds[b + 1]`, each of which has `roles` slots in `indptr`.
+    """The edges in working order, each with `roles` slots. Block b is edges `bounds[b:b + 2]`.
 
-    If `edges` has entries, those ranges are of it instead. Such a block's edges all have one size,
-    and are gathered side by side, so that finding a slot is arithmetic and the block stays in
-    cache.
+    Without groups the order is by size, and each block is gathered from the positions `homes` before
+    its run. Loops over its slots are then predictable, and a partner's slot follows by arithmetic
+    from a random row of `strata[strata_bounds[b]:strata_bounds[b + 1]]`: a run of slots of one size,
+    as (first slot, first position, slots, size), listed about as often as its share of positions.
     """
 
     indptr: Int64s
     slot_of: Int32s
     roles: int
-    edges: Int32s
     bounds: Int64s
+    homes: Int64s
+    strata: Matrix[Int64s]
+    strata_bounds: Int64s
 
 
 class Block(NamedTuple):
-    """One block's slots and positions. `size` is the size of each slot if gathered, and else 0."""
+    """One block, with its slots and positions counted from 0: `base` less than in `indptr`."""
 
     indptr: Int64s
     slot_of: Int32s
     roles: int
-    size: int
+    strata: Matrix[Int64s]
     first_slot: int
-    stop_slot: int
-    start: int
-    stop: int
+    base: int
+    slots: int
+    positions: int
 
 
 def groups(keys: Array | None = None) -> Groups:
@@ -85,31 +89,43 @@ class Plan:
     space: Space
     groups: Groups
     move: str = SWEEP
+    by_size: bool = False
     node_groups: Matrix[Int32s] | None = None
 
     @property
     def block_incidences(self) -> Int64s:
-        indptr, _, roles, edges, bounds = self.blocks
-        if len(edges):
-            return np.diff(bounds) * np.arange(len(bounds) - 1)
-        return np.diff(indptr[bounds * roles])
+        return np.diff(self.blocks.indptr[self.blocks.bounds * self.blocks.roles])
 
 
-def blocks_by_size(H: Hypergraph) -> Blocks:
-    """Block k holds the edges of size k."""
-    return Blocks(H.indptr, _NONE32, 1, H.layout.by_size.values, H.layout.by_size.indptr)
-
-
-def one_block(indptr: Int64s, roles: int = 1) -> Blocks:
+def blocks_in_place(indptr: Int64s, roles: int = 1) -> Blocks:
+    """One block, for a plan with groups."""
     bounds = np.array([0, (len(indptr) - 1) // roles])
-    return Blocks(indptr, row_of_values(indptr), roles, _NONE32, bounds)
+    strata = np.empty((0, 4), np.int64)
+    return Blocks(indptr, row_of_values(indptr), roles, bounds, _NONE64, strata, 0 * bounds)
+
+
+def gathered_blocks(H: Hypergraph, *, by_size: bool, move: str = SWEEP) -> Blocks:
+    """One block of all the edges or, `by_size`, block k of those of size k."""
+    (first_slots, edges), counts = H.layout.by_size, H.layout.size_counts
+    sizes = np.arange(len(counts))
+    indptr = offsets(np.repeat(sizes, counts))
+    strata = np.column_stack([first_slots[:-1], indptr[first_slots[:-1]], counts, sizes])
+    if by_size:
+        bounds, strata_bounds = first_slots, np.arange(len(strata) + 1)
+        strata[:, :2] = 0
+    else:
+        rows = -(-_STRATA_ROWS * counts * sizes // max(H.num_incidences, 1))
+        strata = np.repeat(strata, rows, axis=0)
+        bounds, strata_bounds = np.array([0, H.num_edges]), np.array([0, len(strata)])
+    slot_of = _NONE32 if move == SWEEP else row_of_values(indptr)
+    return Blocks(indptr, slot_of, 1, bounds, H.indptr[edges], strata, strata_bounds)
 
 
 @inner
 def slot_start(block: Block, slot: int) -> int:
-    return slot * block.size if block.size else block.indptr[np.uint64(slot)]
+    return block.indptr[np.uint64(slot)] - block.base
 
 
 @inner
 def slot_at(block: Block, position: int) -> int:
-    return position // block.size if block.size else block.slot_of[position]
+    return block.slot_of[np.uint64(block.base + position)] - block.first_slot

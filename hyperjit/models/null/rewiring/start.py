@@ -15,7 +15,7 @@ from hyperjit.engine.kernel import kernel
 from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets, repeats_in_rows
 from hyperjit.models.null.rewiring.driver import VIOLATIONS, Schedule, rewire
 from hyperjit.models.null.rewiring.length import default_passes
-from hyperjit.models.null.rewiring.plan import Plan, Space, groups, one_block
+from hyperjit.models.null.rewiring.plan import Plan, Space, gathered_blocks, groups
 
 
 def check_inside(H: Hypergraph, space: Space) -> None:
@@ -66,7 +66,7 @@ def realise(degrees: Any, sizes: Any, space: Space) -> Hypergraph:
     H = assemble(Rows(indptr, members), Nodes(len(degrees)))
     if not space.parallel:
         _check_enough_edges(sizes, np.count_nonzero(degrees), space)
-    return with_members(H, _settled(Plan(H, one_block(indptr), space, groups())))
+    return with_members(H, _settled(Plan(H, gathered_blocks(H, by_size=False), space, groups())))
 
 
 def _check_enough_edges(sizes: Int64s, num_nodes: Any, space: Space) -> None:

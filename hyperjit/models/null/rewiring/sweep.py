@@ -18,7 +18,7 @@ from hyperjit.models.null.rewiring.ledger import Ledger, accepts, exchange
 from hyperjit.models.null.rewiring.membership import holds, index_slot, note_exchange
 from hyperjit.models.null.rewiring.plan import Block, Groups, slot_start
 
-BATCH = 128
+BATCH, _LOT = 128, 16
 _POSITION, _START, _SIZE, _SLOT = range(4)
 
 
@@ -32,7 +32,7 @@ class Scratch(NamedTuple):
 
 @inner
 def index_block(block: Block, members: Int32s, scratch: Scratch) -> None:
-    for slot in range(block.first_slot, block.stop_slot if len(scratch.bitmap) else 0):
+    for slot in range(block.slots if len(scratch.bitmap) else 0):
         start = slot_start(block, slot)
         size = slot_start(block, slot + 1) - start
         index_slot(members, scratch.bitmap, (len(scratch.inside) + 63) >> 6, start, size)
@@ -52,8 +52,8 @@ def sweep(
     """Make a pass, forwards if `step` is 1 and backwards if -1, and count the accepted swaps."""
     inside, bitmap, partners = scratch
     words, accepted, cursor = (len(inside) + 63) >> 6, 0, BATCH
-    for rank in range(block.stop_slot - block.first_slot):
-        slot = block.first_slot + rank if step > 0 else block.stop_slot - 1 - rank
+    for rank in range(block.slots):
+        slot = rank if step > 0 else block.slots - 1 - rank
         start, end = slot_start(block, slot), slot_start(block, slot + 1)
         for place in range(np.uint64(start), np.uint64(end)):
             inside[np.uint32(members[place])] = True
@@ -68,27 +68,22 @@ def sweep(
             here, there = np.uint64(position), np.uint64(partners[_POSITION, turn])
             other_start, other_size = partners[_START, turn], partners[_SIZE, turn]
             mine, theirs = members[here], members[there]
-            repeats = inside[np.uint32(theirs)] | holds(
-                members, bitmap, words, other_start, other_size, mine
-            )
+            present = inside[np.uint32(theirs)]
+            moved = not (present | holds(members, bitmap, words, other_start, other_size, mine))
+            difference = (mine ^ theirs) * moved
             if ledger is None:
                 # Without branches, since in dense data a rejection cannot be predicted.
-                joining, leaving = (mine, theirs) if repeats else (theirs, mine)
-                members[here], members[there] = joining, leaving
-                accepted += not repeats
-            else:
-                joining, leaving = mine, theirs
-                if ledger.space.repeats or not repeats:
-                    pair = (position, slot), (partners[_POSITION, turn], partners[_SLOT, turn])
-                    ratio, change = exchange(ledger, block, members, pair[0], pair[1])
-                    if accepts(stream, ledger, ratio, change):
-                        joining, leaving = theirs, mine
-                        accepted += 1
-                    else:
-                        exchange(ledger, block, members, pair[0], pair[1])
-            inside[np.uint32(mine)] = False
-            inside[np.uint32(joining)] = True
-            note_exchange(bitmap, words, other_start, other_size, theirs, leaving)
+                members[here], members[there] = mine ^ difference, theirs ^ difference
+            elif moved or ledger.space.repeats:
+                pair = (position, slot), (partners[_POSITION, turn], partners[_SLOT, turn])
+                ratio, change = exchange(ledger, block, members, pair[0], pair[1])
+                moved = accepts(stream, ledger, ratio, change)
+                difference = (mine ^ theirs) * moved
+                if not moved:
+                    exchange(ledger, block, members, pair[0], pair[1])
+            inside[np.uint32(mine)], inside[np.uint32(theirs)] = not moved, present | moved
+            note_exchange(bitmap, words, other_start, other_size, theirs, theirs ^ difference)
+            accepted += moved
             position += step
             cursor += 1
         for place in range(np.uint64(start), np.uint64(end)):
@@ -108,30 +103,30 @@ def _draw_partners(
     step: int,
 ) -> None:
     """The law holds for any partners that ignore the state, so these draws need no rejection."""
-    count = min(BATCH, block.stop - position if step > 0 else position - block.start + 1)
-    if block.size:
-        slots, size = np.uint64(block.stop_slot), np.uint64(block.size)
-        for turn in range(count):
-            word = bits(stream)
-            slot = ((word >> np.uint64(32)) * np.uint32(slots)) >> np.uint64(32)
-            offset = ((word & np.uint64(0xFFFFFFFF)) * np.uint32(size)) >> np.uint64(32)
-            partners[_POSITION, turn], partners[_START, turn] = slot * size + offset, slot * size
-            partners[_SIZE, turn], partners[_SLOT, turn] = size, slot
+    count = min(BATCH, block.positions - position if step > 0 else position + 1)
+    if len(block.strata):
+        for lot in range(0, count, _LOT):
+            # A few partners in a row share a size, so that the branches on it can be predicted.
+            row = high_product(bits(stream), np.uint64(len(block.strata)))
+            first, base = np.uint64(block.strata[row, 0]), np.uint64(block.strata[row, 1])
+            slots, size = np.uint32(block.strata[row, 2]), np.uint32(block.strata[row, 3])
+            for turn in range(np.uint64(lot), np.uint64(lot + _LOT)):
+                word = bits(stream)
+                rank = ((word >> np.uint64(32)) * slots) >> np.uint64(32)
+                offset = ((word & np.uint64(0xFFFFFFFF)) * size) >> np.uint64(32)
+                partners[_START, turn] = start = base + rank * size
+                partners[_POSITION, turn] = start + offset
+                partners[_SIZE, turn], partners[_SLOT, turn] = size, first + rank
         for turn in range(count):
             prefetch(members, partners[_START, turn])
             prefetch(members, partners[_POSITION, turn])
         return
     # One loop per dependent load, so that the cache misses of a batch overlap.
     for turn in range(count):
-        low, high = block.start, block.stop
-        if len(groups.of):
-            group = np.uint32(groups.of[np.uint64(position + turn * step)])
-            low, high = groups.bounds[group], groups.bounds[group + np.uint32(1)]
-        partners[_POSITION, turn] = low + np.int64(
-            high_product(bits(stream), np.uint64(high - low))
-        )
-    for turn in range(count if len(groups.of) else 0):
-        partners[_POSITION, turn] = groups.positions[np.uint64(partners[_POSITION, turn])]
+        group = np.uint32(groups.of[np.uint64(position + turn * step)])
+        low, high = groups.bounds[group], groups.bounds[group + np.uint32(1)]
+        rank = np.uint64(low) + high_product(bits(stream), np.uint64(high - low))
+        partners[_POSITION, turn] = groups.positions[rank]
     for turn in range(count):
         prefetch(members, partners[_POSITION, turn])
         partners[_SLOT, turn] = block.slot_of[np.uint64(partners[_POSITION, turn])]

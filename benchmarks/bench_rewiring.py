@@ -1,0 +1,114 @@
+"""Configuration samples and null tests, against NetworKit's Curveball."""
+
+import networkit
+import numpy as np
+import pytest
+
+import hyperjit as hj
+from benchmarks.conftest import best_time
+from benchmarks.inputs import numpy_type_counts, skewed
+from tests.support import data_set
+
+BENSON = [
+    "contact-high-school-classes",
+    "contact-high-school-classes-gender",
+    "SN-congress-bills",
+    "house-committees",
+    "walmart-trips",
+    "mathoverflow-answers",
+    "congress-bills",
+    "dblp",
+]
+pytestmark = pytest.mark.filterwarnings("ignore::hyperjit.HyperjitWarning")
+networkit.setNumberOfThreads(1)
+
+
+def incidences(H):
+    return np.repeat(np.arange(H.num_edges), H.sizes) * H.num_nodes + H.indices
+
+
+def arcs(H):
+    graph = networkit.Graph(H.num_edges + H.num_nodes, directed=True)
+    edges, nodes = np.divmod(incidences(H), H.num_nodes)
+    graph.addEdges((edges.astype(np.uint64), (nodes + H.num_edges).astype(np.uint64)))
+    return graph
+
+
+def curveball(graph):
+    algorithm = networkit.randomization.GlobalCurveball(graph, 20, True, False)
+    algorithm.run()
+    return algorithm
+
+
+def in_place(H, cells):
+    return np.isin(cells, incidences(H), assume_unique=True).mean()
+
+
+@pytest.mark.parametrize("name", ["synthetic", *BENSON])
+def test_one_sample(race, name):
+    H = skewed() if name == "synthetic" else data_set(name)
+    graph, model = arcs(H), hj.models.Configuration.fit(H)
+    edges, nodes = np.array(list(curveball(graph).getGraph().iterEdges())).T
+    theirs = in_place(H, edges * H.num_nodes + nodes - H.num_edges)
+    ours = in_place(H, incidences(model.sample(rng=0)))
+    assert ours < theirs + 4 * np.sqrt(2 * theirs / H.num_incidences)
+    race(
+        f"configuration sample, {name} ({ours:.2%} in place)",
+        lambda: model.sample(rng=0),
+        {f"Curveball ({theirs:.2%})": (lambda: curveball(graph), 10)},
+    )
+
+
+@pytest.mark.parametrize("name", ["synthetic", *BENSON])
+def test_null_test(race, name):
+    H = skewed() if name == "synthetic" else data_set(name)
+    graph, codes = arcs(H), np.unique(H.node_attrs["label"], return_inverse=True)[1]
+    samples = 199
+
+    def peer():
+        curveball(graph)
+        numpy_type_counts(H, codes)
+
+    race(
+        f"null test of {samples} samples, {name}",
+        lambda: hj.null_test(H, hj.hypergraph_homophily, "label", samples=samples, progress=False),
+        {"Curveball and NumPy": (peer, 10, samples)},
+    )
+
+
+def test_out_of_cache(race):
+    H = skewed(2_000_000)
+    graph, model = arcs(H), hj.models.Configuration.fit(H)
+    race(
+        "configuration sample, 6.8 million incidences",
+        lambda: model.sample(rng=0),
+        {"Curveball": (lambda: curveball(graph), 10)},
+    )
+
+
+@pytest.mark.parametrize("chain", ["vertex-labelled", "directed", "annotated"])
+def test_cost_of_a_step(race, chain):
+    H = skewed()
+    sides = np.random.default_rng(0).choice(["tail", "head"], H.num_incidences)
+    directed = H.with_attrs(incidence_attrs={"role": sides})
+    model = {
+        "vertex-labelled": lambda: hj.models.Configuration.fit(H, labelling="vertex", passes=10),
+        "directed": lambda: hj.models.DirectedConfiguration.fit(directed, passes=10),
+        "annotated": lambda: hj.models.AnnotatedConfiguration.fit(directed, passes=10),
+    }[chain]()
+    plain = hj.models.Configuration.fit(H, passes=10)
+    plain.sample(rng=0)
+
+    def five(chain):
+        return lambda: [chain.sample(rng=seed) for seed in range(5)]
+
+    race(f"5 runs of 10 passes, {chain}", five(model), {"the plain chain": (five(plain), 0.25)})
+
+
+def test_two_threads(figure):
+    H = skewed()
+    one, two = (
+        best_time(lambda n=n: hj.null_test(H, hj.modularity, "label", samples=99, threads=n), 1.5)
+        for n in (1, 2)
+    )
+    figure("null test on two threads", f"{one / two:.2f} times one thread", "1.7")
