@@ -95,7 +95,7 @@ def _multiplicity_passes(degrees: Int64s, edges_by_size: dict) -> float:
         variance = counts @ (chances * (1 - chances))
         log_share = inside @ np.log(chances) + (counts - inside) @ np.log1p(-chances)
         copies = edges * min(1.0, math.exp(log_share) * max(1.0, math.sqrt(2 * math.pi * variance)))
-        most = min(edges, distinct[inside > 0].min())
+        most = edges * chances[inside > 0].min()
         piling = most / size / max(copies, 1) ** (1 / size)
         queue = 1 / (1 - math.sqrt(copies)) ** 2 - 1 if copies < 1 else math.inf
         slowest = max(slowest, min(queue, piling) / size + copies)

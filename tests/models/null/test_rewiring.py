@@ -1,0 +1,197 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import hyperjit as hj
+from hyperjit.models import (
+    AnnotatedConfiguration,
+    Configuration,
+    DirectedConfiguration,
+    LabelPermutation,
+)
+from hyperjit.models.base import Request
+from tests.reference.rewiring import joint_counts, realisable, share_in_place
+from tests.support import assert_law, edge_lists, from_lists, labelled_edge_lists, multiset
+
+laws = st.sampled_from(["stub", "vertex"])
+
+
+def degrees_by_size(H):
+    return Counter((node, len(edge)) for edge in H.to_lists() for node in edge)
+
+
+def has_repeats(H):
+    return any(len(set(edge)) < len(edge) for edge in H.to_lists())
+
+
+def with_roles(H):
+    roles = (H.incidence_attrs["role"] == "head").astype(int).tolist()
+    pairs = list(zip(H.indices.tolist(), roles, strict=True))
+    return [pairs[start:stop] for start, stop in zip(H.indptr, H.indptr[1:], strict=False)]
+
+
+def random_edges(rng, num_nodes, sizes, skew=0.0):
+    weights = np.arange(1, num_nodes + 1) ** -float(skew)
+    return [np.sort(rng.choice(num_nodes, k, False, weights / weights.sum())) for k in sizes]
+
+
+@given(edge_lists(), laws, st.booleans(), st.sampled_from(["sweep", "reshuffle", "trade"]))
+def test_degrees_and_sizes_are_kept(data, labelling, by_size, move):
+    H = from_lists(*data)
+    sample = Configuration.fit(H, labelling=labelling, by_size=by_size, move=move).sample(rng=0)
+    assert sample.degrees.tolist() == H.degrees.tolist()
+    assert sample.sizes.tolist() == H.sizes.tolist()
+    assert not has_repeats(sample)
+    assert not by_size or degrees_by_size(sample) == degrees_by_size(H)
+
+
+@given(edge_lists(), laws)
+def test_simple_hypergraphs_stay_simple(data, labelling):
+    H = from_lists(*data).simplify()
+    sample = Configuration.fit(H, labelling=labelling, parallel=False, passes=20).sample(rng=0)
+    assert sample.simplify().sizes.tolist() == H.sizes.tolist()
+    assert sample.degrees.tolist() == H.degrees.tolist()
+
+
+@given(labelled_edge_lists(), st.booleans())
+def test_class_compositions_are_kept(data, by_composition):
+    edges, labels = data
+    H = from_lists(edges, len(labels))
+    sample = Configuration.fit(H, labels=labels, by_composition=by_composition).sample(rng=0)
+    before, after = ([sorted(labels[n] for n in edge) for edge in G.to_lists()] for G in (H, sample))
+    assert before == after
+    assert not has_repeats(sample)
+    assert not by_composition or degrees_by_size(sample) == degrees_by_size(H)
+
+
+@given(edge_lists(), st.randoms(), st.sampled_from(["degrees", "joint", "annotated"]))
+def test_degrees_and_sizes_are_kept_in_each_role(data, random, kind):
+    roles = [random.choice(["tail", "head"]) for edge in data[0] for _ in edge]
+    H = from_lists(*data, incidence_attrs={"role": roles})
+    if kind == "annotated":
+        model = AnnotatedConfiguration.fit(H, passes=20)
+    else:
+        model = DirectedConfiguration.fit(H, joint=kind == "joint")
+    sample = model.sample(rng=0)
+    before, after = with_roles(H), with_roles(sample)
+    assert Counter(m for e in before for m in e) == Counter(m for e in after for m in e)
+    assert [sorted(r for _, r in e) for e in before] == [sorted(r for _, r in e) for e in after]
+    assert all(len(set(edge)) == len(edge) for edge in after)
+    assert kind != "joint" or joint_counts(after) == joint_counts(before)
+    assert kind != "annotated" or not has_repeats(sample)
+
+
+@pytest.mark.parametrize("labelling", ["stub", "vertex"])
+@pytest.mark.parametrize("by_size", [False, True])
+@pytest.mark.parametrize("spread", [1, 100], ids=["exact bitmaps", "shared bits"])
+def test_every_kind_of_membership_test_gives_the_same_chain(labelling, by_size, spread):
+    """Spreading the node numbers changes how large edges are searched, and must change no answer."""
+    edges = random_edges(np.random.default_rng(0), 120, [3, 16, 17, 32, 33, 64, 90] * 4, skew=0.5)
+    options = {"labelling": labelling, "by_size": by_size}
+    sample = Configuration.fit(from_lists(edges), **options).sample(rng=0)
+    wide = Configuration.fit(from_lists([spread * e for e in edges], 120 * spread), **options)
+    assert not has_repeats(sample)
+    assert wide.sample(rng=0).indices.tolist() == (spread * sample.indices).tolist()
+
+
+@pytest.mark.parametrize("labelling", ["stub", "vertex"])
+@pytest.mark.parametrize("by_size", [False, True])
+@pytest.mark.parametrize(
+    ("num_nodes", "sizes", "skew"),
+    [
+        (2000, [2, 3, 5] * 300, 0.5),
+        (30, [10, 20, 25] * 60, 0.5),
+        (40, [38] * 60, 0),
+        (300, [2] * 400 + [280] * 3, 1),
+        (200, [12] * 100, 3),
+    ],
+    ids=["sparse", "dense", "nearly full", "giant edges", "hubs in every edge"],
+)
+def test_default_length_forgets_the_data(num_nodes, sizes, skew, by_size, labelling):
+    H = from_lists(random_edges(np.random.default_rng(0), num_nodes, sizes, skew))
+    model = Configuration.fit(H, labelling=labelling, by_size=by_size)
+    _, mixing = model.hub(Request(np.random.default_rng(0), 1, force=False))
+    longer = Configuration.fit(H, labelling=labelling, by_size=by_size, passes=4 * mixing.passes)
+    short, long = (
+        np.array([share_in_place(H.to_lists(), m.sample(rng=i).to_lists()) for i in range(12)])
+        for m in (model, longer)
+    )
+    assert mixing.mixed
+    assert short.mean() - long.mean() < 4 * np.sqrt((short.var() + long.var()) / 12)
+
+
+def test_the_diagnostic_catches_a_chain_that_is_too_short():
+    H = from_lists(random_edges(np.random.default_rng(0), 40, [36] * 400))
+    hub, mixing = Configuration.fit(H, passes=1).hub(Request(np.random.default_rng(0), 1, False))
+    assert mixing.in_place == pytest.approx(share_in_place(H.to_lists(), hub.to_lists()))
+    assert not mixing.mixed
+
+
+def test_the_vertex_law_takes_apart_the_copies_in_the_data():
+    H = from_lists([[node, node + 1] for node in range(0, 400, 2)] * 40)
+    copies = Counter(multiset(Configuration.fit(H, labelling="vertex").sample(rng=0)))
+    assert max(copies.values()) < 9
+
+
+def test_a_trace_starts_at_the_data_and_settles():
+    H = from_lists([[0, 1], [2, 3]] * 50, node_attrs={"label": list("aabb")})
+    trace = Configuration.fit(H).trace(lambda G: hj.modularity(G, "label").value, steps=5, rng=0)
+    assert trace[0] == 0.5
+    assert (abs(trace[1:] + 1 / 6) < 0.2).all()
+
+
+@given(st.lists(st.integers(0, 5), max_size=7), st.randoms())
+def test_sequences_are_realised_whenever_they_can_be(sizes, random):
+    degrees = np.bincount([random.randrange(5) for _ in range(sum(sizes))], minlength=5).tolist()
+    if not realisable(degrees, sizes):
+        with pytest.raises(hj.InfeasibleError, match="no hypergraph"):
+            Configuration.from_sequences(degrees, sizes)
+        return
+    sample = Configuration.from_sequences(degrees, sizes).sample(rng=0)
+    assert (sample.degrees.tolist(), sample.sizes.tolist()) == (degrees, sizes)
+    assert not has_repeats(sample)
+
+
+def test_sequences_without_parallel_edges():
+    model = Configuration.from_sequences([4] * 5, [2] * 10, parallel=False)
+    assert len(set(multiset(model.sample(rng=0)))) == 10
+    with pytest.raises(hj.InfeasibleError, match="cannot make 4 distinct edges"):
+        Configuration.from_sequences([4, 4], [2] * 4, parallel=False)
+    with pytest.raises(hj.ConvergenceError, match="there may be none"):
+        Configuration.from_sequences([3, 3, 1, 1], [2] * 4, parallel=False)
+    with pytest.raises(hj.InputError, match="add to 3, but the sizes to 2"):
+        Configuration.from_sequences([1, 2], [2])
+
+
+@pytest.mark.parametrize(
+    ("fit", "edges", "roles", "options", "message"),
+    [
+        (Configuration, [[0, 1], [2, 2]], None, {}, "edge 1 repeats a member"),
+        (Configuration, [[0, 1], [1, 0]], None, {"parallel": False}, "edge 1 is parallel"),
+        (DirectedConfiguration, [[0, 0]], ["tail", "head"], {"loops": False}, "same tail and head"),
+        (DirectedConfiguration, [[0, 1]], ["from", "head"], {}, "not 'from'"),
+        (AnnotatedConfiguration, [[0, 0]], ["a", "b"], {}, "edge 0 holds a node twice"),
+        (AnnotatedConfiguration, [[0, 1]], ["a", None], {}, "edge 0 has no role"),
+    ],
+)
+def test_data_outside_the_space_is_refused(fit, edges, roles, options, message):
+    with pytest.raises(hj.InputError, match=message):
+        fit.fit(from_lists(edges, incidence_attrs=roles and {"role": roles}), **options)
+
+
+def test_an_absurd_length_is_refused():
+    H = from_lists([[0, 1]] * 1000)
+    with pytest.raises(hj.LimitError, match="force=True"):
+        Configuration.fit(H, passes=2**31 - 1).sample()
+
+
+def test_label_permutation_is_uniform_and_leaves_attributes_in_place():
+    H = hj.Hypergraph([["a"], ["a", "b"]], nodes=list("abc"))
+    model, rng = LabelPermutation.fit(H.with_attrs(node_attrs={"x": [1, 2, 3]})), np.random.default_rng(0)
+    samples = [model.sample(rng=rng) for _ in range(3000)]
+    assert samples[0].node_attrs["x"].tolist() == [1, 2, 3]
+    law = {(i, i, j): 1 for i in range(3) for j in range(3) if i != j}
+    assert_law((tuple(sample.indices.tolist()) for sample in samples), law)

@@ -1,0 +1,237 @@
+"""Each chain against the exact law of a tiny case, at its default length unless said otherwise."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import cache
+from itertools import combinations, product
+
+import numpy as np
+import pytest
+
+from hyperjit.models import AnnotatedConfiguration, Configuration, DirectedConfiguration
+from hyperjit.models.null.rewiring.driver import Schedule, rewire
+from tests.reference.rewiring import canonical, joint_counts, parse, stub_law
+from tests.support import assert_law, from_lists
+
+CASES = {
+    "A": "01 01 23 23",
+    "B": "012 012 34",
+    "C": "012 012 03 13",
+    "D": "01 01 01 23",
+    "E": "012 012 013 234",
+    "F": "01 02 12",
+}
+LAWS = "stub", "vertex"
+MOVES = "sweep", "reshuffle", "trade"
+slow = pytest.mark.slow
+
+
+def hypergraph(text):
+    edges = parse(text)
+    roles = [("tail", "head")[role] for edge in edges for _, role in edge]
+    attrs = {"role": roles} if ">" in text else None
+    return from_lists([[node for node, _ in edge] for edge in edges], incidence_attrs=attrs)
+
+
+@cache
+def space(text, **options):
+    return stub_law(parse(text), **options)
+
+
+def target(law, labelling):
+    return law if labelling == "stub" else dict.fromkeys(law, 1)
+
+
+def states(H, members):
+    """The hypergraphs that rows of members make in the positions of H."""
+    roles = (H.incidence_attrs.get("role", np.zeros(H.num_incidences)) == "head").astype(int)
+    distinct, counts = np.unique(members, axis=0, return_counts=True)
+    spans = list(map(slice, H.indptr, H.indptr[1:]))
+    found = Counter()
+    for row, count in zip(distinct.tolist(), counts.tolist(), strict=True):
+        pairs = list(zip(row, roles.tolist(), strict=True))
+        found[canonical(pairs[span] for span in spans)] += count
+    return found
+
+
+def sampled(model, count):
+    rng = np.random.default_rng(0)
+    return states(model.plan.start, [model.sample(rng=rng).indices for _ in range(count)])
+
+
+def side_by_side(model, members, passes, *, backward=False):
+    """Run one chain from each row of members, all in one call, as blocks of one plan."""
+    H, blocks, count = model.plan.start, model.plan.blocks, len(members)
+    copies = np.arange(count + 1)
+
+    def tiled(values, step):
+        return (values + step * copies[:-1, None]).ravel()
+
+    blocks = blocks._replace(
+        indptr=np.append(tiled(blocks.indptr[:-1], H.num_incidences), members.size),
+        slot_of=tiled(blocks.slot_of, H.num_edges).astype(np.int32),
+        bounds=copies * H.num_edges,
+        homes=tiled(blocks.homes, H.num_incidences),
+        strata=np.tile(blocks.strata[::16], (count, 1)),
+        strata_bounds=copies * len(blocks.strata[::16]),
+    )
+    schedule = Schedule(np.full(count, passes), np.ones(count), 1)
+    plan, key = replace(model.plan, blocks=blocks), np.uint64(backward)
+    return rewire(plan, members.ravel(), schedule, key, backward=backward)[0].reshape(count, -1)
+
+
+def test_the_reference_gives_the_known_numbers_of_states():
+    spaces = {}, {"parallel": False}, {"repeats": True}, {"repeats": True, "parallel": False}
+    sizes = {case: [len(space(CASES[case], **options)) for options in spaces] for case in "ABDF"}
+    assert sizes == {
+        "A": [6, 3, 17, 8],
+        "B": [16, 15, 70, 69],
+        "D": [3, 0, 8, 5],
+        "F": [1, 1, 5, 2],
+    }
+
+
+@pytest.mark.parametrize("labelling", LAWS)
+@pytest.mark.parametrize("move", MOVES)
+@pytest.mark.parametrize("case", "ACD")
+def test_law_of_each_move(case, move, labelling):
+    H = hypergraph(CASES[case])
+    model = Configuration.fit(H, labelling=labelling, move=move)
+    starts = np.tile(H.indices, (100_000 if move == "sweep" else 10_000, 1))
+    ends = side_by_side(model, starts, 500 // H.num_incidences if move == "sweep" else 40)
+    assert_law(states(H, ends), target(space(CASES[case]), labelling))
+
+
+@slow
+@pytest.mark.parametrize("labelling", LAWS)
+@pytest.mark.parametrize("move", MOVES)
+@pytest.mark.parametrize(("case", "repeats"), list(product(CASES, [False, True])))
+def test_law_of_every_connected_space(case, repeats, move, labelling):
+    H = hypergraph(CASES[case])
+    model = Configuration.fit(H, labelling=labelling, move=move, repeats=repeats)
+    ends = side_by_side(model, np.tile(H.indices, (100_000, 1)), 125)
+    assert_law(states(H, ends), target(space(CASES[case], repeats=repeats), labelling))
+
+
+@pytest.mark.parametrize("labelling", LAWS)
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (CASES["C"], {}),
+        (CASES["D"], {}),
+        (CASES["F"], {"repeats": True}),
+        (CASES["F"], {"repeats": True, "move": "trade"}),
+        (CASES["B"], {"repeats": True, "move": "reshuffle"}),
+        ("012 013 01 01 23", {"by_size": True}),
+    ],
+)
+def test_default_length_mixes_tiny_cases(text, options, labelling):
+    model = Configuration.fit(hypergraph(text), labelling=labelling, **options)
+    group = (lambda edge, *_: len(edge)) if "by_size" in options else (lambda *_: 0)
+    law = stub_law(parse(text), group, repeats="repeats" in options)
+    assert_law(sampled(model, 2000), target(law, labelling))
+
+
+@pytest.mark.parametrize("labelling", LAWS)
+def test_a_backward_pass_is_the_time_reversal_of_a_forward_one(labelling):
+    """Out and back is then reversible: x leads to y as often as y to x, weighted by their laws."""
+    H = hypergraph("01 23 02")
+    model = Configuration.fit(H, labelling=labelling)
+    starts = side_by_side(model, np.tile(H.indices, (60_000, 1)), 30, backward=True)
+    hubs = side_by_side(model, starts, 1, backward=True)
+    ends = side_by_side(model, hubs, 1)
+    before, after = (rows[:, ::2] @ [1, 4, 16] for rows in (starts, ends))
+    flows = np.zeros((64, 64))
+    np.add.at(flows, (before, after), 1)
+    busy = np.triu(flows + flows.T > 20, 1)
+    chi_square = ((flows - flows.T)[busy] ** 2 / (flows + flows.T)[busy]).sum()
+    assert chi_square < busy.sum() + 4 * np.sqrt(2 * busy.sum())
+
+
+@pytest.mark.parametrize("labelling", LAWS)
+@pytest.mark.parametrize("move", ["sweep", *(pytest.param(m, marks=slow) for m in MOVES[1:])])
+@pytest.mark.parametrize(
+    ("text", "repeats"),
+    [
+        (CASES["F"], True),
+        pytest.param("01 02 13 23", True, marks=slow),
+        pytest.param("012 013 01 23", False, marks=slow),
+    ],
+)
+def test_spaces_without_parallel_edges_are_sampled_whole(text, repeats, move, labelling):
+    options = {"repeats": repeats, "parallel": False}
+    model = Configuration.fit(hypergraph(text), labelling=labelling, move=move, passes=100, **options)
+    assert_law(sampled(model, 2000), target(space(text, **options), labelling))
+
+
+def test_the_default_joins_two_simple_hypergraphs_that_no_move_leaves():
+    weights = -6, 0, 6, 4, -3, -1, 2, 3, -5
+    fixed = [list(e) for e in combinations(range(9), 3) if sum(weights[n] for n in e) > 0]
+    rows = [[0, 1, 2], [3, 4, 5], [6, 7, 8]]
+    both = [from_lists(fixed + rest) for rest in (rows, np.transpose(rows).tolist())]
+    law = {next(iter(states(H, [H.indices]))): 1 for H in both}
+    assert_law(sampled(Configuration.fit(both[0], parallel=False), 60), law)
+
+
+@pytest.mark.parametrize("labelling", LAWS)
+@pytest.mark.parametrize(
+    ("text", "options", "size"),
+    [
+        ("01>2 01>2 2>01", {}, 13),
+        ("01>2 01>2 2>01", {"repeats": True}, 39),
+        ("01>2 02>1 1>02", {"parallel": False}, 12),
+        ("0>1 1>2 2>0", {"loops": False}, 2),
+    ],
+)
+def test_directed_law(text, options, size, labelling):
+    model = DirectedConfiguration.fit(hypergraph(text), labelling=labelling, passes=60, **options)
+    assert len(space(text, **options)) == size
+    assert_law(sampled(model, 2000), target(space(text, **options), labelling))
+
+
+@pytest.mark.parametrize("labelling", LAWS)
+def test_joint_law(labelling):
+    text = "01>0 01>2 2>1 3>3"
+    wanted = joint_counts(parse(text))
+    law = {state: count for state, count in space(text).items() if joint_counts(state) == wanted}
+    assert (len(law), len(space(text))) == (8, 204)
+    model = DirectedConfiguration.fit(hypergraph(text), labelling=labelling, joint=True)
+    assert_law(sampled(model, 2000), target(law, labelling))
+
+
+@pytest.mark.parametrize("labelling", LAWS)
+@pytest.mark.parametrize(
+    ("text", "blind", "size"),
+    [("01>2 01>3 2>0 3>1", False, 36), ("01>2 01>2 2>01", False, 3), ("01>2 0>1 0>1", True, None)],
+)
+def test_annotated_law(text, blind, size, labelling):
+    law = stub_law(parse(text), lambda _, __, role: 0 if blind else role, several_roles=False)
+    assert size in (None, len(law))
+    model = AnnotatedConfiguration.fit(hypergraph(text), labelling=labelling, blind=blind, passes=60)
+    assert_law(sampled(model, 2000), target(law, labelling))
+
+
+@pytest.mark.parametrize("labelling", LAWS)
+@pytest.mark.parametrize("also", [None, "by_size", "by_composition"])
+def test_class_preserving_law(also, labelling):
+    text, classes = "03 03 14 124 02", [0, 0, 0, 1, 1]
+
+    def group(edge, node, _):
+        composition = tuple(sorted(classes[member] for member, _ in edge))
+        return classes[node], {None: 0, "by_size": len(edge), "by_composition": composition}[also]
+
+    law = stub_law(parse(text), group)
+    assert also or len(law) == 38
+    options = {also: True} if also else {}
+    model = Configuration.fit(hypergraph(text), labelling=labelling, labels=classes, **options)
+    assert_law(sampled(model, 2000), target(law, labelling))
+
+
+@pytest.mark.parametrize("copies", [12, pytest.param(100, marks=slow)])
+def test_default_length_mixes_heavy_multiplicities_under_the_vertex_law(copies):
+    """On four nodes of equal degree, a state is how many copies each perfect matching has."""
+    model = Configuration.fit(hypergraph("01 23 " * copies), labelling="vertex")
+    rng = np.random.default_rng(0)
+    pairs = [np.sort(model.sample(rng=rng).indices.reshape(-1, 2)) for _ in range(3000)]
+    counts = [int((rows == [0, 1]).all(axis=1).sum()) for rows in pairs]
+    assert_law(counts, {count: copies - count + 1 for count in range(copies + 1)})
