@@ -4,8 +4,6 @@ from typing import Any
 import click
 
 from hyperjit.cli import calls, options, output
-from hyperjit.models import Configuration
-from hyperjit.models.catalogue import fit_named, model_named
 from hyperjit.studies.significance import null_tests
 
 
@@ -46,9 +44,6 @@ def command(
         raise click.UsageError("--fit needs --null")
     H = data.read()
     call = replace(calls.call_for(H, **choices), statistic=statistic)
-    if fit:
-        H, call = call.settled(H, seed=seed or 0)
-        by_size = {"by_size": True} if model_named(null) is Configuration else {}
-        null = fit_named(null, H, call.options.get("labels"), **{**by_size, **fit})
-    (result,) = null_tests(H, [call], null=null, samples=samples, alternative=alternative, rng=seed)
+    settings: dict[str, Any] = {"samples": samples, "alternative": alternative, "rng": seed}
+    (result,) = null_tests(H, [call], null=null, null_options=fit, **settings)
     output.write(result.to_frame(), result.summary())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Set
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,8 +17,10 @@ from hyperjit.engine.rows import Rows, offsets, row_of_values
 def rows_from_lists(edges: Any, nodes: Any) -> tuple[Rows, Nodes, Edges]:
     if isinstance(edges, str | bytes) or not isinstance(edges, Iterable):
         raise InputError(f"edges must be a list or a mapping of lists of ids, not {edges!r:.60}")
-    edge_ids = list(edges) if isinstance(edges, Mapping) else None
-    groups = list(edges.values() if isinstance(edges, Mapping) else edges)
+    # NetworkX's view of a graph's edges is a set of pairs, but also maps them to their attributes.
+    named = isinstance(edges, Mapping) and not isinstance(edges, Set)
+    edge_ids = list(edges) if named else None
+    groups = list(cast(Any, edges).values() if named else edges)
     edge_table = Edges.checked(len(groups), edge_ids)
     kinds = set(map(type, groups))
     if not kinds <= {list, tuple}:

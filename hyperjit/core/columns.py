@@ -75,6 +75,8 @@ def _factorise_objects(name: str, values: list[Any]) -> tuple[Array, Int32s]:
 
 def _narrowed(values: list[Any]) -> Array:
     kinds = set(map(type, values))
+    if np.timedelta64 in kinds:  # which NumPy counts among the integers
+        return np.array(values) if len(kinds) == 1 else objects(values)
     if all(issubclass(kind, int | np.integer) and kind is not bool for kind in kinds):
         try:
             return np.frombuffer(array.array("q", values), np.int64).copy()

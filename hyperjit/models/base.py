@@ -1,8 +1,9 @@
 """What every model is: checked, frozen parameters that can be sampled."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
-from typing import Any, dataclass_transform
+from typing import Any, ClassVar, dataclass_transform
 
 import numpy as np
 
@@ -57,6 +58,8 @@ class Model(_Parameters):
     """
 
     nodes: Nodes | None = field(default=None, repr=False)
+    simple: ClassVar[bool] = False
+    """Whether `fit` drops repeated members and parallel edges, which no sample could have."""
 
     @property
     def preserves(self) -> Kept:
@@ -112,8 +115,19 @@ class Mixing:
     acceptance: float
     in_place: float
     floor: float
-    memory: float
-    mixed: bool
+    incidences: int
+
+    @property
+    def memory(self) -> float:
+        return (self.in_place - self.floor) / (1 - self.floor) if self.floor < 1 else math.nan
+
+    @property
+    def mixed(self) -> bool:
+        """Whether the memory is under 1%, give or take its noise."""
+        if self.floor == 1:
+            return True
+        noise = math.sqrt(2 * self.floor / (1 - self.floor) / max(self.incidences, 1))
+        return self.memory <= 0.01 + 5 * noise
 
     def __str__(self) -> str:
         return (

@@ -7,6 +7,7 @@ from typing import Any
 from hyperjit import models
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.engine.random import Seed
 from hyperjit.models.base import Model
 
 _CONFIGURATIONS: dict[str, dict[str, Any]] = {
@@ -30,8 +31,10 @@ def model_named(name: str) -> type[Model]:
     raise InputError(f"there is no model {name!r}; the models are {', '.join(classes)}")
 
 
-def fit_named(name: str, H: Hypergraph, labels: Any = None, /, **options: Any) -> Model:
-    """Fit the model with that name. It is given the labels if its `fit` needs them."""
+def fit_named(
+    name: str, H: Hypergraph, labels: Any = None, /, *, rng: Seed = None, **options: Any
+) -> Model:
+    """Fit the model with that name. It is given the labels and `rng` if its `fit` needs them."""
     kind = model_named(name)
     if not (fit := getattr(kind, "fit", None)):
         raise InputError(f"{kind.__name__} cannot be fitted to data")
@@ -39,6 +42,8 @@ def fit_named(name: str, H: Hypergraph, labels: Any = None, /, **options: Any) -
     wanted = signature.parameters.get("labels")
     if wanted and wanted.default is wanted.empty and labels is not None:
         options = {"labels": labels, **options}
+    if rng is not None and "rng" in signature.parameters:
+        options["rng"] = rng
     try:
         signature.bind(H, **options)
     except TypeError as error:
@@ -46,11 +51,11 @@ def fit_named(name: str, H: Hypergraph, labels: Any = None, /, **options: Any) -
     return fit(H, **options)
 
 
-def null_named(name: str, H: Hypergraph, labels: Any = None) -> Model:
+def null_named(name: str, H: Hypergraph, labels: Any = None, /, **options: Any) -> Model:
     """As `fit_named`, but a configuration null keeps degrees by size unless it is pooled."""
-    if options := _CONFIGURATIONS.get(_plain(name)):
-        return fit_named("Configuration", H, **options)
-    return fit_named(name, H, labels)
+    if preset := _CONFIGURATIONS.get(_plain(name)):
+        name, options = "Configuration", preset | options
+    return fit_named(name, H, labels, **options)
 
 
 def _plain(name: str) -> str:

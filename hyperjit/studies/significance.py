@@ -1,6 +1,6 @@
 """Test any measure against any null model."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -74,6 +74,7 @@ def null_test(
     measure: Callable[..., Any],
     *args: Any,
     null: str | Model | None = None,
+    null_options: Mapping[str, Any] | None = None,
     statistic: str | Callable[[Any], Any] | None = None,
     samples: int = 999,
     alternative: str = "two-sided",
@@ -85,9 +86,9 @@ def null_test(
     """Compare `measure(H, *args, **options)` with its values on samples of a null model.
 
     `measure` is one of ours, or any function of a hypergraph that returns numbers. `null` is a
-    model's name or a fitted model; the default keeps each node's degree at each size. `statistic`
-    is a column or field of the measure's result, or a function of it. `alternative` is
-    `"two-sided"`, `"greater"` or `"less"`.
+    fitted model, or the name of one to fit with `null_options`; the default keeps each node's
+    degree at each size. `statistic` is a column or field of the measure's result, or a function of
+    it. `alternative` is `"two-sided"`, `"greater"` or `"less"`.
 
     A Markov chain is run backwards from the data to a hub, and from there once per sample (Besag
     and Clifford 1989), so p-values are valid even if it is too short to mix.
@@ -97,6 +98,7 @@ def null_test(
     0.01
     """
     settings: dict[str, Any] = {"samples": samples, "alternative": alternative, "rng": rng}
+    settings |= {"null_options": null_options}
     call = Call(measure, args, options, statistic)
     return null_tests(H, [call], null=null, threads=threads, progress=progress, **settings)[0]
 
@@ -106,6 +108,7 @@ def null_tests(
     calls: Sequence[Call],
     *,
     null: str | Model | None = None,
+    null_options: Mapping[str, Any] | None = None,
     samples: int = 999,
     alternative: str = "two-sided",
     rng: Seed = None,
@@ -120,7 +123,9 @@ def null_tests(
     generator, threads = checks.generator(rng), thread_count(threads)
     key, seed = draw_key(generator), int(draw_key(generator))
     settled = [call.settled(H, seed=seed) for call in calls]
-    H, model = _fitted(H, null, *settled[0])
+    if null_options and isinstance(null, Model):
+        raise InputError("null_options are for fitting a null given by name")
+    H, model = _fitted(H, null, {"rng": seed + 1, **(null_options or {})}, *settled[0])
     statistics = [
         _statistic(H, model, call, *ready) for call, ready in zip(calls, settled, strict=True)
     ]
@@ -153,9 +158,20 @@ def null_tests(
     ]
 
 
-def _fitted(H: Hypergraph, null: Any, labelled: Hypergraph, call: Call) -> tuple[Hypergraph, Model]:
-    """The null and its data. One given by name sees only what the rule for missing labels keeps."""
+def _fitted(
+    H: Hypergraph, null: Any, options: Mapping[str, Any], labelled: Hypergraph, call: Call
+) -> tuple[Hypergraph, Model]:
+    """The null, and the data to compare with it.
+
+    A null given by name is fitted to what the rule for missing labels keeps. If it is a model of
+    simple hypergraphs, its fit simplifies the data with a warning, and so must the comparison.
+    """
     if isinstance(null, Model):
+        if null.simple and H.undirected.simplify().num_incidences < H.undirected.num_incidences:
+            raise InputError(
+                f"{type(null).__name__} has no parallel edges or repeated members, but the data "
+                "does, so the two cannot be compared; test H.simplify() instead"
+            )
         return H, null
     declared = declaration(call.measure)
     name = (declared.null if declared else "configuration") if null is None else null
@@ -163,7 +179,8 @@ def _fitted(H: Hypergraph, null: Any, labelled: Hypergraph, call: Call) -> tuple
     if not isinstance(name, str):
         raise InputError(f"null must be a model's name or a fitted model, not {null!r:.60}")
     labels = call.attribute if declared and declared.takes == "labels" else None
-    return labelled, null_named(name, labelled, labels)
+    model = null_named(name, labelled, labels, **options)
+    return labelled.undirected.simplify() if model.simple else labelled, model
 
 
 def _statistic(

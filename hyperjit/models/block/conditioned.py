@@ -1,6 +1,5 @@
 """Hy-MMSBM given every degree and every edge size."""
 
-import math
 from typing import Any, Self
 
 import numpy as np
@@ -60,10 +59,7 @@ class ConditionedHyMMSBM(Chain):
             np.count_nonzero(np.isin(_incidences(state.rows), start)) / max(len(start), 1)
             for state in (hub, self.run(hub, request))
         )
-        memory = (in_place - floor) / (1 - floor) if floor < 1 else math.nan
-        noise = math.sqrt(2 * floor / (1 - floor) / max(len(start), 1)) if floor < 1 else 0.0
-        mixed = not memory > 0.01 + 5 * noise
-        return hub, Mixing(self.passes, acceptance, in_place, floor, memory, mixed)
+        return hub, Mixing(self.passes, acceptance, in_place, floor, len(start))
 
     def starts_from(self, H: Hypergraph) -> bool:
         H, start = H.undirected, self.start.undirected

@@ -61,7 +61,9 @@ def test_class_compositions_are_kept(data, by_composition):
     edges, labels = data
     H = from_lists(edges, len(labels))
     sample = Configuration.fit(H, labels=labels, by_composition=by_composition).sample(rng=0)
-    before, after = ([sorted(labels[n] for n in edge) for edge in G.to_lists()] for G in (H, sample))
+    before, after = (
+        [sorted(labels[n] for n in edge) for edge in G.to_lists()] for G in (H, sample)
+    )
     assert before == after
     assert not has_repeats(sample)
     assert not by_composition or degrees_by_size(sample) == degrees_by_size(H)
@@ -190,7 +192,10 @@ def test_an_absurd_length_is_refused():
 
 def test_label_permutation_is_uniform_and_leaves_attributes_in_place():
     H = hj.Hypergraph([["a"], ["a", "b"]], nodes=list("abc"))
-    model, rng = LabelPermutation.fit(H.with_attrs(node_attrs={"x": [1, 2, 3]})), np.random.default_rng(0)
+    model, rng = (
+        LabelPermutation.fit(H.with_attrs(node_attrs={"x": [1, 2, 3]})),
+        np.random.default_rng(0),
+    )
     samples = [model.sample(rng=rng) for _ in range(3000)]
     assert samples[0].node_attrs["x"].tolist() == [1, 2, 3]
     law = {(i, i, j): 1 for i in range(3) for j in range(3) if i != j}

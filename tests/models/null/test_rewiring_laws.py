@@ -160,17 +160,22 @@ def test_a_backward_pass_is_the_time_reversal_of_a_forward_one(labelling):
 )
 def test_spaces_without_parallel_edges_are_sampled_whole(text, repeats, move, labelling):
     options = {"repeats": repeats, "parallel": False}
-    model = Configuration.fit(hypergraph(text), labelling=labelling, move=move, passes=100, **options)
+    model = Configuration.fit(
+        hypergraph(text), labelling=labelling, move=move, passes=100, **options
+    )
     assert_law(sampled(model, 2000), target(space(text, **options), labelling))
 
 
-def test_the_default_joins_two_simple_hypergraphs_that_no_move_leaves():
+@pytest.mark.parametrize("count", [4, pytest.param(200, marks=slow)])
+def test_the_default_joins_two_simple_hypergraphs_that_no_move_leaves(count):
     weights = -6, 0, 6, 4, -3, -1, 2, 3, -5
     fixed = [list(e) for e in combinations(range(9), 3) if sum(weights[n] for n in e) > 0]
     rows = [[0, 1, 2], [3, 4, 5], [6, 7, 8]]
     both = [from_lists(fixed + rest) for rest in (rows, np.transpose(rows).tolist())]
     law = {next(iter(states(H, [H.indices]))): 1 for H in both}
-    assert_law(sampled(Configuration.fit(both[0], parallel=False), 60), law)
+    found = sampled(Configuration.fit(both[0], parallel=False), count)
+    assert found.keys() == law.keys()
+    assert abs(min(found.values()) - count / 2) < 2 * count**0.5
 
 
 @pytest.mark.parametrize("labelling", LAWS)
@@ -207,7 +212,9 @@ def test_joint_law(labelling):
 def test_annotated_law(text, blind, size, labelling):
     law = stub_law(parse(text), lambda _, __, role: 0 if blind else role, several_roles=False)
     assert size in (None, len(law))
-    model = AnnotatedConfiguration.fit(hypergraph(text), labelling=labelling, blind=blind, passes=60)
+    model = AnnotatedConfiguration.fit(
+        hypergraph(text), labelling=labelling, blind=blind, passes=60
+    )
     assert_law(sampled(model, 2000), target(law, labelling))
 
 

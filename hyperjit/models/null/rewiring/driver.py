@@ -13,7 +13,17 @@ from hyperjit.engine.threads import Stop, interruptible
 from hyperjit.models.null.rewiring.ledger import Ledger, open_ledger
 from hyperjit.models.null.rewiring.membership import LARGEST_SMALL, PADDING
 from hyperjit.models.null.rewiring.moves import Pools, reshuffles, trades
-from hyperjit.models.null.rewiring.plan import SWEEP, TRADE, Block, Blocks, Groups, Plan, Space, groups, slot_start
+from hyperjit.models.null.rewiring.plan import (
+    SWEEP,
+    TRADE,
+    Block,
+    Blocks,
+    Groups,
+    Plan,
+    Space,
+    groups,
+    slot_start,
+)
 from hyperjit.models.null.rewiring.sweep import BATCH, Scratch, index_block, sweep
 
 ACCEPTED, PROPOSED, CLEAN_PASSES, VIOLATIONS = range(4)

@@ -42,9 +42,7 @@ def default_passes(plan: Plan) -> Int64s:
         held = degrees[indptr[block] : indptr[block + 1]]
         if plan.space.vertex_labelled and plan.space.parallel:
             counts = (
-                {block: edges[block]}
-                if plan.by_size
-                else dict(enumerate(H.layout.size_counts))
+                {block: edges[block]} if plan.by_size else dict(enumerate(H.layout.size_counts))
             )
             passes[block] += _multiplicity_passes(held, counts) / free[block]
         if plan.move == TRADE:  # a hub trades away only as many edges as its partner has
@@ -95,7 +93,8 @@ def _multiplicity_passes(degrees: Int64s, edges_by_size: dict) -> float:
         variance = counts @ (chances * (1 - chances))
         log_share = inside @ np.log(chances) + (counts - inside) @ np.log1p(-chances)
         copies = edges * min(1.0, math.exp(log_share) * max(1.0, math.sqrt(2 * math.pi * variance)))
-        most = edges * chances[inside > 0].min()
+        # With sizes pooled, a pile also draws on its nodes' degree at the other sizes.
+        most = math.sqrt(edges * chances[inside > 0].min() * distinct[inside > 0].min())
         piling = most / size / max(copies, 1) ** (1 / size)
         queue = 1 / (1 - math.sqrt(copies)) ** 2 - 1 if copies < 1 else math.inf
         slowest = max(slowest, min(queue, piling) / size + copies)

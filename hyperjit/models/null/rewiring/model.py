@@ -1,6 +1,5 @@
 """What the rewiring models share."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
@@ -82,11 +81,8 @@ class Rewiring(Chain):
         hub, record = self._advance(start, request, backward=True)
         beyond = self._advance(hub, request)[0]
         in_place, floor = (_share_in_place(self.plan, start, other) for other in (hub, beyond))
-        memory = (in_place - floor) / (1 - floor) if floor < 1 else math.nan
-        noise = math.sqrt(2 * floor / (1 - floor) / len(start)) if floor < 1 else 0
-        acceptance = record[:, ACCEPTED].sum() / max(record[:, PROPOSED].sum(), 1)
-        passes, mixed = int(self._schedule.passes.max()), not memory > 0.01 + 5 * noise
-        mixing = Mixing(passes, float(acceptance), in_place, floor, memory, mixed)
+        acceptance = float(record[:, ACCEPTED].sum() / max(record[:, PROPOSED].sum(), 1))
+        mixing = Mixing(int(self._schedule.passes.max()), acceptance, in_place, floor, len(start))
         return with_members(self.plan.start, hub), mixing
 
     def trace(
