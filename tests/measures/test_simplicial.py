@@ -60,6 +60,15 @@ def test_a_complex_with_hollow_simplices_of_every_size_matches_the_twin(monkeypa
     assert_matches_twin(closed(tops, rng), rng.integers(3, size=13).tolist(), threads=3)
 
 
+@pytest.mark.parametrize("absent", [None, *range(6)])
+def test_a_set_is_a_candidate_only_with_every_one_of_its_faces(absent):
+    faces = [set(range(6)) - {node} for node in range(6) if node != absent]
+    # Pendant pairs fix the order of degrees, so that each rank's face is the absent one in turn.
+    pendants = [[node, 100 + other] for node in range(6) for other in range(5 * node)]
+    H = hj.Hypergraph([*faces, *pendants, range(10, 16)]).downward_closure()
+    assert hj.simplicial_homophily(H, [0] * H.num_nodes).candidates[-1] == 1 + (absent is None)
+
+
 @given(edge_lists(repeats=True))
 def test_the_closure_check_matches_the_twin(drawn):
     H = from_lists(*drawn)
