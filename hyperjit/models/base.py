@@ -58,7 +58,7 @@ class Model(_Parameters):
     """
 
     nodes: Nodes | None = field(default=None, repr=False)
-    simple: ClassVar[bool] = False
+    simplifies: ClassVar[bool] = False
     """Whether `fit` drops repeated members and parallel edges, which no sample could have."""
 
     @property

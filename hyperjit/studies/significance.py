@@ -167,7 +167,7 @@ def _fitted(
     simple hypergraphs, its fit simplifies the data with a warning, and so must the comparison.
     """
     if isinstance(null, Model):
-        if null.simple and H.undirected.simplify().num_incidences < H.undirected.num_incidences:
+        if null.simplifies and H.undirected.simplify().num_incidences < H.undirected.num_incidences:
             raise InputError(
                 f"{type(null).__name__} has no parallel edges or repeated members, but the data "
                 "does, so the two cannot be compared; test H.simplify() instead"
@@ -180,7 +180,7 @@ def _fitted(
         raise InputError(f"null must be a model's name or a fitted model, not {null!r:.60}")
     labels = call.attribute if declared and declared.takes == "labels" else None
     model = null_named(name, labelled, labels, **options)
-    return labelled.undirected.simplify() if model.simple else labelled, model
+    return labelled.undirected.simplify() if model.simplifies else labelled, model
 
 
 def _statistic(

@@ -58,7 +58,7 @@ class BetaModel(Model):
     array([3., 2., 2., 1., 1.])
     """
 
-    simple: ClassVar[bool] = True
+    simplifies: ClassVar[bool] = True
 
     beta: Float64s | Mapping[int, Float64s]
     sizes: Int64s | None = None

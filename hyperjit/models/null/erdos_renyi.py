@@ -31,7 +31,7 @@ class ErdosRenyi(Model):
     <Hypergraph: 50 nodes, 40 edges, 90 incidences>
     """
 
-    simple: ClassVar[bool] = True
+    simplifies: ClassVar[bool] = True
 
     num_nodes: int
     edges_by_size: Mapping[int, float] | None = None

@@ -7,7 +7,7 @@ from hyperjit.models import (
 )
 
 EDGES = [list("abc"), list("ad"), list("cde"), list("bf"), list("efg"), list("ag")]
-H = hj.Hypergraph(EDGES, nodes=["a", "b", "c", "d", "e", "f", "g", "h"], node_attrs={"label": list("xxxyyyxy")})
+H = hj.Hypergraph(EDGES, nodes=list("abcdefgh"), node_attrs={"label": list("xxxyyyxy")})
 ROLES = [role for edge in EDGES for role in ["head", *["tail"] * (len(edge) - 1)]]
 DIRECTED = H.with_attrs(incidence_attrs={"role": ROLES})
 

@@ -90,7 +90,7 @@ def test_degrees_and_sizes_are_kept_in_each_role(data, random, kind):
 @pytest.mark.parametrize("by_size", [False, True])
 @pytest.mark.parametrize("spread", [1, 100], ids=["exact bitmaps", "shared bits"])
 def test_every_kind_of_membership_test_gives_the_same_chain(labelling, by_size, spread):
-    """Spreading the node numbers changes how large edges are searched, and must change no answer."""
+    """Spreading the node numbers changes how large edges are searched, but no answer."""
     edges = random_edges(np.random.default_rng(0), 120, [3, 16, 17, 32, 33, 64, 90] * 4, skew=0.5)
     options = {"labelling": labelling, "by_size": by_size}
     sample = Configuration.fit(from_lists(edges), **options).sample(rng=0)

@@ -44,10 +44,11 @@ class Groups(NamedTuple):
 class Blocks(NamedTuple):
     """The edges in working order, each with `roles` slots. Block b is edges `bounds[b:b + 2]`.
 
-    Without groups the order is by size, and each block is gathered from the positions `homes` before
-    its run. Loops over its slots are then predictable, and a partner's slot follows by arithmetic
-    from a random row of `strata[strata_bounds[b]:strata_bounds[b + 1]]`: a run of slots of one size,
-    as (first slot, first position, slots, size), listed about as often as its share of positions.
+    Without groups the order is by size, and each block is gathered from the positions `homes`
+    before its run. Loops over its slots are then predictable, and a partner's slot follows by
+    arithmetic from a random row of `strata[strata_bounds[b]:strata_bounds[b + 1]]`: a run of slots
+    of one size, as (first slot, first position, slots, size), listed about as often as its share of
+    positions.
     """
 
     indptr: Int64s
