@@ -133,10 +133,10 @@ def test_walks(race):
     assert hubs[ours()].mean() == pytest.approx(hubs[with_numpy()].mean(), abs=0.005)
     igraph.set_random_number_generator(None)
     graph = igraph.Graph([pair for edge in H.to_lists() for pair in combinations(edge, 2)])
-    share = 10  # igraph takes a tenth of the steps, unweighted, on a ready projection
+    # igraph takes one long unweighted walk, on a projection that is ready made.
     peers = {
         "NumPy, all walkers in step": (with_numpy, 3),
-        "igraph": (lambda: graph.random_walk(starts[0], len(starts) * length // share), 50, share),
+        "igraph": (lambda: graph.random_walk(starts[0], len(starts) * length), 50),
     }
     race("2 million random-walk steps", ours, peers)
 
@@ -146,18 +146,14 @@ def time_and_memory(measure, H):
     measure(H.select_edges([0]).select_nodes(H.node_ids[H.indices[: H.sizes[0]]]))
     tracemalloc.start()
     result = measure(fresh(H))
-    kept, peak = sum(getattr(f, "nbytes", 0) for f in vars(result).values()), peak_bytes()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    kept = sum(getattr(field, "nbytes", 0) for field in vars(result).values())
     start = time.perf_counter()
     measure(fresh(H))
     seconds = time.perf_counter() - start
     own = sum(array.nbytes for array in (H.indptr, H.indices, H.node_ids, *H.node_attrs.values()))
     return f"{seconds:.3g} s, {(peak - kept) / own:.1f} times the hypergraph's memory"
-
-
-def peak_bytes():
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak
 
 
 @pytest.mark.parametrize("name", MEASURES)
