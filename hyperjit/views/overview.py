@@ -106,6 +106,6 @@ def _described(column: Array) -> str:
     elif len(distinct) > 4 and (given.dtype.kind == "M" or _is_numeric(given)):
         text = f"{counted(len(distinct), 'value')} from {given.min()} to {given.max()}"
     else:
-        examples = ", ".join(repr(v) if len(str(v)) < 28 else shortened(v) for v in distinct[:4])
+        examples = ", ".join(repr(v) if len(str(v)) <= 32 else shortened(v) for v in distinct[:4])
         text = f"{counted(len(distinct), 'value')}: {examples}" + ", ..." * (len(distinct) > 4)
     return text + f" ({len(column) - len(given):,} missing)" * (len(given) < len(column))

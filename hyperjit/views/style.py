@@ -27,7 +27,7 @@ def printable(name: Any) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))
 
 
-def shortened(name: Any, width: int = 28) -> str:
+def shortened(name: Any, width: int = 32) -> str:
     """A user's name in at most `width` characters. Its end stays, since names often differ there.
 
     >>> shortened("Clothing, Shoes & Accessories", 16)
@@ -37,7 +37,7 @@ def shortened(name: Any, width: int = 28) -> str:
     return text if len(text) <= width else f"{text[: width - tail - 1]}…{text[len(text) - tail :]}"
 
 
-def plain(name: Any, width: int = 28) -> str:
+def plain(name: Any, width: int = 32) -> str:
     """A user's name as Matplotlib must be given it, in any label, title or legend.
 
     Otherwise it reads `$` as mathtext, and leaves a name that starts with `_` out of legends.

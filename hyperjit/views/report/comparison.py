@@ -11,7 +11,7 @@ from hyperjit.views.overview import counted
 from hyperjit.views.report.section import Scores, Section, Subject, Table
 
 _SAMPLES = 99
-_MOST_STEPS = 1e10
+_MOST_STEPS = 2e10
 _NULLS = {"configuration": "rewired", "label-permutation": "shuffled"}
 _FIELDS = ("null_mean", "null_sd", "z", "p_value")
 
@@ -46,5 +46,5 @@ def comparison(subject: Subject, scores: Sequence[Scores]) -> Section:
         "verdict rests on a stricter test."
     )
     if "too slow" in nulls.values():
-        text += " Where a measure is too slow to test here, `hyperjit test` will do it."
+        text += " Where a measure is too slow to test here, the command hyperjit test will do it."
     return Section("All measures", [text], tables=[Table("Values and tests", table, open=True)])

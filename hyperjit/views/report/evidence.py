@@ -26,8 +26,7 @@ ALL = -1
 DETAILED_CLASSES = 12
 _MOST_SINGLE_SIZES = 30
 _SAMPLE_COUNTS = (1999, 999, 499, 199)
-_BUDGET = 2.5e8
-_OVERHEAD = 1e5
+_BUDGET = 7e8
 
 
 @dataclass(frozen=True)
@@ -159,7 +158,9 @@ def _tested(
     classes: Array | None,
 ) -> Evidence:
     """`statistic` is `observed`, but for a shift that rewiring leaves alone."""
-    samples = subject.samples or _affordable_samples(H)
+    code, first, last, members = (column.astype(np.int64) for column in keys)
+    is_cell = (code != ALL) & (first != ALL)
+    samples = subject.samples or _default_samples(H, np.sum(~is_cell & (members > 0)))
     rewired, shuffled = (
         null_test(
             H, statistic, null=null, samples=samples, rng=subject.rng(null), threads=subject.threads
@@ -172,13 +173,11 @@ def _tested(
     # Where the data and all its rewirings agree, the degrees alone settle the value.
     fixed = ~(rewired.null_sd > 0) & (rewired.p_value == 1) & (samples + 1 >= 2 / LEVEL)
     p_value[fixed | np.isnan(rewired.p_value)] = np.nan
-    code, first, last, members = (column.astype(np.int64) for column in keys)
     null = observed - gap, rewired.null_sd, rewired.p_value, shuffled.p_value
-    every = Rows(code, first, last, members, observed, *null, p_value, p_value).take(members > 0)
-    is_cell = (every.code != ALL) & (every.size != ALL)
+    every = Rows(code, first, last, members, observed, *null, p_value, p_value)
     rows, cells = (
         replace(part, q_value=q_values(part.p_value))
-        for part in (every.take(~is_cell), every.take(is_cell))
+        for part in (every.take(~is_cell & (members > 0)), every.take(is_cell & (members > 0)))
     )
     if not rows.direction.any():  # the cells are no second chance for a finding
         cells = replace(cells, q_value=np.maximum(cells.q_value, _least(rows.q_value)))
@@ -203,7 +202,11 @@ def _size_ranges(H: Hypergraph) -> tuple[Int64s, Int64s]:
     return sizes[starts], sizes[np.append(starts[1:], len(sizes)) - 1]
 
 
-def _affordable_samples(H: Hypergraph) -> int:
-    """From the size of the data, and never from a clock, so that one seed gives one report."""
-    fitting = (n for n in _SAMPLE_COUNTS if n * (H.num_incidences + _OVERHEAD) <= _BUDGET)
-    return next(fitting, _SAMPLE_COUNTS[-1])
+def _default_samples(H: Hypergraph, rows: int) -> int:
+    """Enough for one row alone to be a finding, if the size of the data allows.
+
+    No clock has a say, so that one seed gives one report.
+    """
+    wanted = _SAMPLE_COUNTS[1:] if 2 * rows / LEVEL <= _SAMPLE_COUNTS[1] else _SAMPLE_COUNTS
+    steps = H.num_incidences * (1 if rows <= 100 else 3)  # many classes take longer to count
+    return next((n for n in wanted if n * steps <= _BUDGET), _SAMPLE_COUNTS[-1])
