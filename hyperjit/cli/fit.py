@@ -14,28 +14,30 @@ from hyperjit.views.style import printable
 
 
 def fitted(
-    name: str, data: options.Source, labels: str | None, settings: dict[str, Any], rng: Seed
+    name: str,
+    data: options.Source,
+    labels: str | None,
+    settings: dict[str, Any],
+    rng: Seed,
+    force: bool,
 ) -> Model:
     """Check the settings against the model's `fit`, and only then read the data and fit it."""
     kind = model_named(name)
     if not (fit := getattr(kind, "fit", None)):
         raise click.UsageError(f"{kind.__name__} cannot be fitted; choose from {_fittable()}")
-    options.check_settings(settings, fit, reserved=("labels", "rng", "threads"))
+    options.check_settings(settings, fit, reserved=("labels", "rng", "threads", "force"))
     wanted = inspect.signature(fit).parameters
     if labels is not None and "labels" not in wanted:
         raise click.UsageError(f"{kind.__name__} is fitted without labels; leave out --labels")
     H = data.read()
-    if (
-        labels is None
-        and "labels" in wanted
-        and wanted["labels"].default is inspect.Parameter.empty
-    ):
+    needs_labels = "labels" in wanted and wanted["labels"].default is inspect.Parameter.empty
+    if labels is None and needs_labels:
         if "label" not in H.node_attrs:
             raise click.UsageError(f"{kind.__name__} needs classes; name them with --labels")
         labels = "label"
-    extra = {"labels": labels, "rng": rng}
-    given = {key: value for key, value in extra.items() if key in wanted and value is not None}
-    return fit_named(name, H, **settings, **given)
+    given: dict[str, Any] = {} if labels is None else {"labels": labels}
+    given |= {"force": True} if force and "force" in wanted else {}
+    return fit_named(name, H, rng=rng, **settings, **given)
 
 
 def refuse_overwriting(path: Path | None, *inputs: Any) -> None:
@@ -62,6 +64,7 @@ def _fittable() -> str:
     help="Save the model as JSON, for `hyperjit generate`.",
 )
 @options.seed
+@options.force
 @options.threads
 def command(
     model: str,
@@ -70,6 +73,7 @@ def command(
     settings: dict[str, Any],
     path: Path | None,
     seed: int | None,
+    force: bool,
 ) -> None:
     """Fit a model to a data set, and show or save it.
 
@@ -77,11 +81,12 @@ def command(
     hyperjit fit edge-copying email-Enron/ --set rule=conditioned -o model.json
     """
     refuse_overwriting(path, data.path, data.options["nodes"])
-    found = fitted(model, data, labels, settings, seed)
+    found = fitted(model, data, labels, settings, seed, force)
     if path is not None:
         models.save(found, path)
-    results = [value for value in vars(found).values() if isinstance(value, Result)]
-    for line in "\n".join(map(repr, [found, *results])).splitlines():
-        click.echo(printable(line))
+    click.echo(printable(repr(found)))
+    for value in vars(found).values():
+        if isinstance(value, Result):
+            output.Output(None, "text").write(value.to_frame(), value.summary())
     if path is not None:
         click.echo(f"Wrote the model to {path}", err=True)

@@ -22,8 +22,10 @@ def _constructor(name: str) -> Callable[..., Model]:
         return kind
     known = [
         key
-        for key, member in inspect.getmembers(kind, inspect.ismethod)
-        if key != "fit" and not key.startswith("_")
+        for key in dir(kind)
+        if isinstance(inspect.getattr_static(kind, key), classmethod | staticmethod)
+        and key != "fit"
+        and not key.startswith("_")
     ]
     if (method := method.replace("-", "_")) not in known:
         listed = ", ".join(known) or "none"
@@ -33,9 +35,11 @@ def _constructor(name: str) -> Callable[..., Model]:
 
 def _built(name: str, settings: dict[str, Any]) -> Model:
     constructor = _constructor(name)
-    options.check_settings(settings, constructor, reserved=("nodes",))
     parameters = inspect.signature(constructor).parameters.values()
-    if lacking := [p.name for p in parameters if p.default is p.empty and p.name not in settings]:
+    required = [p.name for p in parameters if p.default is p.empty and p.kind is not p.VAR_KEYWORD]
+    optional = [key for key in settings if key not in required]
+    options.check_settings(optional, constructor, reserved=("nodes",))
+    if lacking := [key for key in required if key not in settings]:
         raise click.UsageError(f"{name} needs --set NAME=VALUE for {', '.join(lacking)}")
     return constructor(**settings)
 
@@ -102,6 +106,12 @@ def command(
     hyperjit generate model.json --samples 10 -o sample.hif.json
     hyperjit generate chung-lu congress-bills/ -o null.hif.json
     """
+    from hyperjit.io.formats import output_format
+
+    try:
+        to = output_format(path, to, None)
+    except hj.InputError as error:
+        raise click.UsageError(str(error).replace("format=", "to=")) from None
     saved = model.endswith(".json") or (Path(model).is_file() and not model.isidentifier())
     if saved and data is not None:
         raise click.UsageError("a saved model is fitted already; leave out DATA")
@@ -112,7 +122,7 @@ def command(
     for target in paths:
         refuse_overwriting(target, *inputs)
     if data is not None:
-        found = fitted(model, data, labels, settings, rng)
+        found = fitted(model, data, labels, settings, rng, force)
     else:
         found = _loaded(model, settings) if saved else _built(model, settings)
     for target in paths:

@@ -37,7 +37,8 @@ def test_generate_from_parameters(data):
 def test_fit_save_and_generate(data):
     shown = run("fit EdgeCopying data.hif.json -s rule=conditioned -o model.json")
     fitted = hj.models.EdgeCopying.fit(data, rule="conditioned")
-    assert repr(fitted.estimate) in shown
+    assert fitted.estimate.summary() in shown
+    assert f"{fitted.alpha:.4f}"[:-1] in shown.partition("standard_error")[2]
     run("generate model.json --seed 1 -o saved.hif.json")
     run("generate edge-copying data.hif.json -s rule=conditioned --seed 1 -o direct.hif.json")
     assert edges("saved.hif.json") == edges("direct.hif.json") == fitted.sample(rng=1).to_lists()
@@ -62,6 +63,11 @@ def test_a_named_constructor():
     assert {len(set(H.node_attrs["label"][edge])) for edge in H.to_lists()} == {1}
 
 
+def test_a_constructor_with_positional_parameters():
+    run("generate configuration.from-sequences -s degrees=[2,1,1] -s sizes=[2,2] -o out.hj")
+    assert hj.read("out.hj").degrees.tolist() == [2, 1, 1]
+
+
 def test_a_model_that_needs_labels_keeps_the_nodes(data):
     assert "name them with --labels" in run("fit hsbm data.hif.json", 2)
     run("generate hsbm data.hif.json --labels side -o out.hif.json")
@@ -81,6 +87,7 @@ def test_a_model_that_needs_labels_keeps_the_nodes(data):
         (f"generate {COPYING}0000000 -o out.txt", 1, "pass --force to lift the limit"),
         (f"generate {COPYING} --labels side -o out.txt", 2, "--labels needs DATA"),
         ("generate edge-copying.sample -o out.txt", 2, "has no constructor 'sample'"),
+        (f"generate {COPYING} -o out.xyz", 2, "or set --to to one of"),
         ("generate absent.json -o out.txt", 1, "cannot load absent.json: No such file"),
         ("generate data.hif.json -o out.txt", 1, "not a saved hyperjit model"),
         ("generate model.json data.hif.json -o out.txt", 2, "fitted already"),
