@@ -151,7 +151,11 @@ def test_restarts_on_two_threads(figure):
             best_time(lambda n=n, kind=kind: kind.fit(plain(100_000), threads=n, **options))
             for n in (1, 2)
         )
-        figure(f"{kind.__name__}.fit, four starts", f"{one / two:.2f} times faster on two threads", "1.7")
+        figure(
+            f"{kind.__name__}.fit, four starts",
+            f"{one / two:.2f} times faster on two threads",
+            "1.7",
+        )
 
 
 def test_recovery_of_school_classes(figure):
@@ -168,8 +172,14 @@ def test_recovery_of_school_classes(figure):
     job = "contact-high-school-classes, 9 communities: nodes placed in their class"
     for kind in (models.HyMMSBM, models.HypergraphMT):
         figure(f"{job}, {kind.__name__}", placed(kind.fit(H, num_communities=9, rng=0).communities))
-    data, peers = to_hypergraphx(H), [HyMMSBM(K=9, assortative=True, seed=seed) for seed in range(10)]
+    data, peers = (
+        to_hypergraphx(H),
+        [HyMMSBM(K=9, assortative=True, seed=seed) for seed in range(10)],
+    )
     for peer in peers:
         peer.fit(data, n_iter=100)
     best = max(peers, key=lambda peer: peer.log_likelihood(data))
-    figure(f"{job}, hypergraphx HyMMSBM (assortative, 10 starts of 100 iterations)", placed(best.u.argmax(axis=1)))
+    figure(
+        f"{job}, hypergraphx HyMMSBM (assortative, 10 starts of 100 iterations)",
+        placed(best.u.argmax(axis=1)),
+    )

@@ -13,7 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hyperjit.core import checks
+from hyperjit.core.columns import objects
 from hyperjit.core.errors import InputError
+from hyperjit.core.result import Columns
 from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Out, frozen
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.rows import (
@@ -101,6 +103,10 @@ def cell_names(cells: Cells, classes: Array) -> list[Any]:
     parts = (classes[cells.keys.values] if cells.form == "table" else cells.keys.values).tolist()
     rows = map(parts.__getitem__, map(slice, bounds, bounds[1:]))
     return list(map(tuple, rows if cells.form == "table" else map(reversed, rows)))
+
+
+def cell_columns(cells: Cells, classes: Array) -> Columns:
+    return {"size": cells.sizes, "cell": objects(cell_names(cells, classes))}
 
 
 def as_affinity(cells: Cells, values: Array, classes: Array) -> dict[Any, Any]:

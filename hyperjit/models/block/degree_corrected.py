@@ -17,7 +17,6 @@ from hyperjit.engine.rows import (
 )
 from hyperjit.models.base import Request
 from hyperjit.models.block.affinities import as_affinity, observed_cells
-from hyperjit.models.block.compositions import Walk
 from hyperjit.models.block.labelled import WeightedModel, labelled_data
 from hyperjit.models.block.observed import at_least, log_factorials, member_sums
 from hyperjit.models.block.polynomials import log
@@ -68,9 +67,8 @@ class DegreeCorrectedHSBM(WeightedModel):
     def _log_parts(self) -> Matrix[Float64s]:
         return log_powers(member_sums(self._members, self.theta), self._cells.largest)
 
-    def _weigh(self) -> tuple[Float64s, Walk]:
-        logs, walk = super()._weigh()
-        return logs + log_orderings(self._cells.sizes), walk
+    def _log_factors(self, sizes: Int64s) -> Float64s:
+        return log_orderings(sizes)
 
     def _log_rates(self, edges: Rows) -> Float64s:
         logs = super()._log_rates(edges) + member_sums(edges, log(self.theta))

@@ -9,11 +9,11 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.coins import ALMOST_ONE, decreasing_coins
+from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.coins import ALMOST_ONE
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.ragged import CHUNK_VALUES
-from hyperjit.engine.random import Key, Seed, open_stream
+from hyperjit.engine.random import Key, Seed, open_stream, poisson, uniform
 from hyperjit.engine.rows import Rows, RowWriter, collect_rows, write_row
 from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
 from hyperjit.models.base import Request
@@ -28,6 +28,7 @@ from hyperjit.models.block.em import (
 )
 from hyperjit.models.block.mixtures import Mixture, share_edges
 from hyperjit.models.block.polynomials import log, ratio
+from hyperjit.models.block.pools import column_pools
 
 _MARGIN = 1e-12
 
@@ -126,34 +127,54 @@ class ELCA(MixedMembership):
         return Estimate(self.memberships, self.topic_weights, self.size_weights, self.size_factors)
 
     @cached_property
-    def _ranked(self) -> tuple[Matrix[Int32s], Matrix[Float64s]]:
-        """Each topic's nodes from the likeliest down, and their chances."""
-        nodes = np.ascontiguousarray(np.argsort(-self.memberships.T, kind="stable"), np.int32)
-        return nodes, np.ascontiguousarray(np.take_along_axis(self.memberships.T, nodes, axis=1))
+    def _coins(self) -> "_Coins":
+        chances, weights = (
+            self._estimate.chances().T,
+            np.outer(self.topic_weights, self.size_weights),
+        )
+        checks.integer("the number of nodes times topics times size classes", chances.size)
+        likely = chances > 0.5
+        rates = -np.log1p(-chances * ~likely)
+        table = alias_table(rates.ravel(), np.arange(len(rates) + 1) * self.num_nodes)
+        return _Coins(
+            alias_table(weights.ravel()),
+            column_pools(chances.T * likely.T)[0],
+            chances[likely],
+            rates.sum(axis=1),
+            table,
+        )
 
     def _sample(self, request: Request) -> Hypergraph:
-        size = (
-            self.memberships.sum(axis=0)
-            @ self.topic_weights
-            * (self.size_weights @ self.size_factors)
-        )
+        size = self.memberships.sum(axis=0) @ self.topic_weights
+        size *= self.size_weights @ self.size_factors
         request.afford(edges=self.num_edges, incidences=self.num_edges * size)
-        key, drawn = request.key(), np.empty((2, self.num_edges), np.int64)
-        tables = alias_table(self.topic_weights), alias_table(self.size_weights)
-        given = key, *tables, self.size_factors, *self._ranked
+        key, coins, components = request.key(), self._coins, np.empty(self.num_edges, np.int64)
 
         def fill(start: int, stop: int, writer: RowWriter) -> None:
-            _draw_edges(*given, start, stop, np.empty(self.num_nodes, np.int32), drawn, writer)
+            scratch = np.zeros(self.num_nodes, np.bool_), np.empty(self.num_nodes + 1, np.int32)
+            _draw_edges(key, coins, start, stop, *scratch, components, writer)
 
         edges = collect_rows(
             fill,
             self.num_edges,
-            int(CHUNK_VALUES / (size + 1) / 2),
+            int(CHUNK_VALUES / (size + 1)),
             rows_per_item=1,
             values_per_item=size,
             threads=request.threads,
         )
-        return self._with_communities(edges, {"topic": drawn[0], "size_class": drawn[1]})
+        topic, size_class = np.divmod(components, len(self.size_weights))
+        return self._with_communities(edges, {"topic": topic, "size_class": size_class})
+
+
+class _Coins(NamedTuple):
+    """For each component, a topic and a size class: the `likely` nodes, which flip their `chances`,
+    and the others, which join if any of a Poisson number of weighted draws hits them."""
+
+    components: AliasTable
+    likely: Rows
+    chances: Float64s
+    mean_draws: Float64s
+    others: AliasTable
 
 
 class Estimate(NamedTuple):
@@ -205,22 +226,28 @@ def _one_kind(edges: Rows) -> Int32s:
 @kernel
 def _draw_edges(
     key: Key,
-    topics: AliasTable,
-    size_classes: AliasTable,
-    factors: Float64s,
-    nodes: Matrix[Int32s],
-    chances: Matrix[Float64s],
+    coins: _Coins,
     start: int,
     stop: int,
+    taken: Out[Bools],
     members: Out[Int32s],
-    drawn: Out[Matrix[Int64s]],
+    components: Out[Int64s],
     writer: RowWriter,
 ) -> None:
     stream = open_stream(key, start)
     for edge in range(start, stop):
-        topic, size_class = draw_weighted(stream, topics, 0), draw_weighted(stream, size_classes, 0)
-        drawn[0, edge], drawn[1, edge] = topic, size_class
-        size = decreasing_coins(stream, chances[topic], factors[size_class], members)
+        components[edge] = component = draw_weighted(stream, coins.components, 0)
+        size = 0
+        for _ in range(poisson(stream, coins.mean_draws[component])):
+            node = np.uint32(
+                draw_weighted(stream, coins.others, component) - component * len(taken)
+            )
+            members[np.uint64(size)] = node
+            size += not taken[node]
+            taken[node] = True
         for position in range(size):
-            members[position] = nodes[topic, np.uint32(members[position])]
+            taken[np.uint32(members[position])] = False
+        for place in range(coins.likely.indptr[component], coins.likely.indptr[component + 1]):
+            members[np.uint64(size)] = coins.likely.values[place]
+            size += uniform(stream) < coins.chances[place]
         write_row(writer, members[:size])

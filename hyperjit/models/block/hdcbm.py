@@ -14,6 +14,7 @@ from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.coins import kappa, thinned
 from hyperjit.engine.combinatorics import log_binomials
 from hyperjit.engine.kernel import kernel
+from hyperjit.engine.merging import merge_rows
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import Key, open_stream
 from hyperjit.engine.rows import Rows, count_values, first_equal_rows, join_rows
@@ -28,7 +29,6 @@ from hyperjit.models.block.observed import member_sums, simple
 from hyperjit.models.block.polynomials import log, log_ratio, log_symmetric, sweep
 from hyperjit.models.block.pools import (
     Plan,
-    compacted,
     draw_thinned,
     log_products,
     plan_for,
@@ -180,8 +180,7 @@ class HDCBM(WeightedModel):
             return kept
 
         edges = draw_thinned(self._plan, self._expected * boosts, keep, request)
-        first = first_equal_rows(edges, self.num_nodes)
-        return self._labelled(compacted(edges, first == np.arange(len(first), dtype=np.int32)))
+        return self._labelled(merge_rows(edges, self.num_nodes, request.threads))
 
     def _series(self, chosen: Bools) -> float:
         """The sum of log(1 - p) over all the candidates of some cells, as -p - p^2/2 - ..."""

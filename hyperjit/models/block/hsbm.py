@@ -15,7 +15,8 @@ from hyperjit.core.protocol import Kept
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int64s, Matrix
 from hyperjit.engine.coins import kappa
 from hyperjit.engine.combinatorics import log_binomials
-from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets
+from hyperjit.engine.merging import drop_rows, repeated_rows
+from hyperjit.engine.rows import Rows, join_rows, offsets
 from hyperjit.engine.subsets import count_candidates, distinct_sets
 from hyperjit.models.base import Request
 from hyperjit.models.block.affinities import as_affinity, observed_cells, parse_size
@@ -25,14 +26,13 @@ from hyperjit.models.block.observed import log_factorials, simple
 from hyperjit.models.block.polynomials import log
 from hyperjit.models.block.pools import (
     Plan,
-    compacted,
     draw_edges,
-    first_copies,
     plan_for,
     uniform_pools,
 )
 
 _LOG_NEVER = -64 * math.log(2)
+"""A repeat less likely than this is not looked for."""
 
 
 class HSBM(LabelledModel):
@@ -56,8 +56,10 @@ class HSBM(LabelledModel):
         advice = "" if self.scale == "affinity" else ": it asks for more edges than exist"
         self._refuse_above_one(self._log_affinity, advice)
 
-    @staticmethod
-    def planted(*, class_sizes: Any, edges_by_size: Mapping[Any, Any], homogeneous: Any) -> "HSBM":
+    @classmethod
+    def planted(
+        cls, *, class_sizes: Any, edges_by_size: Mapping[Any, Any], homogeneous: Any
+    ) -> "HSBM":
         """Expect `edges_by_size[k]` edges of size k, a share `homogeneous` of them in one class.
 
         The share may also be a dict by size.
@@ -142,21 +144,23 @@ class HSBM(LabelledModel):
             edges = join_rows([edges, self._choose_listed(dense, probability, request)])
         return self._labelled(edges)
 
-    def _draw_merged(self, counts: Int64s, request: Request) -> tuple[Rows, Bools]:
+    def _draw_merged(self, counts: Int64s, request: Request) -> tuple[Rows, Int64s]:
+        """Independent draws without those that repeat, and where those were."""
         edges = draw_edges(self._plan, counts, request)
-        risky = 2 * log(counts) > self._weighed[0] + _LOG_NEVER
-        kept = first_copies(edges, counts, risky, self.num_nodes, request.threads)
-        return compacted(edges, kept), kept
+        risky = np.flatnonzero(2 * log(counts) > self._weighed[0] + _LOG_NEVER)
+        indptr = edges.indptr[: counts[: risky.max(initial=-1) + 1].sum() + 1]
+        repeats = repeated_rows(Rows(indptr, edges.values), self.num_nodes, request.threads)
+        return drop_rows(edges, repeats, request.threads), repeats
 
     def _draw_distinct(self, counts: Int64s, request: Request) -> Rows:
         """Draw whatever repeats again. At most half of a cell is taken, so this soon ends."""
-        cells = np.arange(len(counts), dtype=np.int32)
-        edges, kept = self._draw_merged(counts, request)
-        while not kept.all():
-            counts = np.bincount(np.repeat(cells, counts)[~kept], minlength=len(counts))
+        edges, repeats = self._draw_merged(counts, request)
+        while len(repeats):
+            cells = np.searchsorted(counts.cumsum(), repeats, side="right")
+            counts, known = np.bincount(cells, minlength=len(counts)), len(edges.indptr) - 1
             edges = join_rows([edges, draw_edges(self._plan, counts, request)])
-            firsts = first_equal_rows(edges, self.num_nodes) == np.arange(len(edges.indptr) - 1)
-            edges, kept = compacted(edges, firsts), firsts[len(firsts) - counts.sum() :]
+            repeats = repeated_rows(edges, self.num_nodes, request.threads)
+            edges, repeats = drop_rows(edges, repeats, request.threads), repeats - known
         return edges
 
     def _choose_listed(self, dense: Bools, probability: Float64s, request: Request) -> Rows:

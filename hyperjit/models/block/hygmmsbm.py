@@ -3,16 +3,18 @@
 import math
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.core.errors import InfeasibleError, InputError, LimitError
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
+from hyperjit.core.result import Columns, frame
 from hyperjit.engine.arrays import Bools, Float64s, Int64s, Matrix
 from hyperjit.engine.coins import kappa
 from hyperjit.engine.combinatorics import log_binomial
+from hyperjit.engine.merging import merge_rows
 from hyperjit.engine.random import Seed
 from hyperjit.engine.rows import (
     Rows,
@@ -27,6 +29,7 @@ from hyperjit.models.base import Request
 from hyperjit.models.block.affinities import (
     Cells,
     as_affinity,
+    cell_columns,
     cell_names,
     find_cells,
     own_copy,
@@ -47,12 +50,14 @@ from hyperjit.models.block.polynomials import log, ratio
 from hyperjit.models.block.pools import (
     Plan,
     column_pools,
-    compacted,
     draw_thinned,
     log_powers,
     plan_for,
     replacing_pools,
 )
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _LOG_MOST_CANDIDATES = 500.0
 
@@ -132,6 +137,14 @@ class HyGMMSBM(MixedMembership):
             nodes=H.node_table,
         )
 
+    def columns(self) -> Columns:
+        """One row for each cell."""
+        (cells, values), classes = self._listed, np.arange(self.memberships.shape[1])
+        return {**cell_columns(cells, classes), "affinity": values.copy()}
+
+    def to_frame(self) -> "pd.DataFrame":
+        return frame(self.columns())
+
     def score_edges(self, candidates: Hypergraph) -> Float64s:
         """The log of each candidate's probability."""
         return log(self._chances_of(self._edges(candidates)))
@@ -208,8 +221,7 @@ class HyGMMSBM(MixedMembership):
             return kept
 
         edges = draw_thinned(plan, means, keep, request)
-        first = first_equal_rows(edges, self.num_nodes)
-        return self._with_communities(compacted(edges, first == np.arange(len(first))))
+        return self._with_communities(merge_rows(edges, self.num_nodes, request.threads))
 
 
 class Outcomes(NamedTuple):

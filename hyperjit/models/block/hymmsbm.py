@@ -20,7 +20,8 @@ from hyperjit.models.block.em import (
     maximise,
     search,
 )
-from hyperjit.models.block.pairwise import Fitting, PairwiseModel, checked_priors
+from hyperjit.models.block.pairwise import PairwiseModel
+from hyperjit.models.block.pairwise_fit import Fitting, checked_priors
 
 
 class HyMMSBM(PairwiseModel):
@@ -99,7 +100,7 @@ class HyMMSBM(PairwiseModel):
         found, convergence = maximise(
             partial(fitting.start, count, diagonal), fitting.step, options, "HyMMSBM"
         )
-        memberships, matrices = fitting.readable(found)
+        memberships, matrices = fitting.readable(found, count)
         return cls(
             memberships=memberships,
             affinity=matrices[0],

@@ -24,13 +24,8 @@ from hyperjit.models.block.em import (
     maximise,
     search,
 )
-from hyperjit.models.block.pairwise import (
-    Estimate,
-    Fitting,
-    PairwiseModel,
-    checked_priors,
-    log_rates,
-)
+from hyperjit.models.block.pairwise import PairwiseModel, log_rates
+from hyperjit.models.block.pairwise_fit import Estimate, Fitting, checked_priors
 
 Partition: TypeAlias = tuple[tuple[int, ...], ...]
 
@@ -92,7 +87,7 @@ class HyperMOSBM(PairwiseModel):
         found, convergence = maximise(
             partial(fitting.start, count, diagonal), fitting.step, options, cls.__name__
         )
-        memberships, matrices = fitting.readable(found)
+        memberships, matrices = fitting.readable(found, count)
         return cls(
             memberships=memberships,
             affinity=matrices,

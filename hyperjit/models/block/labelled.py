@@ -13,10 +13,17 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import LabelsLike, resolve_labels
 from hyperjit.core.result import Columns, frame
 from hyperjit.core.tables import Nodes
-from hyperjit.engine.arrays import Array, Float64s, Int32s, Matrix, frozen
+from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, frozen
 from hyperjit.engine.rows import Rows, group_by
 from hyperjit.models.base import Model, Request
-from hyperjit.models.block.affinities import Cells, cell_names, find_cells, own_copy, parse_affinity
+from hyperjit.models.block.affinities import (
+    Cells,
+    cell_columns,
+    cell_names,
+    find_cells,
+    own_copy,
+    parse_affinity,
+)
 from hyperjit.models.block.compositions import Walk, weigh_cells
 from hyperjit.models.block.observed import edges_over
 from hyperjit.models.block.polynomials import log, log_ratio
@@ -105,14 +112,20 @@ class LabelledModel(Model):
         return len(self._classes.codes)
 
     def columns(self) -> Columns:
-        """One row for each cell. Where the affinity underflows, its logarithm does not."""
-        with np.errstate(over="ignore"):
+        """One row for each cell. Where the affinity underflows, its logarithm does not.
+
+        `ratio` is the affinity over that of one class with as many edges of that size.
+        """
+        sizes = self._cells.sizes
+        log_whole = self._log_parts()[-1, sizes] + self._log_factors(sizes)
+        one_class = log_ratio(log(np.bincount(sizes, self._expected))[sizes], log_whole)
+        with np.errstate(over="ignore", invalid="ignore"):
             return {
-                "size": self._cells.sizes,
-                "cell": objects(cell_names(self._cells, self._classes.names)),
+                **cell_columns(self._cells, self._classes.names),
                 "affinity": np.exp(self._log_affinity),
                 "log_affinity": self._log_affinity,
                 "expected_edges": self._expected,
+                "ratio": np.exp(log_ratio(self._log_affinity, one_class)),
             }
 
     def to_frame(self) -> "pd.DataFrame":
@@ -132,8 +145,9 @@ class LabelledModel(Model):
     def _parse(self) -> tuple[Cells, Float64s]:
         return parse_affinity(self.affinity, self.form, self._classes.names)
 
-    def _weigh(self) -> tuple[Float64s, Walk]:
-        return weigh_cells(self._cells, self._log_parts())
+    def _log_factors(self, sizes: Int64s) -> Float64s:
+        """The log of a factor in the weight of every edge of each of these sizes."""
+        return np.zeros(len(sizes))
 
     def _log_rates(self, edges: Rows) -> Float64s:
         return np.append(self._log_affinity, -np.inf)[self._find(edges)]
@@ -165,7 +179,8 @@ class LabelledModel(Model):
     @cached_property
     def _weighed(self) -> tuple[Float64s, Walk]:
         """The log of each cell's expected number of edges at an affinity of 1, and the walk."""
-        return self._weigh()
+        logs, walk = weigh_cells(self._cells, self._log_parts())
+        return logs + self._log_factors(self._cells.sizes), walk
 
     @cached_property
     def _log_affinity(self) -> Float64s:

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,14 +12,18 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Bools, Cube, Float64s, Int32s, Int64s, Matrix, Out, frozen
 from hyperjit.engine.combinatorics import log_binomials
 from hyperjit.engine.kernel import kernel
+from hyperjit.engine.quads import in_quads, load_quad, quad_of, quad_sum, store_quad
 from hyperjit.engine.ragged import CHUNK_VALUES, run_rows
 from hyperjit.engine.random import Key, open_stream
 from hyperjit.engine.rows import Rows, offsets, take_rows
 from hyperjit.engine.sampling import AliasTable, alias_table, draw_subset, draw_weighted
 from hyperjit.engine.threads import run_chunks
 from hyperjit.models.base import Request
-from hyperjit.models.block.em import Counted, MixedMembership, random_memberships
-from hyperjit.models.block.polynomials import NEGLIGIBLE, log, ratio
+from hyperjit.models.block.em import MixedMembership
+from hyperjit.models.block.polynomials import log, ratio
+
+_BATCH_EDGES = 64
+_ONE = np.uint64(1)
 
 
 class PairwiseModel(MixedMembership):
@@ -37,7 +40,7 @@ class PairwiseModel(MixedMembership):
 
     @cached_property
     def expected_degrees(self) -> Float64s:
-        others = _later_sums(self.memberships) + _later_sums(self.memberships[::-1].copy())[::-1]
+        others = later_sums(self.memberships) + later_sums(self.memberships[::-1].copy())[::-1]
         degrees = np.zeros(self.num_nodes)
         for sizes, matrix in zip(self._groups, self._matrices, strict=True):
             own = (self.memberships @ matrix * others).sum(axis=1)
@@ -55,7 +58,7 @@ class PairwiseModel(MixedMembership):
         """The log-probability of the Poisson multiplicities of the edges of two or more nodes."""
         data = self._counted(H, weights)
         logs = log_rates(data.edges, self.memberships, self._matrices, self._groups)
-        expected = self._pair_totals @ _constants(self._groups)
+        expected = self._pair_totals @ group_constants(self._groups)
         return float(data.counts @ logs - expected - data.log_factorials())
 
     @property
@@ -79,7 +82,7 @@ class PairwiseModel(MixedMembership):
     def _pair_totals(self) -> Float64s:
         """For each group, the sum of the affinities of all pairs of nodes."""
         with np.errstate(over="ignore"):
-            return (self._matrices * _pair_weights(self.memberships)).sum(axis=(1, 2)) / 2
+            return (self._matrices * pair_weights(self.memberships)).sum(axis=(1, 2)) / 2
 
     @cached_property
     def _node_table(self) -> AliasTable:
@@ -121,72 +124,6 @@ class PairwiseModel(MixedMembership):
         return self._with_communities(Rows(indptr, values))
 
 
-class Estimate(NamedTuple):
-    memberships: Matrix[Float64s]
-    matrices: Cube[Float64s]
-
-
-class Fitting:
-    """The start and the step of EM on some edges, whose sizes are all in the groups."""
-
-    def __init__(
-        self,
-        data: Counted,
-        num_nodes: int,
-        groups: Sequence[Int64s],
-        priors: tuple[float, float] = (0.0, 0.0),
-    ) -> None:
-        self.parts = [data.take(np.isin(data.sizes, sizes)) for sizes in groups]
-        self.constants, self.priors = _constants(groups), priors
-        self.offset = data.counts @ _log_divisors(data.sizes, num_nodes) + data.log_factorials()
-        self.degrees = np.bincount(data.edges.values, np.repeat(data.counts, data.sizes), num_nodes)
-
-    def start(self, count: int, diagonal: bool, rng: np.random.Generator, alike: bool) -> Estimate:
-        memberships = self.degrees[:, None] * random_memberships(rng, len(self.degrees), count)
-        matrix = np.eye(count)
-        if not diagonal:
-            between = _symmetrised(rng.random((count, count)) ** 2) * (1 - matrix)
-            matrix = matrix + 0.01 * between if alike else 0.01 * matrix + between
-        return self.scaled(memberships / (memberships.mean() or 1.0), matrix)
-
-    def scaled(self, memberships: Matrix[Float64s], matrix: Matrix[Float64s]) -> Estimate:
-        """Give each group this matrix, scaled to expect the group's number of edges."""
-        expected = self.constants * (matrix * _pair_weights(memberships)).sum() / 2
-        wanted = np.array([part.counts.sum() for part in self.parts])
-        return Estimate(memberships, ratio(wanted, expected)[:, None, None] * matrix)
-
-    def step(self, estimate: Estimate) -> tuple[float, Estimate]:
-        """One pass over the edges gives the expected counts for both the matrices and the nodes."""
-        memberships, matrices = estimate
-        later, (on_affinity, on_memberships) = _later_sums(memberships), self.priors
-        pairs = _symmetrised(later.T @ memberships) + 2 * on_affinity
-        value = -self.offset - self.constants @ (matrices * pairs).sum(axis=(1, 2)) / 2
-        value -= on_memberships and on_memberships * memberships.sum()
-        pulls, updated = np.zeros_like(memberships), np.empty_like(matrices)
-        for group, (edges, counts) in enumerate(self.parts):
-            company = np.zeros_like(memberships)
-            value += counts @ log(pair_sums(edges, memberships, matrices[group], counts, company))
-            pulls += company @ matrices[group]
-            seen = matrices[group] * _symmetrised(company.T @ memberships) / 2
-            updated[group] = ratio(seen * (seen > NEGLIGIBLE), self.constants[group] * pairs)
-        combined, following = np.tensordot(self.constants, updated, 1), np.empty_like(memberships)
-        given = memberships, pulls, later @ combined, combined
-        _update_nodes(*given, np.full(len(combined), on_memberships), following)
-        return float(value), Estimate(following, updated)
-
-    def readable(self, estimate: Estimate) -> Estimate:
-        """The same rates, with each node's memberships adding up to about its number of pairs."""
-        memberships, matrices = estimate
-        scales = np.tensordot(self.constants, matrices, 1) @ memberships.sum(axis=0)
-        scales = np.where(scales > NEGLIGIBLE, scales, NEGLIGIBLE)
-        return Estimate(memberships * scales, matrices / np.outer(scales, scales))
-
-
-def checked_priors(affinity_prior: float, membership_prior: float) -> tuple[float, float]:
-    on_affinity = checks.number("affinity_prior", affinity_prior, 0)
-    return on_affinity, checks.number("membership_prior", membership_prior, 0)
-
-
 def log_rates(
     edges: Rows, memberships: Matrix[Float64s], matrices: Cube[Float64s], groups: Sequence[Int64s]
 ) -> Float64s:
@@ -194,8 +131,9 @@ def log_rates(
     logs = np.full(len(sizes), -np.inf)
     for group, matrix in zip(groups, matrices, strict=True):
         chosen = np.isin(sizes, group)
-        sums = pair_sums(edges if chosen.all() else take_rows(edges, chosen), memberships, matrix)
-        logs[chosen] = log(sums) - _log_divisors(sizes[chosen], len(memberships))
+        own = edges if chosen.all() else take_rows(edges, chosen)
+        sums = pair_sums(own, in_quads(memberships), padded(matrix))
+        logs[chosen] = log(sums) - log_divisors(sizes[chosen], len(memberships))
     return logs
 
 
@@ -206,38 +144,42 @@ def pair_sums(
     counts: Float64s | None = None,
     company: Matrix[Float64s] | None = None,
 ) -> Float64s:
-    """The sum of the affinities of each edge's pairs.
+    """The sum of the affinities of each edge's pairs, for parameters in whole quads.
 
     Row i of `company` gains, from each edge of node i, its other members' memberships, times the
     edge's count over its sum.
     """
-    sums, total = np.empty(len(edges.indptr) - 1), np.empty(len(matrix))
+    sums, total = np.empty(len(edges.indptr) - 1), np.empty((_BATCH_EDGES, len(matrix)))
     given = edges, memberships, memberships @ matrix, sums[:0] if counts is None else counts
     filled = total, sums, np.empty((0, 0)) if company is None else company
     run_rows(lambda start, stop: _sum_pairs(*given, start, stop, *filled), edges.indptr, threads=1)
     return sums
 
 
-def _constants(groups: Sequence[Int64s]) -> Float64s:
+def group_constants(groups: Sequence[Int64s]) -> Float64s:
     """Each group's expected number of edges, over the sum of the affinities of all pairs."""
     return np.array([(2 / (sizes * (sizes - 1))).sum() for sizes in groups])
 
 
-def _log_divisors(sizes: Int64s, num_nodes: int) -> Float64s:
+def log_divisors(sizes: Int64s, num_nodes: int) -> Float64s:
     paddings = log_binomials(num_nodes - 2, int(sizes.max(initial=2)) - 2)
     return np.log(sizes * (sizes - 1) / 2) + paddings[sizes - 2]
 
 
-def _symmetrised(matrix: Matrix[Float64s]) -> Matrix[Float64s]:
+def padded(matrix: Matrix[Float64s]) -> Matrix[Float64s]:
+    return np.pad(matrix, (0, -len(matrix) % 4))
+
+
+def symmetrised(matrix: Matrix[Float64s]) -> Matrix[Float64s]:
     return matrix + matrix.T
 
 
-def _pair_weights(memberships: Matrix[Float64s]) -> Matrix[Float64s]:
+def pair_weights(memberships: Matrix[Float64s]) -> Matrix[Float64s]:
     """Entry [k, l] sums u[i, k] u[j, l] over i != j. Subtracting i = j from all would cancel."""
-    return _symmetrised(_later_sums(memberships).T @ memberships)
+    return symmetrised(later_sums(memberships).T @ memberships)
 
 
-def _later_sums(rows: Matrix[Float64s]) -> Matrix[Float64s]:
+def later_sums(rows: Matrix[Float64s]) -> Matrix[Float64s]:
     sums = np.empty_like(rows)
     _add_later_rows(rows, sums)
     return sums
@@ -262,50 +204,36 @@ def _sum_pairs(
     counts: Float64s,
     start: int,
     stop: int,
-    total: Out[Float64s],
+    totals: Out[Matrix[Float64s]],
     sums: Out[Float64s],
     company: Out[Matrix[Float64s]],
 ) -> None:
-    for edge in range(start, stop):
-        members, pairs = edges.values[edges.indptr[edge] : edges.indptr[edge + 1]], 0.0
-        for community in range(len(total)):
-            earlier, own = 0.0, 0.0
-            for position in range(len(members)):
-                node = np.uint32(members[position])
-                own += earlier * mixed[node, community]
-                earlier += memberships[node, community]
-            total[community] = earlier
-            pairs += own
-        sums[edge] = pairs
-        if len(counts) and pairs > 0.0:
-            share = counts[edge] / pairs
-            for position in range(len(members)):
-                node = np.uint32(members[position])
-                for community in range(len(total)):
-                    others = total[community] - memberships[node, community]
-                    company[node, community] += share * others
-
-
-@kernel
-def _update_nodes(
-    memberships: Matrix[Float64s],
-    pulls: Matrix[Float64s],
-    from_later: Matrix[Float64s],
-    matrix: Matrix[Float64s],
-    from_earlier: Out[Float64s],
-    out: Out[Matrix[Float64s]],
-) -> None:
-    """Each node sees the earlier nodes' new values, which guarantees ascent."""
-    for node in range(len(out)):
-        for community in range(len(matrix)):
-            count = memberships[node, community] * pulls[node, community]
-            cost = from_earlier[community] + from_later[node, community]
-            out[node, community] = count / cost if (count > NEGLIGIBLE) & (cost > 0.0) else 0.0
-        for community in range(len(matrix)):
-            added = 0.0
-            for other in range(len(matrix)):
-                added += matrix[community, other] * out[node, other]
-            from_earlier[community] += added
+    indptr, values = edges
+    for batch in range(start, stop, len(totals)):
+        rows = range(np.uint64(batch), np.uint64(min(batch + len(totals), stop)))
+        for edge in rows:
+            sums[edge] = 0.0
+        for column in range(0, memberships.shape[1], 4):
+            for edge in rows:
+                position, end = np.uint64(indptr[edge]), np.uint64(indptr[edge + _ONE])
+                earlier, pairs = load_quad(memberships, values[position], column), quad_of(0.0)
+                while (position := position + _ONE) < end:
+                    pairs = pairs + earlier * load_quad(mixed, values[position], column)
+                    earlier = earlier + load_quad(memberships, values[position], column)
+                store_quad(totals, edge - np.uint64(batch), column, earlier)
+                sums[edge] += quad_sum(pairs)
+        for column in range(0, company.shape[1], 4):
+            for edge in rows:
+                position, end = np.uint64(indptr[edge]), np.uint64(indptr[edge + _ONE])
+                share = quad_of(counts[edge] / sums[edge] if sums[edge] > 0.0 else 0.0)
+                total = load_quad(totals, edge - np.uint64(batch), column)
+                while position < end:
+                    node = values[position]
+                    others = total - load_quad(memberships, node, column)
+                    store_quad(
+                        company, node, column, load_quad(company, node, column) + share * others
+                    )
+                    position += _ONE
 
 
 @kernel

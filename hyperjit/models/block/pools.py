@@ -7,11 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.merging import drop_rows
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import Key, Stream, open_stream
-from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets
+from hyperjit.engine.rows import Rows, join_rows, offsets
 from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
 from hyperjit.engine.subsets import draw_set
 from hyperjit.engine.symmetric import draw_weighted_subset, symmetric_table
@@ -26,7 +27,6 @@ UNIFORM, REPLACING, PRODUCT = range(3)
 
 _FEWEST_SUCCESSES = 0.15
 _BATCH_VALUES = 1 << 22
-_MERGE_ROWS = 1 << 16
 
 
 class Pools(NamedTuple):
@@ -135,37 +135,10 @@ def draw_thinned(
     def batch(_: int) -> Rows:
         counts = request.rng.poisson(means / batches)
         edges = draw_edges(plan, counts, request)
-        return compacted(edges, keep(edges, counts))
+        return drop_rows(edges, np.flatnonzero(~keep(edges, counts)), request.threads)
 
     parts = list(run(batch, batches, threads=1, progress="sampling" if batches > 1 else None))
     return parts[0] if batches == 1 else join_rows(parts)
-
-
-def first_copies(edges: Rows, counts: Array, risky: Bools, num_nodes: int, threads: int) -> Bools:
-    """Mark the first of each group of equal edges. Only `risky` cells can hold such groups."""
-    ends = offsets(counts)
-    large = np.flatnonzero(counts >= _MERGE_ROWS // 4)
-    spaced = np.searchsorted(ends, np.arange(0, ends[-1], _MERGE_ROWS))
-    cuts = np.unique(np.concatenate([spaced, large, large + 1, [len(counts)]]))
-    kept = np.ones(ends[-1], np.bool_)
-
-    def mark(index: int) -> None:
-        if risky[cuts[index] : cuts[index + 1]].any():
-            start, stop = ends[cuts[index]], ends[cuts[index + 1]]
-            first = first_equal_rows(Rows(edges.indptr[start : stop + 1], edges.values), num_nodes)
-            kept[start:stop] = first == np.arange(stop - start, dtype=np.int32)
-
-    list(run(mark, len(cuts) - 1, threads=threads))
-    return kept
-
-
-def compacted(edges: Rows, kept: Bools) -> Rows:
-    """Drop the other rows in place, which needs no second copy of a large sample."""
-    if kept.all():
-        return edges
-    count = _compact(kept, *edges)
-    rows = Rows(edges.indptr[: count + 1], edges.values[: edges.indptr[count]])
-    return Rows(*map(np.array, rows)) if count < 0.8 * len(kept) else rows
 
 
 def _pools(rule: int, members: Rows, alias: AliasTable) -> Pools:
@@ -258,19 +231,3 @@ def _draw_edges(
     drawn = values[indptr[start] : indptr[stop]]
     for position in range(len(drawn)):
         drawn[position] = plan.pools.nodes[np.uint32(drawn[position])]
-
-
-@kernel
-def _compact(kept: Bools, indptr: Out[Int64s], values: Out[Int32s]) -> int:
-    count, written, start = 0, 0, 0
-    for row in range(len(kept)):
-        stop = indptr[row + 1]
-        if kept[row]:
-            if written < start:
-                for position in range(stop - start):
-                    values[np.uint64(written + position)] = values[np.uint64(start + position)]
-            written += stop - start
-            count += 1
-            indptr[count] = written
-        start = stop
-    return count

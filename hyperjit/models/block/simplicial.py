@@ -24,6 +24,7 @@ from hyperjit.models.base import Request
 from hyperjit.models.block.affinities import (
     Cells,
     as_affinity,
+    cell_columns,
     find_cells,
     observed_cells,
     shapes,
@@ -92,8 +93,10 @@ class SimplicialSBM(LabelledModel):
 
     def columns(self) -> Columns:
         """One row for each cell."""
-        cell, size = super().columns()["cell"], self._cells.sizes
-        return {"size": size, "cell": cell, "affinity": self._listed[1].copy()}
+        return {
+            **cell_columns(self._cells, self._classes.names),
+            "affinity": self._listed[1].copy(),
+        }
 
     def log_likelihood(self, H: Hypergraph, *, threads: int | None = None) -> float:
         """The log-probability of the distinct edges of two or more nodes; -inf if not closed."""

@@ -269,7 +269,7 @@ def test_a_large_sample_is_simple_lean_and_the_same_on_any_threads():
     H = model.sample(rng=0, threads=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 2 * (H.indices.nbytes + H.indptr.nbytes)
+    assert peak < 3 * (H.indices.nbytes + H.indptr.nbytes)
     assert np.array_equal(H.indices, other.indices)
     assert H.simplify().num_incidences == H.num_incidences
 

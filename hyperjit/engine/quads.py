@@ -1,0 +1,103 @@
+"""Four floats in one register, for short rows that the compiler would go through one by one.
+
+A quad adds, subtracts and multiplies entry by entry. With the JIT off it is a NumPy array.
+"""
+
+import operator
+from typing import Any, TypeAlias
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+from hyperjit.engine.arrays import Float64s, Matrix
+from hyperjit.engine.intrinsics import _lowered
+
+Quad: TypeAlias = Float64s
+
+_VECTOR = ir.VectorType(ir.DoubleType(), 4)
+_WORD = ir.IntType(32)
+
+
+class _QuadType(types.Type):
+    pass
+
+
+@register_model(_QuadType)
+class _QuadModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+_QUAD = _QuadType("quad")
+
+
+def in_quads(table: Matrix[Float64s]) -> Matrix[Float64s]:
+    """The table with columns of zeros added, up to a multiple of four."""
+    return np.pad(table, ((0, 0), (0, extra))) if (extra := -table.shape[1] % 4) else table
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    table = context.make_array(signature.args[0])(context, builder, args[0])
+    row, column = (
+        context.cast(builder, args[at], signature.args[at], types.int64) for at in (1, 2)
+    )
+    last = [row, builder.add(column, column.type(3))]
+    pointer = cgutils.get_item_pointer(
+        context, builder, signature.args[0], table, last, boundscheck=context.enable_boundscheck
+    )
+    return builder.bitcast(builder.gep(pointer, [_WORD(-3)]), _VECTOR.as_pointer())
+
+
+def _emit_load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.load(_address(context, builder, signature, args), align=8)
+
+
+@_lowered(_QUAD, types.Array, types.Integer, types.Integer, emit=_emit_load)
+def load_quad(table: Matrix[Float64s], row: Any, column: Any) -> Quad:
+    """Four entries of a row, from `column` on. Neither index may be negative."""
+    return table[row, column : column + 4].copy()
+
+
+def _emit_store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    builder.store(args[3], _address(context, builder, signature, args), align=8)
+    return context.get_dummy_value()
+
+
+@_lowered(types.none, types.Array, types.Integer, types.Integer, _QUAD, emit=_emit_store)
+def store_quad(table: Matrix[Float64s], row: Any, column: Any, values: Quad) -> None:
+    table[row, column : column + 4] = values
+
+
+def _emit_spread(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    first = builder.insert_element(_VECTOR(ir.Undefined), args[0], _WORD(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_WORD, 4)([0] * 4))
+
+
+@_lowered(_QUAD, types.float64, emit=_emit_spread)
+def quad_of(value: float) -> Quad:
+    return np.full(4, value)
+
+
+def _emit_sum(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    a, b, c, d = (builder.extract_element(args[0], _WORD(lane)) for lane in range(4))
+    return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
+
+
+@_lowered(types.float64, _QUAD, emit=_emit_sum)
+def quad_sum(values: Quad) -> float:
+    return (values[0] + values[2]) + (values[1] + values[3])
+
+
+def _define(function: Any, instruction: str) -> None:
+    type_callable(function)(lambda _: lambda left, right: _QUAD if left == right == _QUAD else None)
+    lower_builtin(function, _QUAD, _QUAD)(
+        lambda context, builder, signature, args: getattr(builder, instruction)(*args)
+    )
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")

@@ -1,0 +1,115 @@
+"""EM for Hy-MMSBM and HyperMOSBM."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.engine.arrays import Cube, Float64s, Int64s, Matrix, Out
+from hyperjit.engine.kernel import kernel
+from hyperjit.engine.quads import in_quads, load_quad, quad_of, store_quad
+from hyperjit.models.block.em import Counted, random_memberships
+from hyperjit.models.block.pairwise import (
+    group_constants,
+    later_sums,
+    log_divisors,
+    padded,
+    pair_sums,
+    pair_weights,
+    symmetrised,
+)
+from hyperjit.models.block.polynomials import NEGLIGIBLE, log, ratio
+
+
+class Estimate(NamedTuple):
+    """Parameters, with empty communities added to make up whole quads."""
+
+    memberships: Matrix[Float64s]
+    matrices: Cube[Float64s]
+
+
+class Fitting:
+    """The start and the step of EM on some edges, whose sizes are all in the groups."""
+
+    def __init__(
+        self,
+        data: Counted,
+        num_nodes: int,
+        groups: Sequence[Int64s],
+        priors: tuple[float, float] = (0.0, 0.0),
+    ) -> None:
+        self.parts = [data.take(np.isin(data.sizes, sizes)) for sizes in groups]
+        self.constants, self.priors = group_constants(groups), priors
+        self.offset = data.counts @ log_divisors(data.sizes, num_nodes) + data.log_factorials()
+        self.degrees = np.bincount(data.edges.values, np.repeat(data.counts, data.sizes), num_nodes)
+
+    def start(self, count: int, diagonal: bool, rng: np.random.Generator, alike: bool) -> Estimate:
+        memberships = self.degrees[:, None] * random_memberships(rng, len(self.degrees), count)
+        matrix = np.eye(count)
+        if not diagonal:
+            between = symmetrised(rng.random((count, count)) ** 2) * (1 - matrix)
+            matrix = matrix + 0.01 * between if alike else 0.01 * matrix + between
+        return self.scaled(in_quads(memberships / (memberships.mean() or 1.0)), padded(matrix))
+
+    def scaled(self, memberships: Matrix[Float64s], matrix: Matrix[Float64s]) -> Estimate:
+        """Give each group this matrix, scaled to expect the group's number of edges."""
+        expected = self.constants * (matrix * pair_weights(memberships)).sum() / 2
+        wanted = np.array([part.counts.sum() for part in self.parts])
+        return Estimate(memberships, ratio(wanted, expected)[:, None, None] * matrix)
+
+    def step(self, estimate: Estimate) -> tuple[float, Estimate]:
+        """One pass over the edges gives the expected counts for both the matrices and the nodes."""
+        memberships, matrices = estimate
+        later, (on_affinity, on_memberships) = later_sums(memberships), self.priors
+        pairs = symmetrised(later.T @ memberships) + 2 * on_affinity
+        value = -self.offset - self.constants @ (matrices * pairs).sum(axis=(1, 2)) / 2
+        value -= on_memberships and on_memberships * memberships.sum()
+        pulls, updated = np.zeros_like(memberships), np.empty_like(matrices)
+        for group, (edges, counts) in enumerate(self.parts):
+            company = np.zeros_like(memberships)
+            value += counts @ log(pair_sums(edges, memberships, matrices[group], counts, company))
+            pulls += company @ matrices[group]
+            seen = matrices[group] * symmetrised(company.T @ memberships) / 2
+            updated[group] = ratio(seen * (seen > NEGLIGIBLE), self.constants[group] * pairs)
+        combined, following = np.tensordot(self.constants, updated, 1), np.empty_like(memberships)
+        given = memberships, pulls, later @ combined, combined
+        _update_nodes(*given, np.full((1, len(combined)), on_memberships), following)
+        return float(value), Estimate(following, updated)
+
+    def readable(self, estimate: Estimate, count: int) -> Estimate:
+        """The same rates, with each node's memberships adding up to about its number of pairs."""
+        memberships, matrices = (
+            estimate.memberships[:, :count],
+            estimate.matrices[:, :count, :count],
+        )
+        scales = np.tensordot(self.constants, matrices, 1) @ memberships.sum(axis=0)
+        scales = np.where(scales > NEGLIGIBLE, scales, NEGLIGIBLE)
+        return Estimate(memberships * scales, matrices / np.outer(scales, scales))
+
+
+def checked_priors(affinity_prior: float, membership_prior: float) -> tuple[float, float]:
+    on_affinity = checks.number("affinity_prior", affinity_prior, 0)
+    return on_affinity, checks.number("membership_prior", membership_prior, 0)
+
+
+@kernel
+def _update_nodes(
+    memberships: Matrix[Float64s],
+    pulls: Matrix[Float64s],
+    from_later: Matrix[Float64s],
+    matrix: Matrix[Float64s],
+    from_earlier: Out[Matrix[Float64s]],
+    out: Out[Matrix[Float64s]],
+) -> None:
+    """Each node sees the earlier nodes' new values, which guarantees ascent."""
+    for node in range(len(out)):
+        for community in range(len(matrix)):
+            count = memberships[node, community] * pulls[node, community]
+            cost = from_earlier[0, community] + from_later[node, community]
+            out[node, community] = count / cost if (count > NEGLIGIBLE) & (cost > 0.0) else 0.0
+        for column in range(0, len(matrix), 4):
+            added = quad_of(0.0)
+            for other in range(len(matrix)):
+                added = added + quad_of(out[node, other]) * load_quad(matrix, other, column)
+            store_quad(from_earlier, 0, column, load_quad(from_earlier, 0, column) + added)

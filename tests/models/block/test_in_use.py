@@ -1,0 +1,83 @@
+"""Block models in studies, plots and the command line."""
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from matplotlib.figure import Figure
+
+import hyperjit as hj
+from hyperjit import models
+from hyperjit.cli import main
+from hyperjit.models.block.em import MixedMembership
+from tests.models.examples.block import EXAMPLES, SHORT
+
+pytestmark = pytest.mark.filterwarnings("ignore::hyperjit.HyperjitWarning")
+
+PLANTED = models.HSBM.planted(
+    class_sizes=[30, 30], edges_by_size={2: 200, 3: 400}, homogeneous=0.95
+)
+LABELLED = [models.HSBM, models.CardinalityHSBM, models.DegreeCorrectedHSBM, models.HDCBM]
+MIXED = [models.HyGMMSBM, models.HypergraphMT, models.HyMMSBM, models.OmniHypeSMT, models.ELCA]
+
+
+def drawn(result, **options):
+    return hj.plot(result, Figure().subplots(), **options)
+
+
+def test_fitted_models_predict_links():
+    H, options = PLANTED.sample(rng=0), {**SHORT, "max_iterations": 40}
+    fits = {kind.__name__: lambda G, kind=kind: kind.fit(G, "label") for kind in LABELLED}
+    fits |= {kind.__name__: lambda G, kind=kind: kind.fit(G, **options) for kind in MIXED}
+    fits["HyperMOSBM"] = lambda G: models.HyperMOSBM.fit(G, groups=[[2], [3]], **options)
+    aucs = hj.link_prediction(H, models=fits, scores=[], negatives="degree", train=0.7, rng=0).auc
+    assert aucs.keys() == fits.keys()
+    assert min(aucs.values()) > 0.7
+
+
+def test_a_block_null_explains_the_homophily_that_rewiring_does_not():
+    H = PLANTED.sample(rng=0)
+    options = {"samples": 19, "alternative": "greater", "rng": 0}
+    assert hj.null_test(H, models.likelihood_modularity, "label", **options).overall.z > 20
+    plain = hj.null_test(H, hj.same_class_share, "label", **options).z
+    conditioned = models.ConditionedHyMMSBM.fit(H, restarts=1, rng=0)
+    for null, most in (("degree-corrected-hsbm", 2), (conditioned, 0.6 * plain)):
+        z = hj.null_test(H, hj.same_class_share, "label", null=null, **options).z
+        assert (abs(z) < most).all()
+
+
+def test_every_example_is_drawn():
+    for make in EXAMPLES:
+        model = make()
+        assert drawn(model).has_data()
+        if isinstance(model, MixedMembership) and model.convergence:
+            assert drawn(model, show="convergence").lines[0].get_ydata().tolist() == [
+                *model.convergence.trace
+            ]
+            assert isinstance(model, models.ELCA) or drawn(model, show="affinity").has_data()
+
+
+def test_plots_show_the_numbers():
+    homogeneous, mixed = drawn(PLANTED).lines[:2]
+    assert homogeneous.get_ydata()[0] == pytest.approx(0.95 / (29 / 59))
+    assert mixed.get_ydata()[0] == pytest.approx(0.05 / (30 / 59))
+    model = models.HyMMSBM(memberships=[[0, 2], [0, 0], [3, 1]], affinity=np.eye(2), sizes=[2])
+    assert drawn(model).images[0].get_array().T.tolist() == [[0.75, 0.25], [0, 1], [0, 0]]
+    with pytest.raises(hj.InputError, match="was not fitted"):
+        drawn(model, show="convergence")
+    result = models.likelihood_modularity(PLANTED.sample(rng=0), "label")
+    assert drawn(result).lines[0].get_ydata() @ result.edges == pytest.approx(result.value)
+
+
+def test_generate_fit_and_generate_again(tmp_path):
+    def run(*words):
+        result = CliRunner().invoke(main, [*map(str, words)])
+        assert result.exit_code == 0, result.output
+
+    data, saved, again = (tmp_path / name for name in ("a.hif.json", "model.json", "b.hif.json"))
+    planted = "class_sizes=[30, 30]", "edges_by_size={2: 200, 3: 400}", "homogeneous=0.95"
+    run("generate", "hsbm.planted", *(f"--set={word}" for word in planted), "--seed", 0, "-o", data)
+    assert hj.read(data).to_lists() == PLANTED.sample(rng=0).to_lists()
+    for words in (["hsbm", "--labels", "label"], ["hypergraph-mt", "-s", "restarts=1"]):
+        run("fit", words[0], data, *words[1:], "-o", saved)
+        run("generate", saved, "--seed", 1, "-o", again)
+        assert hj.read(again).to_lists() == models.load(saved).sample(rng=1).to_lists()
