@@ -16,7 +16,7 @@ LEVEL = 0.05
 MOST_ROWS = 24
 _LINEAR_SIZES = 60
 _FEW_POINTS = 40
-_BAND = "null, mean ± 2 sd"
+BAND = "null, mean ± 2 sd"
 
 
 class Compared(NamedTuple):
@@ -72,7 +72,7 @@ def curve_with_band(
     A line that has an `index` is one of several, and its band takes its colour.
     """
     colour = style.colour(index or 0)
-    shade, name = (style.NULL, label and _BAND) if index is None else (colour, None)
+    shade, name = (style.NULL, label and BAND) if index is None else (colour, None)
     width, marker = (1.4, 5) if len(x) <= _FEW_POINTS else (0.6, 3)
     ax.plot(x, rows.observed, color=colour, lw=width, label=label)
     for chosen, face in ((rows.significant, colour), (~rows.significant, "white")):
@@ -84,11 +84,11 @@ def curve_with_band(
     ax.plot(x, rows.mean, color=shade, lw=0.8, linestyle="--", zorder=1)
 
 
-def dots_with_bands(ax: "Axes", names: list[Any], rows: Compared, label: str = _BAND) -> None:
+def dots_with_bands(ax: "Axes", names: list[Any], rows: Compared) -> None:
     """One line per name, from the top: a point beside the null's mean ± 2 sd."""
     y, low, high = np.arange(len(names)), rows.mean - 2 * rows.sd, rows.mean + 2 * rows.sd
     ax.hlines(y, rows.mean, rows.observed, color=style.OBSERVED, lw=0.8, alpha=0.5)
-    ax.hlines(y, low, high, color=style.NULL, lw=9, alpha=0.35, label=label)
+    ax.hlines(y, low, high, color=style.NULL, lw=9, alpha=0.35)
     ax.plot(rows.mean, y, "|", color=style.NULL, markersize=9)
     for chosen, face in ((rows.significant, style.OBSERVED), (~rows.significant, "white")):
         ax.plot(rows.observed[chosen], y[chosen], "o", color=style.OBSERVED, mfc=face)
@@ -97,14 +97,14 @@ def dots_with_bands(ax: "Axes", names: list[Any], rows: Compared, label: str = _
 
 
 def class_map(
-    ax: "Axes", shown: dict[Any, Bools], x: Array, values: Array, label: str, **colours: Any
+    ax: "Axes", shown: dict[Any, Bools], x: Array, values: Array, label: str, cmap: str, norm: Any
 ) -> None:
     """A row of coloured cells for each class, with one column for each value of `x` that occurs."""
     columns = np.unique(x[np.any(list(shown.values()), axis=0)])
     cells = np.full((len(shown), len(columns)), np.nan)
     for row, chosen in zip(cells, shown.values(), strict=True):
         row[np.searchsorted(columns, x[chosen])] = values[chosen]
-    image = ax.imshow(cells, aspect="auto", interpolation="none", **colours)
+    image = ax.imshow(cells, cmap, norm, aspect="auto", interpolation="none")
     step = len(columns) // 13 + 1
     ax.set_xticks(range(0, len(columns), step), columns[::step])
     ax.set_yticks(range(len(shown)), [style.plain(name) for name in shown])

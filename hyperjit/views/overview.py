@@ -40,10 +40,11 @@ def facts(H: Hypergraph) -> dict[str, str]:
 
 
 def default_labels(H: Hypergraph) -> str | None:
-    """The attribute `label`, or else the only one that looks like classes, if there is one."""
-    if "label" in H.node_attrs:
-        return "label"
+    """The attribute `label`, unless it holds names and another looks like classes; or that one."""
     names = [name for name, column in H.node_attrs.items() if _looks_like_classes(column)]
+    label = H.node_attrs.get("label")
+    if label is not None and (not names or "label" in names or _is_numeric(_given(label))):
+        return "label"
     if len(names) > 1:
         choices = " or ".join(f'labels="{name}"' for name in names)
         raise InputError(f"several node attributes could be the classes; choose {choices}")

@@ -183,7 +183,7 @@ def test_names_stay_text_and_many_classes_stay_readable():
         ([[0, 1], [1, 2]], None, "the nodes have no classes"),
         ([], [0, 1, 1], "no edge has two or more nodes"),
         ([[], [0]], None, "no edge has two or more nodes"),
-        ([[0, 1, 2]], [0, 1, 1], "the degrees and edge sizes alone settle"),
+        ([[0, 1, 2]], [0, 1, 1], "no rewiring changed how alike"),
     ],
 )
 def test_what_cannot_be_tested_says_why(edges, labels, reason):

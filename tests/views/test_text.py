@@ -75,4 +75,5 @@ def test_attributes_are_told_apart():
     both = H.with_attrs(node_attrs={"sex": ["f", "m"] * 20})
     with pytest.raises(hj.InputError, match='labels="ward" or labels="sex"'):
         default_labels(both)
-    assert default_labels(both.with_attrs(node_attrs={"label": attrs["name"]})) == "label"
+    assert default_labels(both.with_attrs(node_attrs={"label": attrs["age"]})) == "label"
+    assert default_labels(H.with_attrs(node_attrs={"label": attrs["name"]})) == "ward"

@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import SymLogNorm
 
 from hyperjit.core import checks
 from hyperjit.core.result import Columns
@@ -44,8 +45,9 @@ def _draw_rows(
         x, xlabel = keys[steps[0]], "edge size" if steps == ["size"] else steps[0]
         shown = marks.groups(keys["class"], strength, marks.MOST_ROWS) if others else {}
         if len(shown) > _MOST_CURVES:
-            colours = {"cmap": style.DIVERGING, "vmin": -_Z_RANGE, "vmax": _Z_RANGE}
-            marks.class_map(ax, shown, x, z.clip(-_Z_RANGE, _Z_RANGE), "z-score", **colours)
+            reach = abs(z[np.isfinite(z)]).max(initial=_Z_RANGE)
+            scale = SymLogNorm(1, vmin=-reach, vmax=reach)
+            marks.class_map(ax, shown, x, z.clip(-reach, reach), "z-score", style.DIVERGING, scale)
             note = marks.selection_note(len(shown), keys["class"], "most extreme")
             return style.finish(ax, xlabel, "", "\n".join(filter(None, [quantity, title, note])))
         for index, (name, chosen) in enumerate(shown.items()):
@@ -57,7 +59,7 @@ def _draw_rows(
     elif len(z) <= marks.MOST_ROWS:
         names = [", ".join(map(str, row)) for row in zip(*keys.values(), strict=True)]
         marks.dots_with_bands(ax, names or ["overall"], rows)
-        style.finish(ax, quantity, ", ".join(keys), title)
+        style.finish(ax, quantity, ", ".join(keys), f"{title}\nband: {marks.BAND}".strip())
     else:
         kinds = (
             (~rows.significant, style.NULL, "within"),
@@ -66,5 +68,5 @@ def _draw_rows(
         for chosen, colour, word in kinds:
             x, y = rows.mean[chosen], rows.observed[chosen]
             ax.plot(x, y, ".", ms=3, color=colour, label=f"{word} chance", rasterized=True)
-        ax.axline((float(np.nanmin(rows.observed)),) * 2, slope=1, color=style.INK, lw=0.8)
+        ax.axline((float(np.nanmin([rows.observed, rows.mean])),) * 2, slope=1, color=style.INK, lw=0.8)
         style.finish(ax, "null mean", "observed", f"{quantity}, by {' and '.join(keys)}")

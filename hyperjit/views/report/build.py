@@ -1,12 +1,14 @@
 """`report`: choose what to measure, gather the evidence, and put the sections in order."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from numbers import Integral
 from typing import Any
 
 import hyperjit
 from hyperjit.core import checks
 from hyperjit.core.columns import is_missing, objects
+from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph, as_sets, checked_hypergraph
 from hyperjit.core.labels import MISSING_RULES, LabelsLike, resolve_labels, resolve_values
 from hyperjit.core.result import Columns, Result
@@ -111,9 +113,13 @@ def report(
 def _attributes(H: Hypergraph, labels: Any, values: Any) -> tuple[Any, Any, dict[str, str]]:
     """The classes and the numbers to report on, and why there are no numbers, if so."""
     numeric = numeric_attributes(H)
-    if labels is None and (values is None or "label" in H.node_attrs):
+    if labels is None and values is None:
         labels = default_labels(H)
-    if isinstance(labels, str) and labels in numeric and values in (None, labels):
+    elif labels is None:
+        with suppress(InputError):  # a report on numbers need not choose among the classes
+            labels = default_labels(H)
+        labels = None if isinstance(values, str) and labels == values else labels
+    if isinstance(labels, str) and labels in numeric and values is None:
         column = H.node_attrs[labels]
         if (column[~is_missing(column)] % 1).any():  # fractions are quantities, not codes
             labels, values = None, labels

@@ -20,7 +20,7 @@ _STEPS = 10
 _SHOWN_STEPS = (0, 2, 10)
 _TAUS = {"majority": 0, "quadratic": 2, "strict": math.inf}
 _LARGEST_TABLED_SIZE = 25
-_MOST_WALK_STEPS = 2e10
+_MOST_STEPS = 6e10
 
 
 def composition(subject: Subject) -> Section:
@@ -115,7 +115,8 @@ def walks(subject: Subject) -> Section:
     H, labels = subject.H, subject.classes
     exact = 2 * _STEPS * (H.num_incidences + H.num_nodes) * (labels.num_classes + 4)
     sampled = 10 * _STEPS * 100 * H.num_nodes
-    method = "exact" if exact <= max(_MOST_WALK_STEPS, sampled) else "monte-carlo"
+    method = "exact" if exact <= max(_MOST_STEPS, sampled) else "monte-carlo"
+    _refuse_if_slow(min(exact, sampled))
     options: dict[str, Any] = {"method": method, "rng": subject.seed, "threads": subject.threads}
     measure: Any = partial(measures.walk_segregation, length=_STEPS, **options)
 
@@ -156,9 +157,10 @@ def nominal_assortativity(subject: Subject) -> Section:
 
 def projection(subject: Subject) -> Section:
     H, labels = subject.H, subject.classes
+    steps = 2 * np.square(H.sizes, dtype=float).sum() + 20 * H.num_incidences
+    _refuse_if_slow(steps)
     result = measures.projection_homophily(H, labels, threads=subject.threads)
     call = Call(measures.projection_homophily, (labels,), statistic="value")
-    steps = 2 * np.square(H.sizes, dtype=float).sum() + 20 * H.num_incidences
     return Section(
         "Clique projection",
         [
@@ -218,6 +220,11 @@ def degree_assortativity(subject: Subject) -> Section:
         [Table("Both by size", {**table, "dynamical": dynamical.values})],
         [Scores(scores(H), Call(scores), 20 * H.num_incidences)],
     )
+
+
+def _refuse_if_slow(steps: float) -> None:
+    if steps > _MOST_STEPS:
+        raise NotApplicable("it would take minutes; the command hyperjit measure computes it")
 
 
 def _columns(frame: Any) -> Columns:

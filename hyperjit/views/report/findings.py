@@ -37,7 +37,7 @@ def class_sections(evidence: Evidence, classes: Array) -> list[Section]:
     detailed = ranked.code[:DETAILED_CLASSES]
 
     def by_class(ax: "Axes") -> None:
-        marks.dots_with_bands(ax, classes[shown.code].tolist(), shown.compared, label="")
+        marks.dots_with_bands(ax, classes[shown.code].tolist(), shown.compared)
         ax.xaxis.set_major_formatter(_percent)
         style.finish(ax, _SHARE)
 

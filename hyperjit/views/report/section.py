@@ -39,7 +39,7 @@ class Subject:
     def classes(self) -> Labels:
         """The labels, for a section that needs at least two classes."""
         if self.labels is None:
-            raise NotApplicable("the nodes have no classes")
+            raise NotApplicable("no classes were given")
         if self.labels.num_classes < 2:
             raise NotApplicable("there is only one class")
         return self.labels

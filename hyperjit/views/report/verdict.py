@@ -38,7 +38,10 @@ def judged(evidence: Evidence, attribute: str) -> Verdict:
     """`attribute` names what the nodes may be alike in."""
     rows, sizes = evidence.rows, evidence.by_size
     if not rows.testable.any():
-        return untestable("the degrees and edge sizes alone settle how alike group mates are")
+        return untestable(
+            f"no rewiring changed how alike group mates are in {attribute}",
+            "That happens if each size has one edge or one class, or if hardly any nodes are alike.",
+        )
     details = [_overall(evidence), _by_size(sizes)]
     if evidence.classes is not None:
         details.append(_by_class(evidence.by_class, evidence.classes))
