@@ -137,7 +137,7 @@ def test_a_taste_for_a_size_is_not_homophily():
 
 def test_too_few_samples_and_a_chain_that_has_not_mixed_are_reported():
     evidence = evidence_on(planted({2: 0.8}), samples=19)
-    verdict = judged(replace(evidence, mixing=replace(evidence.mixing, mixed=False)), "class")
+    verdict = judged(replace(evidence, mixing=replace(evidence.mixing, in_place=0.9)), "class")
     assert verdict.headline.startswith("Too few samples")
     assert "no p-value can be below 0.1" in verdict.cautions[0]
     assert "has not mixed" in verdict.cautions[-1]

@@ -68,5 +68,7 @@ def _draw_rows(
         for chosen, colour, word in kinds:
             x, y = rows.mean[chosen], rows.observed[chosen]
             ax.plot(x, y, ".", ms=3, color=colour, label=f"{word} chance", rasterized=True)
-        ax.axline((float(np.nanmin([rows.observed, rows.mean])),) * 2, slope=1, color=style.INK, lw=0.8)
+        ax.axline(
+            (float(np.nanmin([rows.observed, rows.mean])),) * 2, slope=1, color=style.INK, lw=0.8
+        )
         style.finish(ax, "null mean", "observed", f"{quantity}, by {' and '.join(keys)}")

@@ -40,7 +40,7 @@ def judged(evidence: Evidence, attribute: str) -> Verdict:
     if not rows.testable.any():
         return untestable(
             f"no rewiring changed how alike group mates are in {attribute}",
-            "That happens if each size has one edge or one class, or if hardly any nodes are alike.",
+            "That happens if each size has one edge or one class, or if few nodes are alike.",
         )
     details = [_overall(evidence), _by_size(sizes)]
     if evidence.classes is not None:
