@@ -1,7 +1,9 @@
 """The hypergraph and its transformations."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from copy import deepcopy
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,8 @@ from hyperjit.engine.rows import (
     transpose,
 )
 
+_PARTS = "layout", "indices", "node_table", "edge_table", "incidence_table", "_metadata"
+
 
 class Hypergraph:
     """An immutable hypergraph: edge `e` holds the nodes `indices[indptr[e]:indptr[e + 1]]`.
@@ -45,6 +49,7 @@ class Hypergraph:
     node_table: Nodes
     edge_table: Edges
     incidence_table: Incidences
+    _metadata: dict[str, Any]
 
     def __init__(
         self,
@@ -134,6 +139,11 @@ class Hypergraph:
     def incidence_attrs(self) -> Mapping[str, Array]:
         return self.incidence_table.attrs
 
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        """Attributes of the whole hypergraph, such as its name and source."""
+        return MappingProxyType(self._metadata)
+
     @cached_property
     def memberships(self) -> Rows:
         """The node-to-edge CSR: row `i` lists the edges of node `i`, in order."""
@@ -156,14 +166,17 @@ class Hypergraph:
         node_attrs: Attrs | None = None,
         edge_attrs: Attrs | None = None,
         incidence_attrs: Attrs | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> "Hypergraph":
         """Add or replace attributes."""
-        return _assembled(
-            self.layout,
-            self.indices,
-            self.node_table.with_attrs(node_attrs),
-            self.edge_table.with_attrs(edge_attrs),
-            self.incidence_table.with_attrs(incidence_attrs),
+        if not isinstance(metadata, Mapping | None):
+            raise InputError(f"metadata must map names to values, not {metadata!r:.60}")
+        return _changed(
+            self,
+            node_table=self.node_table.with_attrs(node_attrs),
+            edge_table=self.edge_table.with_attrs(edge_attrs),
+            incidence_table=self.incidence_table.with_attrs(incidence_attrs),
+            _metadata=self._metadata | deepcopy(dict(metadata or {})),
         )
 
     def select_edges(self, edges: Any) -> "Hypergraph":
@@ -176,11 +189,12 @@ class Hypergraph:
             if np.bincount(chosen).max(initial=0) > 1:
                 raise InputError(f"edges picks position {np.bincount(chosen).argmax()} twice")
         indptr, positions = row_positions(self.indptr, chosen)
-        return assemble(
-            Rows(indptr, self.indices[positions]),
-            self.node_table,
-            self.edge_table.take(chosen),
-            self.incidence_table.take(positions),
+        return _changed(
+            self,
+            layout=Layout(indptr),
+            indices=self.indices[positions],
+            edge_table=self.edge_table.take(chosen),
+            incidence_table=self.incidence_table.take(positions),
         )
 
     def select_sizes(self, min_size: int = 0, max_size: int | None = None) -> "Hypergraph":
@@ -244,15 +258,13 @@ class Hypergraph:
     def _without_roles(self) -> "Hypergraph":
         plain = keep_incidences(self, ~repeats_in_rows(self.rows, self.num_nodes))
         attrs = {name: column for name, column in plain.incidence_attrs.items() if name != "role"}
-        incidences = Incidences(plain.num_incidences, None, attrs)
-        return assemble(plain.rows, self.node_table, self.edge_table, incidences)
+        return _changed(plain, incidence_table=Incidences(plain.num_incidences, None, attrs))
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"cannot set {name!r}: a Hypergraph is immutable")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        tables = self.node_table, self.edge_table, self.incidence_table
-        return _assembled, (self.layout, self.indices, *tables)
+        return _assembled, ({name: getattr(self, name) for name in _PARTS},)
 
     def __repr__(self) -> str:
         tables = self.node_table, self.edge_table, self.incidence_table
@@ -270,12 +282,13 @@ def assemble(
     """Wrap arrays that we made ourselves, taking them over with no check and no copy."""
     edges = edges or Edges(len(rows.indptr) - 1)
     incidences = incidences or Incidences(len(rows.values))
-    return _assembled(Layout(rows.indptr), rows.values, nodes, edges, incidences)
+    parts: tuple[Any, ...] = Layout(rows.indptr), rows.values, nodes, edges, incidences, {}
+    return _assembled(dict(zip(_PARTS, parts, strict=True)))
 
 
 def with_members(H: Hypergraph, indices: Int32s) -> Hypergraph:
     """The same nodes, edges and positions, with other nodes in those positions."""
-    return _assembled(H.layout, indices, H.node_table, H.edge_table, H.incidence_table)
+    return _changed(H, indices=indices, _metadata={})
 
 
 def checked_hypergraph(H: Any) -> Hypergraph:
@@ -299,8 +312,8 @@ def keep_incidences(H: Hypergraph, kept: Bools) -> Hypergraph:
     if kept.all():
         return H
     dropped_before = np.searchsorted(np.flatnonzero(~kept), H.indptr)
-    rows = Rows(H.indptr - dropped_before, H.indices[kept])
-    return assemble(rows, H.node_table, H.edge_table, H.incidence_table.take(kept))
+    layout, incidences = Layout(H.indptr - dropped_before), H.incidence_table.take(kept)
+    return _changed(H, layout=layout, indices=H.indices[kept], incidence_table=incidences)
 
 
 def keep_nodes(H: Hypergraph, kept: Bools, *, trim: bool) -> Hypergraph:
@@ -311,7 +324,7 @@ def keep_nodes(H: Hypergraph, kept: Bools, *, trim: bool) -> Hypergraph:
     elif not staying.all():
         H = H.select_edges(np.diff(offsets(staying)[H.indptr]) == H.sizes)
     indices = (np.cumsum(kept, dtype=np.int32) - 1)[H.indices]
-    return _assembled(H.layout, indices, H.node_table.take(kept), H.edge_table, H.incidence_table)
+    return _changed(H, indices=indices, node_table=H.node_table.take(kept))
 
 
 def _roles(H: Hypergraph) -> Array | None:
@@ -322,15 +335,11 @@ def _repeats(H: Hypergraph) -> Bools:
     return repeats_in_rows(*members_with_roles(H.rows, H.num_nodes, _roles(H)))
 
 
-def _assembled(
-    layout: Layout, indices: Int32s, nodes: Nodes, edges: Edges, incidences: Incidences
-) -> Hypergraph:
+def _assembled(parts: Mapping[str, Any]) -> Hypergraph:
     H = object.__new__(Hypergraph)
-    vars(H).update(
-        layout=layout,
-        indices=frozen(indices),
-        node_table=nodes,
-        edge_table=edges,
-        incidence_table=incidences,
-    )
+    vars(H).update(parts, indices=frozen(parts["indices"]))
     return H
+
+
+def _changed(H: Hypergraph, **parts: Any) -> Hypergraph:
+    return _assembled({name: getattr(H, name) for name in _PARTS} | parts)

@@ -1,0 +1,171 @@
+import pickle
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import hyperjit as hj
+from hyperjit.core.degrees import degrees_by_size
+from tests.support import edge_lists, from_lists
+
+ids = st.one_of(
+    st.integers(-3, 3), st.integers(), st.text("ab2", max_size=2), st.tuples(st.integers(0, 1))
+)
+
+
+@given(st.lists(st.lists(ids, unique=True, max_size=5), max_size=6))
+def test_lists_of_any_ids_come_back(edges):
+    H = hj.Hypergraph(edges)
+    assert H.to_lists() == edges
+    assert H.sizes.tolist() == [len(edge) for edge in edges]
+    assert H.degrees.tolist() == [sum(n in edge for edge in edges) for n in H.node_ids.tolist()]
+    assert (H.indptr.dtype, H.indices.dtype) == (np.int64, np.int32)
+
+
+def test_node_order_and_what_is_kept():
+    H = hj.Hypergraph({"x": [], "y": [9], "z": (2, "2"), "w": ["2", 2]})
+    assert (H.node_ids.tolist(), H.edge_ids.tolist()) == ([2, 9, "2"], ["x", "y", "z", "w"])
+    assert (H.degrees.tolist(), H.simplify().edge_ids.tolist()) == ([2, 1, 2], ["x", "y", "z"])
+    listed = hj.Hypergraph([[1, 2]], nodes=[3, 2, 1])
+    assert (listed.indices.tolist(), listed.degrees.tolist()) == ([2, 1], [0, 1, 1])
+    assert hj.Hypergraph([]).num_nodes == 0
+
+
+@pytest.mark.parametrize(
+    "edges",
+    [
+        np.array([[1, 2], [2, 3]]),
+        (iter(edge) for edge in [[1, 2], [2, 3]]),
+        [{2, 1}, frozenset([3, 2])],
+        [[np.int64(1), np.int32(2)], range(2, 4)],
+        nx.Graph([(1, 2, {"weight": 4}), (2, 3)]).edges,
+        pd.Series([[1, 2], [2, 3]]),
+    ],
+)
+def test_other_containers(edges):
+    assert hj.Hypergraph(edges).to_lists() == [[1, 2], [2, 3]]
+
+
+def test_a_repeated_member_is_kept_once_with_one_warning():
+    with pytest.warns(hj.HyperjitWarning, match="3 repeated members") as caught:
+        H = hj.Hypergraph([[1, 1, 2, 1], [3, 3]], incidence_attrs={"w": range(6)})
+    assert (len(caught), caught[0].filename) == (1, __file__)
+    assert (H.to_lists(), H.incidence_attrs["w"].tolist()) == ([[1, 2], [3]], [0, 2, 4])
+    assert from_lists([[1, 1]]).sizes.tolist() == [2]
+
+
+def test_a_node_on_both_sides_has_two_incidences_and_one_when_undirected():
+    roles = ["tail", "head", "head", "head", "tail", "tail"]
+    H = hj.Hypergraph([[1, 1, 2], [1, 1, 2]], incidence_attrs={"role": roles})
+    assert (H.sizes.tolist(), H.undirected.to_lists()) == ([3, 3], [[1, 2], [1, 2]])
+    assert H.undirected is H.undirected.undirected
+    assert (H.simplify().num_edges, H.undirected.simplify().num_edges) == (2, 1)
+
+
+def test_nothing_can_be_changed_from_outside():
+    indptr, indices, label = np.array([0, 2]), np.array([0, 1], np.int32), np.array([5, 6])
+    H = hj.Hypergraph.from_csr(indptr, indices, node_ids=label, node_attrs={"label": label})
+    indptr[1] = indices[0] = label[0] = 99
+    for G in (H, pickle.loads(pickle.dumps(H, 4))):
+        assert (G.to_lists(), G.node_attrs["label"].tolist()) == ([[5, 6]], [5, 6])
+        arrays = G.indptr, G.indices, G.sizes, G.degrees, G.node_ids, G.node_attrs["label"]
+        for array in (*arrays, *G.memberships):
+            with pytest.raises(ValueError, match="WRITEABLE"):
+                array.flags.writeable = True
+    with pytest.raises(AttributeError, match="immutable"):
+        H.indices = indices
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"indptr": []}, "indptr must run from 0"),
+        ({"indptr": [1, 3]}, "runs from 1 to 3"),
+        ({"indptr": [0, 2]}, r"len\(indices\) = 3"),
+        ({"indptr": [0, 4, 3]}, "must not decrease"),
+        ({"indptr": [[0, 3]]}, "shape"),
+        ({"indices": [0, -1, 2]}, r"indices\[1\] is -1"),
+        ({"indices": [0, 1.5, 2]}, "whole number"),
+        ({"indices": [0, np.nan, 2]}, "whole number"),
+        ({"indices": [0, 1, 2**32]}, r"indices\[2\] is 4294967296"),
+        ({"indices": list("abc")}, "must hold numbers"),
+        ({"num_nodes": 2}, "from 0 to 1"),
+        ({"num_nodes": 2**31}, "num_nodes"),
+        ({"node_ids": list("aab")}, "'a' is listed more than once"),
+        ({"node_ids": ["a", None, "b"]}, "None cannot be a node id"),
+        ({"edge_ids": [1, 2]}, "2 edge ids for 1 edges"),
+        ({"node_attrs": {"x": [1]}}, "'x' has 1 values for 3 nodes"),
+        ({"node_attrs": {"x": "abc"}}, "must be a sequence"),
+        ({"incidence_attrs": [1, 2, 3]}, "must map names to columns"),
+    ],
+)
+def test_malformed_arrays_are_refused(arguments, message):
+    with pytest.raises(hj.InputError, match=message):
+        hj.Hypergraph.from_csr(**{"indptr": [0, 3], "indices": [0, 1, 2]} | arguments)
+
+
+@pytest.mark.parametrize(
+    ("edges", "nodes", "message"),
+    [
+        ("edges.txt", None, "edges must be a list"),
+        ([1, 2], None, "edge 0 must be a list of ids, not 1"),
+        ([[1], "ab"], None, "edge 1 must be a list"),
+        ([[1], [2, None]], None, "edge 1 holds None"),
+        ([[1.0, np.nan]], None, "edge 0 holds nan"),
+        ([[[1]]], None, "unhashable"),
+        ([[1, 2]], [1, "2"], "edge 0 holds 2, which is not in nodes"),
+    ],
+)
+def test_malformed_lists_are_refused(edges, nodes, message):
+    with pytest.raises(hj.InputError, match=message):
+        hj.Hypergraph(edges, nodes=nodes)
+
+
+@given(edge_lists(), st.sets(st.integers(0, 8)), st.integers(0, 3))
+def test_selections(data, chosen, size):
+    edges, num_nodes = data
+    members = [node for edge in edges for node in edge]
+    H = from_lists(edges, num_nodes, incidence_attrs={"node": members})
+    H, chosen = H.with_attrs(metadata={"name": "x"}), chosen & set(range(num_nodes))
+    cases = [
+        (H.select_sizes(size, size + 1), [e for e in edges if len(e) - size in (0, 1)]),
+        (H.select_nodes(chosen), [e for e in edges if chosen >= set(e)]),
+        (H.select_nodes(chosen, edges="trim"), [[n for n in e if n in chosen] for e in edges]),
+    ]
+    for G, expected in cases:
+        assert (G.to_lists(), G.metadata) == (expected, {"name": "x"})
+        assert G.incidence_attrs["node"].tolist() == G.node_ids[G.indices].tolist()
+        assert all(set(e) <= set(edges[i]) for i, e in zip(G.edge_ids, expected, strict=True))
+
+
+@given(edge_lists(repeats=True))
+def test_degrees_by_size(data):
+    indptr, nodes, degrees = degrees_by_size(from_lists(*data))
+    sizes = np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))
+    found = zip(np.repeat(sizes, degrees), np.repeat(nodes, degrees), strict=True)
+    assert sorted(found) == sorted((len(edge), node) for edge in data[0] for node in edge)
+
+
+@pytest.mark.parametrize(
+    ("times", "start"),
+    [
+        ([2**60 + 1, -5, 2**60, -5], 2**60),
+        ([3, -0.5, 2.5, -0.5], 0),
+        (["2021-03-01T01:00+02:00", "2020-01-01", "2021-02-28T22:30Z", "2020-01-01"], "2021"),
+        (np.array(["2022", "1960", "2021", "1960"], "datetime64[s]"), pd.Timestamp("2021")),
+    ],
+)
+def test_times_sort_stably_and_select(times, start):
+    H = hj.Hypergraph([[0]] * 4, edge_attrs={"time": times})
+    assert H.sort_by_time().edge_ids.tolist() == [1, 3, 2, 0]
+    assert H.select_times(start).edge_ids.tolist() == [0, 2]
+    assert H.select_times(stop=start).edge_ids.tolist() == [1, 3]
+
+
+def test_an_edge_without_a_time_is_named():
+    H = hj.Hypergraph({"a": [0], "b": [0]}, edge_attrs={"time": [1.0, np.nan]})
+    with pytest.raises(hj.InputError, match="edge 'b' has no time"):
+        H.sort_by_time()
