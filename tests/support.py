@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 
 import numpy as np
@@ -96,3 +96,8 @@ def assert_marginals(samples, means, *, poisson=False):
     # The variance of the edge count exposes dependence between candidates.
     squares = (np.array([len(sample) for sample in samples]) - sum(means.values())) ** 2
     assert abs(squares.mean() - sum(variances.values())) < 4.5 * squares.std() / math.sqrt(count)
+
+
+def sampled(constructor):
+    """A function with the signature of a model's constructor or fit, which samples it too."""
+    return wraps(constructor)(lambda **arguments: constructor(**arguments).sample(rng=0))

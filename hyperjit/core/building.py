@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.core.columns import as_column, factorise, is_missing
+from hyperjit.core.columns import as_column, factorise, is_collection, is_missing
 from hyperjit.core.errors import InputError
 from hyperjit.core.tables import Edges, Nodes
 from hyperjit.engine.arrays import Array, Bools, Int64s
@@ -15,7 +15,7 @@ from hyperjit.engine.rows import Rows, offsets, row_of_values
 
 
 def rows_from_lists(edges: Any, nodes: Any) -> tuple[Rows, Nodes, Edges]:
-    if isinstance(edges, str | bytes) or not isinstance(edges, Iterable):
+    if not is_collection(edges):
         raise InputError(f"edges must be a list or a mapping of lists of ids, not {edges!r:.60}")
     # NetworkX's view of a graph's edges is a set of pairs, but also maps them to their attributes.
     named = isinstance(edges, Mapping) and not isinstance(edges, Set)
@@ -80,7 +80,7 @@ def members_with_roles(rows: Rows, num_nodes: int, roles: Array | None) -> tuple
 
 
 def _members(group: Any, edges: Edges, edge: int) -> Any:
-    if isinstance(group, str | bytes) or not isinstance(group, Iterable):
+    if not is_collection(group):
         raise InputError(f"edge {edges.ids.item(edge)!r} must be a list of ids, not {group!r:.60}")
     if isinstance(group, np.ndarray):
         return group.tolist()

@@ -11,6 +11,10 @@ from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Array, Bools, Int32s, frozen
 
 
+def is_collection(value: Any) -> bool:
+    return np.iterable(value) and not isinstance(value, str | bytes)
+
+
 def objects(values: Sequence[Any]) -> Array:
     """A flat array of the values themselves, even if they are tuples or lists."""
     return np.fromiter(values, object, len(values))

@@ -11,7 +11,7 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.building import members_with_roles, rows_from_arrays, rows_from_lists
 from hyperjit.core.closure import all_faces
-from hyperjit.core.columns import as_column
+from hyperjit.core.columns import as_column, is_collection
 from hyperjit.core.errors import InputError, warn
 from hyperjit.core.tables import Attrs, Edges, Incidences, Layout, Nodes
 from hyperjit.core.times import edge_times, time_bound
@@ -181,7 +181,7 @@ class Hypergraph:
 
     def select_edges(self, edges: Any) -> "Hypergraph":
         """Keep the edges picked by a mask, or by distinct positions in that order. Nodes stay."""
-        chosen = np.asarray(edges)
+        chosen = as_column("edges", edges)
         if chosen.dtype == np.bool_:
             chosen = np.flatnonzero(checks.integers("edges", chosen, shape=(self.num_edges,)))
         else:
@@ -220,7 +220,7 @@ class Hypergraph:
         `edges="inside"` keeps the edges that lose no member. `edges="trim"` keeps every edge, less
         the members that it loses.
         """
-        if isinstance(nodes, str | bytes) or not isinstance(nodes, Iterable):
+        if not is_collection(nodes):
             raise InputError(f"nodes must be a list of node ids, not {nodes!r:.60}")
         ids = as_column("nodes", nodes if hasattr(nodes, "__array__") else list(nodes))
         if ids.dtype == np.bool_:
