@@ -27,6 +27,8 @@ from hyperjit.views.report.terminal import as_terminal_text
 from hyperjit.views.report.verdict import Verdict, judged, untestable
 from hyperjit.views.style import printable, shortened
 
+_SMALLEST_FOR_THREADS = 25_000
+
 
 class Report(Result):
     """The first verdict is on the classes, if there are any. `to_frame()` is its evidence."""
@@ -96,6 +98,8 @@ def report(
         notes += _losses(data, H, "a class")
     valued = None if values is None else _valued(data, values, missing)
     notes += _losses(data, valued[0], "a value") if valued else []
+    if threads is None and H.num_incidences < _SMALLEST_FOR_THREADS:
+        threads = 1  # tasks this brief only fight over the interpreter
     subject = Subject(H, classes, valued, seed, samples, threads)
 
     verdicts, evidence, sections = _findings(subject, labels)
