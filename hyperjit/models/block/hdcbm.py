@@ -131,7 +131,7 @@ class HDCBM(WeightedModel):
             return -math.inf
         likely = self._log_peaks > math.log(0.9)
         counted_absent = _log_misses(logs[~likely[self._find(edges)]])
-        absent = self._series(~likely) - counted_absent + self._listed_misses(likely, edges)
+        absent = self._listed_misses(likely, edges) + self._series(~likely) - counted_absent
         return float(logs.clip(max=0.0).sum() + absent)
 
     def _log_parts(self) -> Matrix[Float64s]:
@@ -140,9 +140,21 @@ class HDCBM(WeightedModel):
     def _log_rates(self, edges: Rows) -> Float64s:
         return super()._log_rates(edges) + member_sums(edges, log(self.theta))
 
+    def _log_one_class(self) -> Float64s:
+        return log_symmetric(self.theta[self._classes.codes >= 0, None], self._cells.largest)[0]
+
+    @cached_property
+    def _limits(self) -> Int64s:
+        """The most members that an edge takes from each pool."""
+        limits = np.zeros(len(self._members.indptr) - 1, np.int64)
+        if self.form != "table":
+            return limits + self._cells.largest
+        np.maximum.at(limits, *table_parts(self._cells.keys)[1:])
+        return limits
+
     @cached_property
     def _log_products(self) -> Matrix[Float64s]:
-        return log_products(self._members, self._weights, self._cells.largest)
+        return log_products(self._members, self._weights, self._limits)
 
     @cached_property
     def _log_tops(self) -> Float64s:
@@ -186,11 +198,11 @@ class HDCBM(WeightedModel):
         """The sum of log(1 - p) over all the candidates of some cells, as -p - p^2/2 - ..."""
         total, power = 0.0, 1
         pools = np.split(log(self._weights), self._members.indptr[1:-1])
+        parts = np.full(self._log_products.shape, -np.inf)
         while chosen.any():
-            parts = [
-                symmetric_table(power * own, self._cells.largest)[:, 0].copy() for own in pools
-            ]
-            logs = power * self._log_affinity + weigh_cells(self._cells, np.array(parts))[0]
+            for row, own, limit in zip(parts, pools, self._limits, strict=True):
+                row[: limit + 1] = symmetric_table(power * own, limit)[:, 0]
+            logs = power * self._log_affinity + weigh_cells(self._cells, parts)[0]
             with np.errstate(over="ignore"):
                 term = np.exp(logs[chosen]).sum() / power
             total, power = total - term, power + 1

@@ -51,15 +51,16 @@ from hyperjit.models.block.pools import (
     Plan,
     column_pools,
     draw_thinned,
-    log_powers,
+    log_products,
     plan_for,
-    replacing_pools,
+    product_pools,
 )
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _LOG_MOST_CANDIDATES = 500.0
+_STEPS_PER_DRAW = 50
 
 
 class HyGMMSBM(MixedMembership):
@@ -188,31 +189,40 @@ class HyGMMSBM(MixedMembership):
 
     @cached_property
     def _proposal(self) -> tuple[Plan, Float64s, Float64s]:
-        """How to draw tuples of nodes, their mean number by composition, and each size's boost."""
+        """How to draw a set from each class, the means by composition, and each size's boost."""
         _, compositions, chances = self._table
         used = chances > 0
         cells = Cells("table", take_rows(compositions, used), np.diff(compositions.indptr)[used])
         peaks = np.zeros(cells.largest + 1)
         np.maximum.at(peaks, cells.sizes, chances[used])
-        logs, walk = weigh_cells(cells, log_powers(self.memberships.sum(axis=0), cells.largest))
+        members, weights = column_pools(self.memberships)
+        log_parts = log_products(members, weights, cells.largest)
+        logs, walk = weigh_cells(cells, log_parts)
         with np.errstate(over="ignore"):
             means = np.exp(logs + np.log(chances[used])) * kappa(peaks)[cells.sizes]
-        pools = replacing_pools(*column_pools(self.memberships))
-        return plan_for(cells, walk, pools), means, kappa(peaks)
+        return (
+            plan_for(cells, walk, product_pools(members, weights, log_parts)),
+            means,
+            kappa(peaks),
+        )
 
     def _chances_of(self, sets: Rows) -> Float64s:
         return set_chances(self._table[0], self.memberships, self._table[2], sets)[0].clip(max=1.0)
 
     def _sample(self, request: Request) -> Hypergraph:
         plan, means, boosts = self._proposal
-        tuples = means / boosts[plan.sizes]
-        work = plan.sizes + (1 - 1 / boosts[plan.sizes]) * self._table[0].levels[plan.sizes]
-        request.afford(
-            edges=tuples.sum(), incidences=float(tuples @ plan.sizes), steps=float(means @ work)
+        lattice, _, chances = self._table
+        expected = means / boosts[plan.sizes]
+        if expected @ plan.sizes > checks.MAX_OUTPUT:  # that bound includes repeated nodes
+            expected = (sweep_classes(lattice, self.memberships, chances)[1] * chances)[chances > 0]
+        work = (
+            _STEPS_PER_DRAW * plan.sizes + (1 - 1 / boosts[plan.sizes]) * lattice.levels[plan.sizes]
         )
+        incidences, steps = float(expected @ plan.sizes), float(means @ work)
+        request.afford(edges=expected.sum(), incidences=incidences, steps=steps)
 
         def keep(edges: Rows, counts: Int64s) -> Bools:
-            """Tuples without repeats hit a set at the boost times its probability."""
+            """Draws that repeat no node hit a set at the boost times its probability."""
             level = request.rng.random(counts.sum()) * np.repeat(boosts[plan.sizes], counts)
             repeats = np.flatnonzero(repeats_in_rows(edges, self.num_nodes))
             level[np.searchsorted(edges.indptr, repeats, side="right") - 1] = np.inf
@@ -278,7 +288,11 @@ class Fitting:
         misses, hits = tallies.weights * [gates - chances, chances]
         hits *= hits > 1e-40
         chances = np.where(self.sparse, ratio(hits, totals), gates * ratio(hits, hits + misses))
-        return value, self._estimate(memberships, chances.clip(max=1.0), tallies.nodes)
+        memberships, chances, totals = self._estimate(
+            memberships, chances.clip(max=1.0), tallies.nodes
+        )
+        chances = np.where(self.sparse, ratio(hits, totals).clip(max=1.0), chances)
+        return value, Estimate(memberships, chances, totals)
 
     def _estimate(
         self, memberships: Matrix[Float64s], chances: Float64s, counts: Matrix[Float64s] | None

@@ -117,7 +117,7 @@ class LabelledModel(Model):
         `ratio` is the affinity over that of one class with as many edges of that size.
         """
         sizes = self._cells.sizes
-        log_whole = self._log_parts()[-1, sizes] + self._log_factors(sizes)
+        log_whole = self._log_one_class()[sizes] + self._log_factors(sizes)
         one_class = log_ratio(log(np.bincount(sizes, self._expected))[sizes], log_whole)
         with np.errstate(over="ignore", invalid="ignore"):
             return {
@@ -144,6 +144,10 @@ class LabelledModel(Model):
 
     def _parse(self) -> tuple[Cells, Float64s]:
         return parse_affinity(self.affinity, self.form, self._classes.names)
+
+    def _log_one_class(self) -> Float64s:
+        """The weight of all the edges of each size."""
+        return self._log_parts()[-1]
 
     def _log_factors(self, sizes: Int64s) -> Float64s:
         """The log of a factor in the weight of every edge of each of these sizes."""

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from hyperjit.core.errors import LimitError
 from hyperjit.engine.arrays import Array, Bools, Cube, Float64s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.threads import run
@@ -17,8 +18,7 @@ NEGLIGIBLE = 1e-100
 """Fitted weights below this become 0, long before their products lose precision."""
 
 _BLOCK_CELLS = 1 << 16
-_LARGEST_PLAIN = 300
-_PLAIN_RANGE = 340.0
+_MAX_CELLS = 1e11
 
 
 def log(values: Array) -> Float64s:
@@ -45,9 +45,9 @@ def log_symmetric(columns: Matrix[Float64s], largest: int, needed: Bools | None 
     last = np.zeros((columns.shape[1], largest + 1))
     last[:, -1] = 1.0
     logs = None
-    if largest <= _LARGEST_PLAIN:
+    if _plain_range(largest) > 0:
         logs = log(checkpoints(len(scaled), last, _puller(scaled, False))[0][:, ::-1])
-        doubtful = (logs < -_PLAIN_RANGE) & (True if needed is None else needed)
+        doubtful = (logs < -_plain_range(largest)) & (True if needed is None else needed)
         if doubtful.any() and (doubtful & (sizes <= (scaled > 0).sum(axis=0)[:, None])).any():
             logs = None
     if logs is None:
@@ -75,7 +75,7 @@ def sweep(
     )
     before, columns = np.zeros(last.shape), weights @ mixing.T
     before[:, 0] = 1.0
-    if logs := bool(largest > _LARGEST_PLAIN or last.max() > _PLAIN_RANGE):
+    if logs := bool(max(last.max(), 0.0) > _plain_range(largest)):
         before, columns = log(before), log(columns)
     else:
         last = np.exp(last)
@@ -127,12 +127,25 @@ def blocks(
 
 
 def _block_length(num_nodes: int, last: Array) -> int:
+    if num_nodes * last.size > _MAX_CELLS or math.isqrt(num_nodes) * last.size > _MAX_CELLS / 1000:
+        raise LimitError(
+            f"summing over all sets of {num_nodes:,} nodes would take {last.size:,} terms for each "
+            "node; use fewer communities, or smaller edges (select_sizes)"
+        )
     return max(1, min(num_nodes, max(_BLOCK_CELLS // max(last.size, 1), math.isqrt(num_nodes))))
 
 
 def _scales(sums: Float64s, largest: int) -> Float64s:
     """Factors under which e_s stays near 1 up to the largest size, if the weights are even."""
     return max(largest / math.e, 1.0) / np.where(sums > 1e-290, sums, 1.0)
+
+
+def _plain_range(largest: int) -> float:
+    """How far a log may stray before sums must be kept as logarithms, which is much slower.
+
+    Scaled sums stay below exp(largest / e), and a float ends near exp(709).
+    """
+    return 650.0 - largest / math.e
 
 
 def _puller(columns: Matrix[Float64s], logs: bool) -> Callable[[int, int, Array], None]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -61,12 +61,15 @@ def log_powers(totals: Float64s, largest: int) -> Matrix[Float64s]:
     return logs
 
 
-def log_products(members: Rows, weights: Float64s, largest: int) -> Matrix[Float64s]:
-    """Entry [p, s] is the log of the sum, over sets of s items of pool p, of their product."""
-    logs = np.full((len(members.indptr) - 1, largest + 1), -np.inf)
+def log_products(members: Rows, weights: Float64s, largest: Any) -> Matrix[Float64s]:
+    """Entry [p, s] is the log of the sum, over sets of s items of pool p, of their product.
+
+    `largest` may differ by pool, and the entries past it are -inf.
+    """
+    limits = np.minimum(largest, np.diff(members.indptr)).tolist()
+    logs = np.full((len(limits), np.max(largest) + 1), -np.inf)
     for pool, own in enumerate(np.split(weights, members.indptr[1:-1])):
-        fitting = min(largest, len(own))
-        logs[pool, : fitting + 1] = log_symmetric(own[:, None], fitting)[0]
+        logs[pool, : limits[pool] + 1] = log_symmetric(own[:, None], limits[pool])[0]
     return logs
 
 

@@ -136,6 +136,11 @@ def test_em_ends_where_no_small_change_helps(name):
             changed = model.memberships.copy()
             changed[place] *= factor
             assert dataclasses.replace(model, memberships=changed).log_likelihood(H) < best + 2e-3
+    for shift in (-0.01, 0.01) if kind is OmniHypeSMT else ():
+        changed = (model.mixing + np.outer(np.arange(len(model.mixing)) > 1, [shift, -shift])).clip(
+            0, 1
+        )
+        assert dataclasses.replace(model, mixing=changed).log_likelihood(H) < best + 2e-3
 
 
 @given(
@@ -156,6 +161,22 @@ def test_the_sweep_and_the_totals_at_any_range(weights, shrink, random):
         assert polynomials.log_symmetric(column, 4)[0] == pytest.approx(logs, abs=1e-9)
         found = polynomials.sweep(column, one, one[0], log_rates, np.array(counts)[:, None])[0]
     assert found[:, 0] == pytest.approx([*map(float, expected)], rel=1e-9, abs=0)
+
+
+@pytest.mark.parametrize("size", [900, 1700, 1800])
+def test_the_sweep_and_the_totals_on_both_sides_of_the_range_of_floats(size):
+    weights, one, log_rates = (
+        np.ones((size + 60, 1)),
+        np.ones((1, 1)),
+        np.full((1, size + 1), -np.inf),
+    )
+    totals = polynomials.log_symmetric(weights, size)[0]
+    assert totals[[2, size]] == pytest.approx(
+        [math.log(math.comb(size + 60, s)) for s in (2, size)]
+    )
+    log_rates[0, [2, size]] = -totals[[2, size]]
+    degrees = weights * (2 + size) / len(weights)
+    assert polynomials.sweep(weights, one, one[0], log_rates, degrees)[0] == pytest.approx(weights)
 
 
 @pytest.mark.parametrize("kind", [HypergraphMT, OmniHypeSMT, HyMMSBM, ELCA])
