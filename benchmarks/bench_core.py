@@ -116,7 +116,9 @@ def test_import(race):
     def python(code):
         return lambda: subprocess.run([sys.executable, "-c", code], check=True)
 
-    race("import, with Python's start", python("import hyperjit"), {"XGI": (python("import xgi"), 2)})
+    race(
+        "import, with Python's start", python("import hyperjit"), {"XGI": (python("import xgi"), 2)}
+    )
     first = "import {} as library; library.Hypergraph([[0, 1]])"
     race(
         "import and a first hypergraph",

@@ -10,6 +10,8 @@ import time
 
 import pytest
 
+from benchmarks.results import Race, tables, write_docs
+
 MEMORY_CAP = 12 << 30
 resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
 
@@ -26,12 +28,8 @@ def best_time(function, seconds=0.5):
     return min(times)
 
 
-def duration(seconds):
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
-
-
 @pytest.fixture
-def race(benchmark):
+def race(benchmark, request):
     """`race(job, ours, {peer: (function, target)})` records each peer's time over ours.
 
     A third entry scales the peer's time, where it was given a smaller share of the job. A target
@@ -40,31 +38,35 @@ def race(benchmark):
 
     def record(job, ours, peers):
         ours()
-        rounds = max(1, min(200, int(0.5 / best_time(ours, 1e-9))))
-        benchmark.pedantic(ours, rounds=rounds)
-        seconds = benchmark.stats.stats.min
+        if benchmark.stats:  # the fixture serves one race per test
+            seconds = best_time(ours)
+        else:
+            benchmark.pedantic(ours, rounds=max(1, min(200, int(0.5 / best_time(ours, 1e-9)))))
+            seconds = benchmark.stats.stats.min
         for peer, (function, target, *scale) in peers.items():
             theirs = best_time(function) * (scale or [1])[0]
-            ratio = theirs / seconds
-            verdict = "" if target is None else "met" if ratio >= target else "**missed**"
-            goal = "" if target is None else f"{target:,.4g}"
-            shown = f"{ratio:,.0f}" if ratio >= 100 else f"{ratio:.3g}"
-            races.append((job, duration(seconds), peer, duration(theirs), shown, goal, verdict))
+            races.append(Race(topic(request), job, seconds, peer, theirs, target))
 
     return record
 
 
 @pytest.fixture
-def figure():
+def figure(request):
     """`figure(what, measured, target)` records a measurement that is no race, as text."""
-    return lambda what, measured, target="": figures.append((what, measured, target))
+    return lambda what, measured, target="": figures.append(
+        (topic(request), what, measured, target)
+    )
 
 
-def pytest_terminal_summary(terminalreporter):
-    tables = {
-        ("job", "hyperjit", "against", "its time", "ratio", "target", ""): races,
-        ("measurement", "result", "target"): figures,
-    }
-    for header, rows in tables.items():
-        for row in [(), header, ["---"] * len(header), *rows] if rows else []:
-            terminalreporter.write_line(f"| {' | '.join(row)} |" if row else "")
+def topic(request):
+    return request.path.stem.removeprefix("bench_").replace("_", " ").capitalize()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--write-docs", action="store_true", help="rewrite docs/performance.md")
+
+
+def pytest_terminal_summary(terminalreporter, exitstatus, config):
+    terminalreporter.write_line(tables(races, figures))
+    if config.getoption("--write-docs") and not exitstatus:
+        write_docs(races, figures)

@@ -1,7 +1,8 @@
 """From a user's lists or arrays to checked CSR arrays."""
 
 from collections.abc import Iterable, Mapping, Set
-from itertools import chain
+from functools import reduce
+from operator import iadd
 from typing import Any, cast
 
 import numpy as np
@@ -26,7 +27,7 @@ def rows_from_lists(edges: Any, nodes: Any) -> tuple[Rows, Nodes, Edges]:
     if not kinds <= {list, tuple}:
         groups = [_members(group, edge_table, edge) for edge, group in enumerate(groups)]
     indptr = offsets(np.fromiter(map(len, groups), np.int64, len(groups)))
-    ids, indices = factorise("node ids", list(chain.from_iterable(groups)))
+    ids, indices = factorise("node ids", reduce(iadd, groups, []))
 
     def refuse(bad: Bools, problem: str) -> None:
         if bad.any():
