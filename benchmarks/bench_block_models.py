@@ -23,9 +23,7 @@ SIZES = {2: 42_000, 3: 24_000, 4: 14_000, 5: 8_000, 6: 6_000, 8: 4_000, 12: 2_00
 def to_hypergraphx(H):
     import hypergraphx
 
-    theirs = hypergraphx.Hypergraph([tuple(edge) for edge in H.to_lists()])
-    theirs.add_nodes(H.node_ids.tolist())
-    return theirs
+    return hypergraphx.Hypergraph([tuple(edge) for edge in H.to_lists()])
 
 
 @cache
@@ -37,8 +35,8 @@ def plain(num_edges):
 def test_block_model_against_xgi(race):
     import xgi
 
-    class_sizes, tensor = [5000] * 4, np.full((4, 4, 4), 2e-8)
-    tensor[np.diag_indices(4, 3)] = 8e-7
+    class_sizes, tensor = [5000] * 4, np.full((4, 4, 4), 1e-8)
+    tensor[np.diag_indices(4, 3)] = 4e-7
 
     def ours():
         return models.HSBM(class_sizes=class_sizes, affinity=tensor).sample(rng=0)
@@ -67,14 +65,20 @@ def test_hymmsbm_iterations(race):
     race(
         f"HyMMSBM.fit, 4 communities, {ITERATIONS} iterations",
         lambda: models.HyMMSBM.fit(H, num_communities=4, max_iterations=ITERATIONS, **BRIEF),
-        {"hypergraphx HyMMSBM": (theirs, 10, ITERATIONS)},
+        {
+            "hypergraphx HyMMSBM, its iterations alone": (theirs, 10, ITERATIONS),
+            "hypergraphx HyMMSBM, its whole fit": (
+                lambda: HyMMSBM(K=4, assortative=False, seed=0).fit(data, n_iter=ITERATIONS),
+                None,
+            ),
+        },
     )
 
 
 def test_hypergraph_mt_iterations(race):
     from hypergraphx.communities.hypergraph_mt.model import HypergraphMT
 
-    H, peer = plain(5000), HypergraphMT(n_realizations=1, max_iter=1, verbose=False)
+    H, peer = plain(2500), HypergraphMT(n_realizations=1, max_iter=1, verbose=False)
     peer.fit(to_hypergraphx(H), K=4, seed=0, baseline_r0=False)
     race(
         f"HypergraphMT.fit, 4 communities, {ITERATIONS} iterations, {H.num_edges:,} edges",
@@ -113,15 +117,13 @@ SAMPLERS = {
     "OmniHypeSMT": fitted(models.OmniHypeSMT, num_classes=4),
     "ELCA": fitted(models.ELCA, num_topics=4),
 }
-COSTLIER = {"SimplicialSBM", "HDCBM, clipped"}
-"""These search for cliques, and draw up to 37 candidates for each edge."""
 
 
 @pytest.mark.parametrize("name", SAMPLERS)
 def test_sampling_against_chung_lu(race, name):
     model, yardstick = SAMPLERS[name](), models.ChungLu.fit(skewed())
     scale = model.sample(rng=0).num_incidences / yardstick.sample(rng=0).num_incidences
-    target = None if name in COSTLIER else 0.2
+    target = None if name == "SimplicialSBM" else 0.2  # its cost is a search for cliques
     race(
         f"{name}: one sample",
         lambda: model.sample(rng=0),
@@ -138,7 +140,7 @@ def test_ten_million_edges(figure):
     share = tracemalloc.get_traced_memory()[1] / (H.indices.nbytes + H.indptr.nbytes)
     tracemalloc.stop()
     del H
-    one, two = (best_time(lambda n=n: model.sample(rng=0, threads=n), 1.5) for n in (1, 2))
+    one, two = (best_time(lambda n=n: model.sample(rng=0, threads=n), 0.1) for n in (1, 2))
     job = "HSBM of a million nodes, 50 classes, sizes 2 to 20 and 10 million edges"
     figure(f"{job}: peak memory", f"{share:.2f} times the output", "at most 3")
     figure(f"{job}: time", f"{duration(one)}; {one / two:.2f} times faster on two threads", "1.7")
@@ -160,6 +162,7 @@ def test_restarts_on_two_threads(figure):
 
 def test_recovery_of_school_classes(figure):
     from hypergraphx.communities.hy_mmsbm.model import HyMMSBM
+    from hypergraphx.communities.hypergraph_mt.model import HypergraphMT
 
     H = data_set("contact-high-school-classes")
     truth = np.unique(H.node_attrs["label"], return_inverse=True)[1]
@@ -172,14 +175,14 @@ def test_recovery_of_school_classes(figure):
     job = "contact-high-school-classes, 9 communities: nodes placed in their class"
     for kind in (models.HyMMSBM, models.HypergraphMT):
         figure(f"{job}, {kind.__name__}", placed(kind.fit(H, num_communities=9, rng=0).communities))
-    data, peers = (
-        to_hypergraphx(H),
-        [HyMMSBM(K=9, assortative=True, seed=seed) for seed in range(10)],
-    )
+    data = to_hypergraphx(H)
+    rows = data.get_mapping().transform(H.node_ids.tolist())  # it sorts ids as text
+    peers = [HyMMSBM(K=9, assortative=True, seed=seed) for seed in range(10)]
     for peer in peers:
         peer.fit(data, n_iter=100)
-    best = max(peers, key=lambda peer: peer.log_likelihood(data))
+    best = max(peers, key=lambda peer: peer.log_likelihood(data)).u
     figure(
-        f"{job}, hypergraphx HyMMSBM (assortative, 10 starts of 100 iterations)",
-        placed(best.u.argmax(axis=1)),
+        f"{job}, hypergraphx HyMMSBM (assortative, 10 starts)", placed(best.argmax(axis=1)[rows])
     )
+    best = HypergraphMT(n_realizations=1, verbose=False).fit(data, K=9, seed=0)[0]
+    figure(f"{job}, hypergraphx HypergraphMT (spectral start)", placed(best.argmax(axis=1)[rows]))

@@ -10,6 +10,7 @@ from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Cube, Float64s, Int64s
+from hyperjit.engine.quads import in_quads
 from hyperjit.engine.random import Seed, draw_key, item_generator
 from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets, take_rows
 from hyperjit.engine.subsets import draw_sets
@@ -24,7 +25,7 @@ from hyperjit.models.block.em import (
     maximise,
     search,
 )
-from hyperjit.models.block.pairwise import PairwiseModel, log_rates
+from hyperjit.models.block.pairwise import PairwiseModel, log_rates, padded
 from hyperjit.models.block.pairwise_fit import Estimate, Fitting, checked_priors
 
 Partition: TypeAlias = tuple[tuple[int, ...], ...]
@@ -145,7 +146,11 @@ def _choose_groups(
         fitting = Fitting(training, num_nodes, _arrays((sizes,)), priors)
         starts = [fitting.start(count, diagonal, rng, alike) for alike in (True, False)]
         climbs = [climb(start, fitting.step, options) for start in starts]
-        found = max(climbs, key=lambda ended: ended[1][-1])[0]
+        found = fitting.readable(max(climbs, key=lambda ended: ended[1][-1])[0], count)
+        # EM cannot lift an entry from 0, and a group may need one that the whole did not.
+        lift = 0.02 * found.matrices.max() * (np.eye(count) if diagonal else 1.0)
+        spread = found.memberships + 0.02 * found.memberships.mean(axis=1, keepdims=True)
+        found = Estimate(in_quads(spread), padded(found.matrices[0] + lift)[None])
         held_out = take_rows(data.edges, fold_of == fold)
         return _Fold(training, found, *_with_non_edges(held_out, data.edges, num_nodes, rng))
 

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.core.errors import InfeasibleError, InputError
+from hyperjit.core.errors import InfeasibleError, InputError, LimitError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Bools, Cube, Float64s, Int32s, Int64s, Matrix, Out, frozen
 from hyperjit.engine.combinatorics import log_binomials
@@ -23,6 +23,7 @@ from hyperjit.models.block.em import MixedMembership
 from hyperjit.models.block.polynomials import log, ratio
 
 _BATCH_EDGES = 64
+_MOST_TRIES = 1e7
 _ONE = np.uint64(1)
 
 
@@ -97,10 +98,16 @@ class PairwiseModel(MixedMembership):
         sizes, means = np.concatenate(self._groups), np.array(list(self.expected_edges.values()))
         group_of = np.repeat(np.arange(len(self._groups)), [*map(len, self._groups)])
         totals = self.memberships.sum(axis=0)
+        request.afford(edges=means.sum(), incidences=means @ sizes)
         pairs = self._matrices * np.outer(totals, totals)
         # A pair is drawn again if both its ends are one node.
         tries = ratio(pairs.sum(axis=(1, 2)) / 2, self._pair_totals)[group_of]
-        request.afford(edges=means.sum(), incidences=means @ sizes, steps=100 * means @ tries)
+        if not tries.max() <= _MOST_TRIES:
+            raise LimitError(
+                f"node {self.memberships.sum(axis=1).argmax()} outweighs the others so far that an "
+                f"edge would take about {tries.max():.2g} draws; lower its memberships"
+            )
+        request.afford(steps=100 * means @ tries)
         counts = self._counts(request)
         if (stuck := (counts > 0) & (tries == 0)).any():
             raise InfeasibleError(f"no edge of size {sizes[stuck][0]} has a positive rate")
