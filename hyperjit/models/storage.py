@@ -26,6 +26,7 @@ from hyperjit.io.atomic import PathLike, as_path, atomic_path
 from hyperjit.models.base import Model
 
 FORMAT, VERSION = "hyperjit-model", 1
+"""Raise the version whenever a class or a field is renamed, and keep reading the older ones."""
 _READABLE_CELLS = 10_000
 _PLAIN = {type(None), bool, int, str}
 _COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
@@ -38,8 +39,12 @@ def save(model: Model, path: PathLike) -> None:
     if not isinstance(model, Model):
         raise InputError(f"expected a model to save, not {model!r:.60}")
     document = {"format": FORMAT, "version": VERSION, **_encoded(model, type(model).__name__)}
+    try:
+        text = msgspec.json.encode(document)
+    except UnicodeEncodeError as error:
+        raise InputError(f"cannot save the text {error.object!r:.60}: {error.reason}") from None
     with atomic_path(path) as temporary:
-        temporary.write_bytes(msgspec.json.encode(document))
+        temporary.write_bytes(text)
 
 
 def load(path: PathLike) -> Any:
@@ -103,7 +108,7 @@ def _encoded(value: Any, place: str) -> Any:
             parts = {"count": value.count, "ids": value.given_ids, "attrs": value.attrs}
             return {"nodes": _encoded_fields(parts, place)}
         case Hypergraph():
-            return {"hypergraph": _encoded_fields(_csr_arguments(value), place)}
+            return {"hypergraph": _encoded_fields(_parts_of(value), place)}
         case _ if is_missing(objects([value]))[0]:  # pandas' NA and NaT
             return None
         case bytes():
@@ -137,10 +142,10 @@ def _encoded_array(array: Array, place: str) -> dict[str, Any]:
     return {"dtype": array.dtype.str, "shape": array.shape, "array": content}
 
 
-def _csr_arguments(H: Hypergraph) -> dict[str, Any]:
-    names = "indptr", "indices", "num_nodes", "node_attrs", "edge_attrs", "incidence_attrs"
+def _parts_of(H: Hypergraph) -> dict[str, Any]:
+    attrs = "node_attrs", "edge_attrs", "incidence_attrs", "metadata"
     ids = {"node_ids": H.node_table.given_ids, "edge_ids": H.edge_table.given_ids}
-    return {name: getattr(H, name) for name in names} | ids
+    return {name: getattr(H, name) for name in ("indptr", "indices", "num_nodes", *attrs)} | ids
 
 
 def _decoded(value: Any) -> Any:
@@ -162,7 +167,9 @@ def _decoded(value: Any) -> Any:
         case {"nodes": {"count": count, "ids": ids, "attrs": attrs}}:
             return Nodes.checked(checks.integer("count", count), _decoded(ids), _decoded(attrs))
         case {"hypergraph": dict(given)}:
-            return Hypergraph.from_csr(**_decoded_fields(given))
+            parts = _decoded_fields(given)
+            metadata = parts.pop("metadata", None)
+            return Hypergraph.from_csr(**parts).with_attrs(metadata=metadata)
         case {"bytes": str(text)}:
             return base64.b64decode(text, validate=True)
         case {"datetime": str(text)}:

@@ -3,6 +3,7 @@ import json
 import math
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,8 @@ def path(tmp_path, monkeypatch):
 def contents(value):
     """Everything about a value, in a form that `==` compares exactly."""
     if isinstance(value, hj.Hypergraph):
-        parts = [*value.rows, value.node_table, value.edge_table, value.incidence_table]
+        tables = value.node_table, value.edge_table, value.incidence_table
+        parts = [*value.rows, *tables, value.metadata]
     elif isinstance(value, Table):
         parts = [value.count, value.given_ids, value.attrs]
     elif dataclasses.is_dataclass(value):
@@ -62,7 +64,7 @@ TYPED = hj.Hypergraph(
     node_attrs={"label": ["NA", None, 1, {"a": [1.5]}], "place": np.eye(4)[:, :2]},
     edge_attrs={"time": np.array(["2020-01-01", "NaT", "1969-07-20"], "M8[ns]")},
     incidence_attrs={"role": ["tail", "head", "head", "tail"]},
-)
+).with_attrs(metadata={"name": "typed", "sources": [{"year": 2020}]})
 VALUES = [
     [None, True, 2**80, 0.1 + 0.2, 1.0, -0.0, 5e-324, math.nan, -math.inf, "nan", b"\xff"],
     {2: 1.5, (1, 2): (3, [4]), "tuple": {"dict": frozenset([1])}},
@@ -86,6 +88,17 @@ def test_every_kind_of_value_comes_back_exactly(path, value):
     json.loads(path.read_text(), parse_constant=pytest.fail)
 
 
+def test_a_file_of_version_1_still_loads():
+    """Never write this file again: it stands for those that users hold."""
+    model = hj.models.load(Path(__file__).with_name("version-1.json"))
+    assert (type(model), model.rule, model.num_edges) == (copying.EdgeCopying, "conditioned", 7)
+    assert (model.alpha, model.beta.tolist()) == (0.25, [0.6, 0.4])
+    assert (model.estimate.explained, model.estimate.unexplained) == (5, 1)
+    assert len(model.estimate.trace["alpha"]) == model.estimate.iterations == 2
+    assert contents(model.start) == contents(TYPED.select_sizes(1))
+    assert model.sample(rng=0).to_lists()[:2] == [["2"], [2, "2", (1, "a")]]
+
+
 def test_pandas_missing_values_become_none(path):
     hj.models.save(Holder(value=[pd.NA, pd.NaT]), path)
     assert hj.models.load(path).value == [None, None]
@@ -95,6 +108,8 @@ def test_a_failed_save_names_the_field_and_keeps_the_old_file(path):
     hj.models.save(Holder(value=1), path)
     with pytest.raises(hj.InputError, match=r"Holder.value\['f'\]: it holds a builtin_function"):
         hj.models.save(Holder(value={"f": len}), path)
+    with pytest.raises(hj.InputError, match="cannot save the text"):
+        hj.models.save(Holder(value="\udc80"), path)
     with pytest.raises(hj.InputError, match="expected a model to save"):
         hj.models.save(TYPED, path)
     assert hj.models.load(path).value == 1
