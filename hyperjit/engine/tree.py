@@ -14,8 +14,8 @@ from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.random import Stream, exponential, uniform
 
 _MAX_DEPTH = 64
-_FEW_HITS = 1.0
-"""A cell that expects no more hits than this is cheaper to thin whole than to enter."""
+_FEW_MISSES = 2.0
+"""A cell whose loose bound wastes about this many hits is cheaper to thin whole than to enter."""
 
 
 class Tree(NamedTuple):
@@ -65,11 +65,19 @@ def is_leaf(tree: Tree, cell: int) -> bool:
 @inner
 def squared_gap(tree: Tree, cell: int, point: Float64s) -> float:
     """The squared distance from a point to a cell's box."""
-    total, row = 0.0, np.uint32(cell)
+    if len(point) == 2:  # the usual case is twice as fast without a loop
+        return _gap(tree, cell, point, 0) ** 2 + _gap(tree, cell, point, 1) ** 2
+    total = 0.0
     for axis in range(len(point)):
-        gap = max(tree.low[row, axis] - point[axis], point[axis] - tree.high[row, axis], 0.0)
-        total += gap * gap
+        total += _gap(tree, cell, point, axis) ** 2
     return total
+
+
+@inner
+def _gap(tree: Tree, cell: int, point: Float64s, axis: int) -> float:
+    low, high = tree.low[np.uint32(cell), axis], tree.high[np.uint32(cell), axis]
+    inside = point[axis] if point[axis] > low else low
+    return point[axis] - (inside if inside < high else high)
 
 
 @inner
@@ -86,7 +94,8 @@ def next_hit(
     hazard = bound / (1.0 - bound)  # at least -log(1 - bound)
     if wait >= hazard * (stop - place):
         return stop, wait - hazard * (stop - place), 0.0
-    return min(place + int(wait / hazard), stop - 1), exponential(stream), -math.expm1(-hazard)
+    chance = hazard * (1.0 - hazard * (0.5 - hazard / 6)) if hazard < 1e-4 else -math.expm1(-hazard)
+    return min(place + int(wait / hazard), stop - 1), exponential(stream), chance
 
 
 @inner
@@ -101,12 +110,13 @@ def thin_linear(
     count, cell, wait = 0, 0, exponential(stream)
     while cell < len(tree.after):
         row = np.uint32(cell)
-        score = offset
+        score, spread = offset, 0.0
         for axis in range(len(slopes)):
-            score += max(slopes[axis] * tree.low[row, axis], slopes[axis] * tree.high[row, axis])
+            low, high = slopes[axis] * tree.low[row, axis], slopes[axis] * tree.high[row, axis]
+            score, spread = score + max(low, high), spread + abs(high - low)
         place, stop = int(tree.start[row]), int(tree.stop[row])
         bound = math.exp(min(score, 0.0))
-        if bound * (stop - place) > _FEW_HITS and not is_leaf(tree, cell):
+        if bound * (stop - place) * min(spread / 3, 1.0) > _FEW_MISSES and not is_leaf(tree, cell):
             cell += 1
             continue
         while True:

@@ -155,7 +155,7 @@ class IndependentEdges(Geometric):
         return expected
 
     def log_likelihood(self, H: Hypergraph, *, rng: Seed = 0, threads: int | None = None) -> float:
-        """Exact up to 10^7 candidates of a size; past that, an unbiased estimate."""
+        """Exact up to about 10^7 candidates of a size; past that, an unbiased estimate."""
         model, H = self._fixed, same_nodes(H, self.num_nodes)
         edges = {size: distinct_edges(H, size, self._repeats) for size in self._sizes}
         if others := H.num_edges - sum(map(len, edges.values())):
@@ -200,6 +200,12 @@ class IndependentEdges(Geometric):
     @abstractmethod
     def _controls(self, size: int, count: int, rng: np.random.Generator) -> Weighted:
         """About `count` candidates, weighted to stand for all."""
+
+    def _afford_output(self, request: Request, proposals: float) -> None:
+        if proposals > 1e7:  # fewer cannot give much, so small samples are spared the estimate
+            expected = self.expected_edges()
+            incidences = sum(size * count for size, count in expected.items())
+            request.afford(edges=sum(expected.values()), incidences=incidences)
 
     def _probes(self, size: int) -> Weighted:
         """All candidates, or the same few each time, so that solved parameters never vary."""

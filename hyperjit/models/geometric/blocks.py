@@ -1,15 +1,14 @@
 """Sample independent edges whose score is a tensor's, by thinning block by block.
 
-Nearby nodes form groups, and a block is the candidates with given groups. Interval arithmetic on
-the groups' boxes bounds the chance in each block. Candidates are proposed as Poisson points at the
-bound's hazard, thinned and merged; a block whose bound passes 1/2 is listed instead.
+A block is the candidates whose members lie in given cells of a tree. Interval arithmetic on the
+cells' boxes bounds their chances, and blocks with loose bounds are split. Candidates are proposed
+as Poisson points at the bound's hazard, thinned and merged; above 1/2 a block is listed instead.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.coins import thinned
 from hyperjit.engine.intrinsics import is_raised
@@ -19,33 +18,23 @@ from hyperjit.engine.random import Key, Stream, below, draw_key, open_stream, un
 from hyperjit.engine.rows import Rows, RowWriter, collect_rows, offsets, write_row
 from hyperjit.engine.subsets import draw_set
 from hyperjit.engine.threads import Stop, interruptible
-from hyperjit.engine.tree import Tree, build_tree
+from hyperjit.engine.tree import build_tree
 from hyperjit.models.base import Request
-from hyperjit.models.geometric.candidates import Weighted, all_sets, count_sets
-from hyperjit.models.geometric.likelihood import Link, squash
-from hyperjit.models.geometric.tensors import Tensor, tensor_score, tensor_scores
+from hyperjit.models.geometric.block_bounds import Law, refined_blocks
+from hyperjit.models.geometric.candidates import Weighted
+from hyperjit.models.geometric.likelihood import squash
+from hyperjit.models.geometric.tensors import tensor_score
 
-PROPOSALS_PER_BLOCK = 100.0
-"""Blocks are refined while they would still average this many proposals."""
-_CONTROLS_PER_BLOCK = 8
-_MAX_BLOCKS = 2e6
+_COARSE_CELLS = 16
+_MAX_BLOCKS = 1e6
 _CHUNK_STEPS = 1 << 20
 
 
-class Law(NamedTuple):
-    """A candidate's chance is the link of `offset` plus the tensor's score."""
-
-    tensor: Tensor
-    offset: float
-    link: Link
-    repeats: bool
-
-
 class Blocks(NamedTuple):
-    """Group g holds `points[bounds[g]:bounds[g + 1]]`, and point i is node `order[i]`.
+    """Point i is node `order[i]`, and group g holds `points[bounds[g]:bounds[g + 1]]`.
 
-    Block b has the groups `groups[b]`, `counts[b]` candidates, and the score `scores[b]` at its
-    centre. Its bound on the chances has the hazard `hazards[b]`, infinite if the block is listed.
+    Block b has the groups `groups[b]`, which are equal or disjoint, `counts[b]` candidates, and the
+    score `scores[b]` at its centre. Its bound's hazard is `hazards[b]`, infinite if it is listed.
     """
 
     points: Matrix[Float64s]
@@ -62,29 +51,26 @@ class Blocks(NamedTuple):
         return self.counts * np.minimum(self.hazards, 1)
 
 
-def plan_blocks(positions: Float64s, law: Law) -> Blocks:
-    """Double the number of groups for as long as bounding costs less than it can save."""
-    num_nodes, size = len(positions), law.tensor.axes.shape[1]
-    blocks = _blocks(build_tree(positions, num_nodes), law, 1)
-
-    def limit() -> float:
-        return min(blocks.work.sum() / PROPOSALS_PER_BLOCK, _MAX_BLOCKS)
-
-    tree = build_tree(positions, num_nodes // _most_groups(num_nodes, size, limit()))
-    num_groups = 2
-    while num_groups <= _most_groups(num_nodes, size, limit()):
-        blocks, num_groups = _blocks(tree, law, num_groups), 2 * num_groups
-    return blocks
+def plan_blocks(positions: Float64s, law: Law, most: float = _MAX_BLOCKS) -> Blocks:
+    """A shallow tree usually serves. A full one is built if it can save more than it costs."""
+    for leaf_size in (len(positions) // _COARSE_CELLS, 1):
+        tree = build_tree(positions, leaf_size)
+        cells, counts, scores, ceilings = refined_blocks(tree, law, most)
+        if counts @ (ceilings - 3 * law.link.chances(scores)) < 4 * len(positions):
+            break
+    hazards = np.where(ceilings > 0.5, np.inf, -np.log1p(-np.minimum(ceilings, 0.5)))
+    bounds = np.column_stack([tree.start, tree.stop]).ravel().astype(np.int64)
+    return Blocks(tree.points, tree.order, bounds, 2 * cells, counts, scores, hazards)
 
 
 def block_controls(positions: Float64s, law: Law, count: int, rng: np.random.Generator) -> Weighted:
-    """About `count` candidates that stand for all: half uniform, half where chances are high."""
+    """About `count` candidates that stand for all: a third each uniform, by chance and by bound."""
     num_nodes, size = len(positions), law.tensor.axes.shape[1]
-    num_groups = _most_groups(num_nodes, size, count / _CONTROLS_PER_BLOCK)
-    blocks = _blocks(build_tree(positions, num_nodes // num_groups), law, num_groups)
+    blocks = plan_blocks(positions, law, min(count, _MAX_BLOCKS))
     logs = law.link.log_chances(blocks.scores)
-    chances = np.exp(np.minimum(logs - logs[blocks.counts > 0].max(), 0))
-    rates = count / 2 * (chances / (chances @ blocks.counts) + 1 / blocks.counts.sum())
+    bounds = np.minimum(blocks.hazards, 1) + 1e-200
+    guides = np.ones(len(logs)), np.exp(logs - logs.max()), bounds
+    rates = count / 3 * np.sum([guide / (guide @ blocks.counts) for guide in guides], axis=0)
     # One offset for all blocks rounds each number without bias, and keeps the total.
     drawn = np.diff(np.floor(np.cumsum(rates * blocks.counts) + rng.random()), prepend=0)
     drawn = drawn.astype(np.int64)
@@ -120,40 +106,6 @@ def sample_blocks(blocks: Blocks, law: Law, request: Request) -> Rows:
         threads=request.threads,
     )
     return merge_rows(rows, len(blocks.order), request.threads)
-
-
-def _most_groups(num_nodes: int, size: int, num_blocks: float) -> int:
-    """The largest power of two whose blocks are no more than that many, or else 1."""
-    powers = [2**power for power in range(num_nodes.bit_length())]
-    return max((n for n in powers if count_sets(n, size, repeats=True) <= num_blocks), default=1)
-
-
-def _blocks(tree: Tree, law: Law, num_groups: int) -> Blocks:
-    """The groups are the cells at one depth, and there are at most `num_groups`."""
-    cells = np.zeros(1, np.int64)
-    for _ in range(num_groups.bit_length() - 1):
-        leaves = tree.after[cells] == cells + 1
-        lefts = cells[~leaves] + 1
-        cells = np.sort(np.concatenate([cells[leaves], lefts, tree.after[lefts]]))
-    groups = all_sets(len(cells), law.tensor.axes.shape[1], repeats=True)
-    low, high = tree.low[cells], tree.high[cells]
-    centres, radii = (high + low) / 2, (high - low) / 2
-    unsigned = law.tensor._replace(entries=abs(law.tensor.entries))
-    outer = tensor_scores(unsigned, abs(centres) + radii, groups)
-    if not np.isfinite(outer).all():
-        raise InputError("the scores overflow; scale down the positions or the tensor")
-    slack = outer * (1 + 1e-14) - tensor_scores(unsigned, abs(centres), groups)
-    scores = law.offset + tensor_scores(law.tensor, centres, groups)
-    chances = law.link.chances(scores + slack)
-
-    bounds = np.append(tree.start[cells], len(tree.order)).astype(np.int64)
-    counts, run = np.ones(len(groups)), np.zeros(len(groups))
-    for slot in range(groups.shape[1]):
-        run = (run + 1) * (slot > 0) * (groups[:, slot] == groups[:, slot - 1])
-        choices = np.diff(bounds)[groups[:, slot]] + (run if law.repeats else -run)
-        counts = np.rint(counts * np.maximum(choices, 0) / (run + 1))
-    hazards = np.where(chances > 0.5, np.inf, -np.log1p(-np.minimum(chances, 0.5)))
-    return Blocks(tree.points, tree.order, bounds, groups, counts, scores, hazards)
 
 
 @kernel

@@ -1,19 +1,22 @@
 """What the two distance models, Euclidean and hyperbolic, share."""
 
 from abc import abstractmethod
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 
 from hyperjit.engine.arrays import Float64s, Int32s
-from hyperjit.engine.rows import Rows, join_rows
+from hyperjit.engine.rows import Rows
 from hyperjit.models.base import Request
 from hyperjit.models.geometric.base import DERIVED, IndependentEdges
 from hyperjit.models.geometric.candidates import Weighted
 from hyperjit.models.geometric.distances import Space, spreads
-from hyperjit.models.geometric.likelihood import Link
+from hyperjit.models.geometric.fitting import Search, node_degrees
+from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link
 from hyperjit.models.geometric.stars import Index, Law, build_index, sample_stars, star_controls
+
+_MAX_MOVE = 1.5
 
 
 class DistanceModel(IndependentEdges):
@@ -25,7 +28,29 @@ class DistanceModel(IndependentEdges):
     def _law(self, size: int) -> Law: ...
 
     @abstractmethod
-    def _embedded(self) -> Space: ...
+    def _space_of(self, points: Float64s) -> Space: ...
+
+    @abstractmethod
+    def _objective(
+        self, data: CaseControl, cases: list[Cases], steps: Float64s, logs: Float64s
+    ) -> list[Any]:
+        """The log-likelihood after a move, and its gradients by the steps and by the logs."""
+
+    @abstractmethod
+    def _moved(self, steps: Float64s, logs: Float64s) -> Self:
+        """Move each node, in units over which chances fall, and scale each size's parameter."""
+
+    def _climbed(self, data: CaseControl, search: Search, rng: np.random.Generator) -> Self:
+        """The nearest maximum of the likelihood. Moves are short, so that the controls stay apt."""
+        degrees, model = node_degrees(data.edges, self.num_nodes), self
+        units = [(1 + degrees)[:, None] ** -0.5, [len(data.edges[k]) ** -0.5 for k in self.sizes]]
+        still = [np.zeros(self._points.shape), np.zeros(len(self.sizes))]
+        for _ in search.rounds():
+            objective = partial(
+                model._objective, data, data.cases(partial(model._controls, rng=rng))
+            )
+            model = model._moved(*search.climb(objective, still, units, _MAX_MOVE))
+        return model
 
     @property
     def _sizes(self) -> tuple[int, ...]:
@@ -33,7 +58,7 @@ class DistanceModel(IndependentEdges):
 
     @cached_property
     def _space(self) -> Space:
-        return self._embedded()
+        return self._space_of(self._points)
 
     @cached_property
     def _index(self) -> Index:
@@ -55,4 +80,5 @@ class DistanceModel(IndependentEdges):
         return star_controls(self._index, self._law(size), count, rng, threads=1)
 
     def _edges(self, request: Request) -> Rows:
-        return join_rows([sample_stars(self._index, self._law(k), request) for k in self.sizes])
+        laws = [self._law(size) for size in self.sizes if size <= self.num_nodes]
+        return sample_stars(self._index, laws, request, partial(self._afford_output, request))

@@ -61,16 +61,21 @@ def spreads(space: Space, exponent: float, members: Int32s) -> Float64s:
 
 
 def spread_gradient(
-    positions: Float64s, space: Space, exponent: float, members: Int32s, slopes: Float64s
-) -> Float64s:
-    """The gradient of `slopes @ spreads` by the positions that the ball was made from."""
-    by_point, by_log_depth = np.zeros(positions.shape), np.zeros(len(positions))
+    space: Space, exponent: float, members: Int32s, slopes: Float64s
+) -> tuple[Float64s, Float64s]:
+    """The gradients of `slopes @ spreads`, by the points and by the logs of their depths."""
+    by_point, by_log_depth = np.zeros(space.points.shape), np.zeros(len(space.points))
     sums, shares = np.empty((2, members.shape[1]))
-    _ball_gradients(space, exponent, members, slopes, sums, shares, by_point, by_log_depth)
+    _gradients(space, exponent, members, slopes, sums, shares, by_point, by_log_depth)
+    return by_point, by_log_depth
+
+
+def ball_gradient(positions: Float64s, by_point: Float64s, by_log_depth: Float64s) -> Float64s:
+    """Carry a gradient from the ball back to the positions that it was made from."""
     radii = lengths(positions)
     directions, norms = positions / radii[:, None], np.tanh(radii / 2)
     outward = np.einsum("ij,ij->i", by_point, directions)
-    radial = outward * (space.depths / 2 - norms / radii) - by_log_depth * norms
+    radial = outward * (np.cosh(radii / 2) ** -2 / 2 - norms / radii) - by_log_depth * norms
     return by_point * (norms / radii)[:, None] + directions * radial[:, None]
 
 
@@ -124,7 +129,12 @@ def power_mean(values: Float64s, exponent: float) -> float:
 @inner
 def _power(base: float, exponent: float) -> float:
     whole = abs(exponent) <= 64.0 and exponent == int(exponent)
-    return base ** int(exponent) if whole else base**exponent
+    if not whole:
+        return base**exponent
+    power, left = 1.0, int(abs(exponent))
+    while left:
+        power, base, left = power * base if left & 1 else power, base * base, left >> 1
+    return power if exponent > 0.0 else 1.0 / power
 
 
 @kernel
@@ -142,7 +152,7 @@ def _spreads(
 
 
 @kernel
-def _ball_gradients(
+def _gradients(
     space: Space,
     exponent: float,
     members: Matrix[Int32s],
@@ -165,13 +175,14 @@ def _ball_gradients(
         for slot in range(len(sums)):
             for other in range(slot):
                 a, b = np.uint32(members[row, slot]), np.uint32(members[row, other])
-                apart = separation(space, members[row, slot], members[row, other])
-                if apart > 0.0:
-                    pull = factor * (shares[slot] + shares[other]) / math.sqrt(apart * (apart + 4))
-                    by_log_depth[a] -= pull * apart
-                    by_log_depth[b] -= pull * apart
-                    pull *= 8.0 / (space.depths[a] * space.depths[b])
-                    for axis in range(space.points.shape[1]):
-                        step = pull * (space.points[a, axis] - space.points[b, axis])
-                        by_point[a, axis] += step
-                        by_point[b, axis] -= step
+                pull = 2.0 * factor * (shares[slot] + shares[other])
+                if space.hyperbolic:
+                    apart = separation(space, members[row, slot], members[row, other])
+                    pull = pull / math.sqrt(apart * (apart + 4.0)) if apart > 0.0 else 0.0
+                    by_log_depth[a] -= pull * apart / 2
+                    by_log_depth[b] -= pull * apart / 2
+                    pull *= 4.0 / (space.depths[a] * space.depths[b])
+                for axis in range(space.points.shape[1]):
+                    step = pull * (space.points[a, axis] - space.points[b, axis])
+                    by_point[a, axis] += step
+                    by_point[b, axis] -= step

@@ -1,7 +1,6 @@
 """The Euclidean distance model of Gong, Higham and Zygalakis (2023)."""
 
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -16,14 +15,14 @@ from hyperjit.engine.arrays import Float64s
 from hyperjit.engine.random import Seed, draw_key, item_generator
 from hyperjit.models.geometric.base import PerSize, at_size, checked_sizes, per_size, positive
 from hyperjit.models.geometric.distance_model import DistanceModel
-from hyperjit.models.geometric.distances import Space, flat_space
+from hyperjit.models.geometric.distances import Space, flat_space, spread_gradient, spreads
 from hyperjit.models.geometric.fitting import (
-    DENSE_EIGENPROBLEM,
-    co_membership,
+    Search,
     edges_to_fit,
     falling_root,
 )
-from hyperjit.models.geometric.likelihood import CaseControl, Cases
+from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
+from hyperjit.models.geometric.spectral import co_membership, evenly_spaced, laplacian_positions
 from hyperjit.models.geometric.stars import Law
 
 _MAX_FACTOR = 1e100
@@ -73,47 +72,50 @@ class EuclideanDistance(DistanceModel):
         periodic: bool = False,
         sizes: Any = None,
         size_weights: PerSize | None = None,
-        max_iterations: int = 2000,
+        method: str = "likelihood",
+        max_iterations: int = 200,
+        tolerance: float = 1e-6,
         rng: Seed = 0,
         threads: int | None = None,
     ) -> Self:
-        """Place the nodes by the lowest eigenvectors of a Laplacian, then find the likeliest decay.
+        """Fit the distinct edges of `sizes`, by default the four smallest above 1.
 
-        This uses the distinct edges of `sizes`, by default the four smallest above 1. Eigenvectors
-        can place only the largest connected component; other nodes are scattered over it at random.
+        `method="spectral"` is the authors' estimator: the lowest eigenvectors of a Laplacian, then
+        the likeliest decay. It places the largest connected component, and lines up the rest beside
+        it. Eigenvectors crowd nodes together, so that model can expect far too many edges.
+        `"likelihood"` goes on from there to the likeliest positions and `size_weights`.
         """
-        from scipy.sparse.csgraph import connected_components
-
-        if sizes is None and size_weights is not None and not np.isscalar(size_weights):
-            sizes = checked_sizes(None, size_weights)
         edges, rng = edges_to_fit(H, sizes), checks.generator(rng)
+        spectral = checks.choice("method", method, ("likelihood", "spectral")) == "spectral"
         blank = cls(
             num_nodes=H.num_nodes,
             dimensions=dimensions,  # type: ignore[arg-type]
             periodic=periodic,
-            sizes=tuple(edges) if sizes is None else sizes,
+            sizes=tuple(edges),
             size_weights=size_weights,
             nodes=H.node_table,
         )
-        edges = {k: edges.get(k, np.empty((0, k), np.int32)) for k in blank.sizes}
         adjacency = co_membership(edges, H.num_nodes, blank._weight)
-        _, components = connected_components(adjacency)
-        main = components == np.bincount(components).argmax()
-        count = 2 if periodic else blank.dimensions
-        max_iterations = checks.integer("max_iterations", max_iterations, 1)
-        vectors = _lowest_vectors(adjacency[main][:, main], count, max_iterations, rng)
-        if periodic:
-            vectors = np.arctan2(vectors[:, 1:], vectors[:, :1])
-        positions = rng.uniform(vectors.min(0), vectors.max(0), (H.num_nodes, blank.dimensions))
-        positions[main] = vectors
-        if stray := sum(np.count_nonzero(~main[members[:, 0]]) for members in edges.values()):
-            warn(
-                f"{stray:,} edges outside the largest connected component were left out of the fit"
-            )
-            edges = {size: members[main[members[:, 0]]] for size, members in edges.items()}
-
-        model, key = replace(blank, positions=positions), draw_key(rng)
+        positions, stray = laplacian_positions(adjacency, blank.dimensions, periodic, rng)
+        if not spectral:
+            positions = evenly_spaced(positions)
         data = CaseControl(edges, H.num_nodes, False, threads)
+        search = Search(data.exact, max_iterations, tolerance)
+        model = replace(blank, positions=positions)._with_best_decay(data, rng)
+        if not spectral:
+            model = model._climbed(data, search, rng)
+        elif stray:
+            warn(f"{stray:,} nodes outside the largest connected component were lined up beside it")
+        expected, observed = sum(model.expected_edges().values()), sum(map(len, edges.values()))
+        if expected > 3 * observed + 10:
+            warn(
+                f"the fit expects {expected:,.0f} edges where the data have {observed:,}: with no "
+                "sparsity parameter, it can explain long edges only by making very many short ones"
+            )
+        return model
+
+    def _with_best_decay(self, data: CaseControl, rng: np.random.Generator) -> Self:
+        key = draw_key(rng)
 
         def excess(trial: Self) -> float:
             """The expected sum of scores over the observed one: they agree at the maximum."""
@@ -127,7 +129,36 @@ class EuclideanDistance(DistanceModel):
             expected, observed = data.total(terms, cases)
             return math.log(max(expected, 1e-300)) - math.log(max(observed, 1e-300))
 
-        return model._changed(decay=model._decay_for(excess, 1e-9 if data.exact else 1e-3))
+        return self._changed(decay=self._decay_for(excess, 1e-9 if data.exact else 1e-3))
+
+    def _stepped(self, steps: Float64s) -> tuple[Float64s, float]:
+        """The positions after the steps, and the length of a step of 1."""
+        unit = min(self._law(size).rate for size in self.sizes) ** -0.5
+        unit = min(unit, 1.0 if self.periodic else math.sqrt(self.num_nodes))
+        return self._points + unit * steps, unit
+
+    def _moved(self, steps: Float64s, logs: Float64s) -> Self:
+        weights = {k: self._weight(k) * math.exp(x) for k, x in zip(self.sizes, logs, strict=True)}
+        return replace(self, positions=self._stepped(steps)[0], size_weights=weights)
+
+    def _objective(
+        self, data: CaseControl, cases: list[Cases], steps: Float64s, logs: Float64s
+    ) -> list[Any]:
+        positions, unit = self._stepped(steps)
+        space = self._space_of(positions)
+
+        def terms(part: Cases) -> list[Any]:
+            which = np.equal(self.sizes, part.size)
+            rate = self._law(part.size).rate * math.exp(logs @ which)
+            scores = -rate * spreads(space, 1.0, part.members)
+            value, slopes, _ = bernoulli(part, scores, Link())
+            by_point, _ = spread_gradient(space, 1.0, part.members, -rate * slopes)
+            return [value, by_point, slopes @ scores * which]
+
+        value, gradient, by_logs = data.total(terms, cases)
+        if self.periodic:
+            gradient = gradient[:, 1:] * np.cos(positions) - gradient[:, :1] * np.sin(positions)
+        return [value, gradient * unit, by_logs]
 
     def _default_dimensions(self) -> int:
         return 1 if self.periodic else 2
@@ -141,8 +172,7 @@ class EuclideanDistance(DistanceModel):
         rate = at_size(self.decay, size) * self._weight(size) * size / 2
         return Law(size, scale=1.0, rate=rate, exponent=1.0, envelope=1 / size)
 
-    def _embedded(self) -> Space:
-        points = self._points
+    def _space_of(self, points: Float64s) -> Space:
         return flat_space(np.hstack([np.cos(points), np.sin(points)]) if self.periodic else points)
 
     def _drawn(self, places: Float64s, rng: np.random.Generator) -> dict[str, Any]:
@@ -177,31 +207,3 @@ class EuclideanDistance(DistanceModel):
         area = max(12 * float(self._space.points.var(axis=0).mean()), 1e-20)
         guess = 2 / self.dimensions * math.log(self.num_nodes) - math.log(area) - 1
         return math.exp(falling_root(at, guess, *_LOG_DECAYS, tolerance))
-
-
-def _lowest_vectors(
-    adjacency: Any, count: int, max_iterations: int, rng: np.random.Generator
-) -> Float64s:
-    """The lowest eigenvectors of a connected graph's Laplacian, after the constant one."""
-    from scipy.sparse import diags_array
-    from scipy.sparse.linalg import lobpcg
-
-    side, degrees = adjacency.shape[0], adjacency.sum(axis=1)
-    laplacian = (diags_array(degrees) - adjacency) / degrees.mean()
-    if side <= max(DENSE_EIGENPROBLEM, 6 * count):
-        vectors = np.linalg.eigh(laplacian.toarray())[1][:, 1 : count + 1]
-        return np.pad(vectors, [(0, 0), (0, count - vectors.shape[1])]) * math.sqrt(side)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # the residual is checked below
-        values, vectors = lobpcg(
-            laplacian,
-            rng.normal(size=(side, count)),
-            M=diags_array(1 / degrees),
-            Y=np.ones((side, 1)),
-            tol=0.01 / side,
-            maxiter=max_iterations,
-            largest=False,
-        )
-    if np.linalg.norm(laplacian @ vectors - vectors * values) > 0.1 * values.max():
-        warn(f"the positions are still rough after max_iterations={max_iterations:,}")
-    return np.ascontiguousarray(vectors[:, np.argsort(values)]) * math.sqrt(side)

@@ -1,4 +1,4 @@
-"""What the estimators share: the edges to fit, spectral starts, and SciPy's optimisers."""
+"""What the estimators share: the edges to fit, and SciPy's optimisers."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +16,6 @@ from hyperjit.models.geometric.base import checked_sizes
 from hyperjit.models.geometric.candidates import MAX_SIZE, distinct_edges
 from hyperjit.models.geometric.likelihood import Cases, Link, bernoulli
 
-DENSE_EIGENPROBLEM = 400
 _DEFAULT_SIZES = 4
 _LEAST_LOG_SCALE = -690.0
 
@@ -41,38 +40,6 @@ def edges_to_fit(
     return edges
 
 
-def co_membership(
-    edges: dict[int, Int32s], num_nodes: int, weight: Callable[[int], float] = lambda size: 1.0
-) -> Any:
-    """The sparse matrix whose entry i, j adds up the weights of the edges that hold both nodes."""
-    from scipy.sparse import csr_array
-
-    matrix = csr_array((num_nodes, num_nodes))
-    for size, members in edges.items():
-        first, second = (members[:, side].ravel() for side in np.triu_indices(size, 1))
-        matrix += csr_array((weight(size) * (first != second), (first, second)), matrix.shape)
-    return matrix + matrix.T
-
-
-def leading_vectors(
-    matrix: Any, count: int, rng: np.random.Generator, *, absolute: bool = True
-) -> Float64s:
-    """The eigenvectors of the largest eigenvalues, largest first, with entries of about 1."""
-    from scipy.sparse.linalg import eigsh
-
-    side = matrix.shape[0]
-    if not matrix.count_nonzero():
-        return rng.normal(size=(side, count))
-    if side <= max(DENSE_EIGENPROBLEM, count + 1):
-        values, vectors = np.linalg.eigh(matrix.toarray())
-    else:
-        which = "LM" if absolute else "LA"
-        values, vectors = eigsh(matrix, count, which=which, v0=rng.normal(size=side), tol=1e-4)
-    vectors = vectors[:, np.argsort(-abs(values) if absolute else -values)[:count]]
-    vectors = np.pad(vectors, [(0, 0), (0, count - vectors.shape[1])])
-    return vectors * np.where((vectors**3).sum(axis=0) < 0, -1, 1) * math.sqrt(side)
-
-
 def node_degrees(edges: dict[int, Int32s], num_nodes: int) -> Float64s:
     members = np.concatenate([table.ravel() for table in edges.values()])
     return np.bincount(members, minlength=num_nodes).astype(np.float64)
@@ -82,17 +49,17 @@ class Search:
     """Maximise by rounds of L-BFGS. Between rounds, the caller may draw fresh controls."""
 
     def __init__(self, exact: bool, max_iterations: int, tolerance: float) -> None:
-        self._limit = checks.integer("max_iterations", max_iterations, 1)
+        self._iterations = checks.integer("max_iterations", max_iterations, 1)
         self._tolerance = checks.number("tolerance", tolerance, 0)
         # A long climb on sampled controls would fit their noise, which also hides small gains.
         self._length, self._patience = (50, 1) if exact else (10, 3)
         self._best, self._stalled, self._steps = -math.inf, 0, 0
 
     def rounds(self) -> Iterator[None]:
-        with progress_bar("fitting", self._limit) as advance:
-            for done in range(0, self._limit, self._length):
+        with progress_bar("fitting", self._iterations) as advance:
+            for done in range(0, self._iterations, self._length):
                 if self._stalled < self._patience:
-                    self._steps = min(self._length, self._limit - done)
+                    self._steps = min(self._length, self._iterations - done)
                     yield
                     advance(self._steps)
 
@@ -101,13 +68,14 @@ class Search:
         objective: Callable[..., Sequence[Any]],
         start: Sequence[Any],
         units: Sequence[Any],
-        bounds: Sequence[tuple[Any, Any]] | None = None,
+        limit: float | None = None,
     ) -> list[Float64s]:
         """One round. `objective(*arrays)` gives its value, then its gradient by each array.
 
-        `units` are steps in each array that change the value about equally.
+        `units` are steps in each array that change the value about equally. No entry moves by more
+        than `limit`, which is kept by a tanh, since SciPy sets up its bounds one entry at a time.
         """
-        from scipy.optimize import Bounds, minimize
+        from scipy.optimize import minimize
 
         shapes = [np.shape(array) for array in start]
         cuts = np.cumsum([math.prod(shape) for shape in shapes])[:-1]
@@ -116,25 +84,28 @@ class Search:
             pairs = zip(arrays, shapes, strict=True)
             return np.concatenate([np.broadcast_to(*pair).ravel() for pair in pairs])
 
-        def unpacked(vector: Float64s) -> list[Float64s]:
-            return list(map(np.reshape, np.split(vector * unit, cuts), shapes))
+        def moved(steps: Float64s) -> tuple[list[Float64s], Any]:
+            """The arrays after the steps, and their derivatives by the steps."""
+            moves, slopes = steps * unit, unit
+            if limit is not None:
+                shares = np.tanh(moves / limit)
+                moves, slopes = limit * shares, unit * (1 - shares**2)
+            return list(map(np.reshape, np.split(origin + moves, cuts), shapes)), slopes
 
-        def loss(vector: Float64s) -> tuple[float, Float64s]:
-            value, *gradients = objective(*unpacked(vector))
+        def loss(steps: Float64s) -> tuple[float, Float64s]:
+            arrays, slopes = moved(steps)
+            value, *gradients = objective(*arrays)
             values.append(value)
-            return -value, -packed(gradients) * unit
+            return -value, -packed(gradients) * slopes
 
-        unit = packed(units)
+        origin, unit = packed(start), packed(units)
         values: list[float] = []
-        box = bounds and Bounds(*(packed(side) / unit for side in zip(*bounds, strict=True)))
         options = {"maxiter": self._steps, "ftol": self._tolerance / 100, "maxcor": 6}
-        found = minimize(
-            loss, packed(start) / unit, jac=True, method="L-BFGS-B", bounds=box, options=options
-        )
+        found = minimize(loss, np.zeros(len(unit)), jac=True, method="L-BFGS-B", options=options)
         # Only a round's first value is free of the noise that the round goes on to fit.
         gained = values[0] - self._best > self._tolerance * abs(values[0])
         self._best, self._stalled = max(self._best, values[0]), 0 if gained else self._stalled + 1
-        return unpacked(found.x)
+        return moved(found.x)[0]
 
 
 def falling_root(
@@ -176,7 +147,9 @@ def offset_for(scores: Float64s, weights: Float64s, link: Link, wanted: float) -
     """What to add to every score, for the weighted chances to add up to `wanted`."""
 
     def shortfall(offset: float) -> float:
-        return math.log(wanted / max(weights @ link.chances(scores + offset), wanted * 1e-300))
+        return math.log(
+            wanted / max(float(weights @ link.chances(scores + offset)), wanted * 1e-300)
+        )
 
     top = float(scores.max())
     guess = math.log(wanted / (link.scale * weights @ np.exp(scores - top))) - top

@@ -11,21 +11,20 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Float64s, Int64s
 from hyperjit.engine.random import Seed
 from hyperjit.models.geometric.base import DERIVED, PerSize, at_size, checked_sizes, per_size
-from hyperjit.models.geometric.blocks import Law
+from hyperjit.models.geometric.block_bounds import Law
 from hyperjit.models.geometric.candidates import count_sets
 from hyperjit.models.geometric.fitting import (
     Search,
     best_scale,
-    co_membership,
     edges_to_fit,
-    leading_vectors,
     node_degrees,
 )
 from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
+from hyperjit.models.geometric.spectral import co_membership, leading_vectors
 from hyperjit.models.geometric.tensor_model import TensorModel
 from hyperjit.models.geometric.tensors import diagonal_tensor, tensor_gradients, tensor_scores
 
-_MAX_FITTED_COORDINATE = 10.0
+_MAX_MOVE = 2.0
 
 
 class HEM(TensorModel):
@@ -86,14 +85,13 @@ class HEM(TensorModel):
         sparsity = {k: min(1, 2 * len(edges[k]) / count_sets(num_nodes, k, False)) for k in edges}
         start = cls(positions=positions, sparsity=sparsity, nodes=H.node_table)
         units = [(1 + node_degrees(edges, num_nodes))[:, None] ** -0.5]
-        bounds = [(-_MAX_FITTED_COORDINATE, _MAX_FITTED_COORDINATE)]
 
         search = Search(data.exact, max_iterations, tolerance)
         labels = _k_means(positions, num_classes, None, rng)
         for _ in search.rounds():
             cases = data.cases(partial(replace(start, positions=positions)._controls, rng=rng))
             objective = partial(start._objective, data, cases, labels, penalty)
-            (positions,) = search.climb(objective, [positions], units, bounds)
+            (positions,) = search.climb(objective, [positions], units, _MAX_MOVE)
             labels = _k_means(positions, num_classes, labels, rng)
 
         model = replace(start, positions=positions, labels=labels, num_classes=num_classes)

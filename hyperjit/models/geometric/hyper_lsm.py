@@ -14,18 +14,17 @@ from hyperjit.engine.arrays import Float64s, Int64s
 from hyperjit.engine.random import Seed
 from hyperjit.engine.rows import repeats_in_rows
 from hyperjit.models.geometric.base import DERIVED, positive
-from hyperjit.models.geometric.blocks import Law
+from hyperjit.models.geometric.block_bounds import Law
 from hyperjit.models.geometric.candidates import MAX_SIZE, count_sets
 from hyperjit.models.geometric.fitting import (
     Search,
-    co_membership,
     edges_to_fit,
     falling_root,
-    leading_vectors,
     node_degrees,
     offset_for,
 )
 from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
+from hyperjit.models.geometric.spectral import co_membership, leading_vectors
 from hyperjit.models.geometric.tensor_model import TensorModel
 from hyperjit.models.geometric.tensors import (
     Tensor,
@@ -179,10 +178,13 @@ class HyperLSM(TensorModel):
             self._refuse_degree(f"it takes {wanted:,.0f} edges, and there can be {most:,.0f}")
             return {"offset": 0.0}
         offset = 0.0
-        for _ in range(2):  # the second probes know where the chances are high
+        for _ in range(6):  # each time, the probes know better where the chances are high
             trial = self._changed(offset=offset, mean_degree=None)
             members, weights = trial._probes(self.size)
-            offset += offset_for(trial._scores(members), weights, self._link(self.size), wanted)
+            shift = offset_for(trial._scores(members), weights, self._link(self.size), wanted)
+            offset += shift
+            if abs(shift) < 0.1:
+                break
         return {"offset": offset, "mean_degree": None}
 
 

@@ -24,6 +24,7 @@ from hyperjit.models.geometric.distance_model import DistanceModel
 from hyperjit.models.geometric.distances import (
     Space,
     ball,
+    ball_gradient,
     check_radii,
     disc_radii,
     lengths,
@@ -33,18 +34,16 @@ from hyperjit.models.geometric.distances import (
 from hyperjit.models.geometric.fitting import (
     Search,
     best_scale,
-    co_membership,
     edges_to_fit,
-    leading_vectors,
     node_degrees,
 )
 from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
+from hyperjit.models.geometric.spectral import co_membership, evenly_spaced, leading_vectors
 from hyperjit.models.geometric.stars import Law
 
 MAX_RADIUS = 30.0
 """Farther out, a float's rounding of the direction moves a point by a noticeable distance."""
 _MAX_FITTED_SPARSITY = 0.999
-_MAX_STEP = 1.0
 
 
 class HyperbolicDistance(DistanceModel):
@@ -116,7 +115,13 @@ class HyperbolicDistance(DistanceModel):
                 exponent=exponent,
                 nodes=H.node_table,
             )
-            found.append(model._climbed(data, Search(data.exact, max_iterations, tolerance), rng))
+            search = Search(data.exact, max_iterations, tolerance)
+            model = model._with_best_sparsity(data.cases(partial(model._controls, rng=rng)))
+            model = model._climbed(data, search, rng)
+            # The last controls are flattered by the fit, so the density is set on fresh ones.
+            cases = data.cases(partial(model._controls, rng=rng), effort=2)
+            model = model._with_best_sparsity(cases)
+            found.append((model, model._likelihood(data, cases)))
         return max(found, key=lambda pair: pair[1])[0]
 
     def _law(self, size: int) -> Law:
@@ -126,8 +131,8 @@ class HyperbolicDistance(DistanceModel):
         envelope = sparsity * max(2.0, float(kappa(sparsity))) / (size if self.exponent >= 1 else 1)
         return Law(size, 2 * sparsity, rate=1.0, exponent=self.exponent, envelope=envelope)
 
-    def _embedded(self) -> Space:
-        return ball(self._points)
+    def _space_of(self, points: Float64s) -> Space:
+        return ball(points)
 
     def _drawn(self, places: Float64s, rng: np.random.Generator) -> dict[str, Any]:
         growth = max(self.dimensions - 1, 1)
@@ -145,31 +150,15 @@ class HyperbolicDistance(DistanceModel):
     def _solved(self) -> dict[str, Any]:
         return self._solved_sparsity() if self.sparsity is None else {}
 
-    def _climbed(
-        self, data: CaseControl, search: Search, rng: np.random.Generator
-    ) -> tuple[Self, float]:
-        """The model at the maximum nearest to this one, and its log-likelihood."""
-        degrees = node_degrees(data.edges, self.num_nodes)
-        units = [(1 + degrees)[:, None] ** -0.5, [len(data.edges[k]) ** -0.5 for k in self.sizes]]
-        bounds = [(-_MAX_STEP, _MAX_STEP), (-690, math.log(_MAX_FITTED_SPARSITY))]
-        model = self._with_best_sparsity(data.cases(partial(self._controls, rng=rng)))
-        for _ in search.rounds():
-            objective = partial(
-                model._objective, data, data.cases(partial(model._controls, rng=rng))
-            )
-            start = [np.zeros_like(model._points), np.log([*map(model._sparsity, self.sizes)])]
-            steps, logs = search.climb(objective, start, units, bounds)
-            positions = model._points + model._stretched(steps)
-            positions *= np.minimum(1, (MAX_RADIUS - 1) / lengths(positions))[:, None]
-            sparsity = dict(zip(self.sizes, np.exp(logs), strict=True))
-            model = replace(model, positions=positions, sparsity=sparsity)
-        # The last controls are flattered by the fit, so the density is set on fresh ones.
-        cases = data.cases(partial(model._controls, rng=rng), effort=2)
-        model = model._with_best_sparsity(cases)
-        return model, model._likelihood(data, cases)
+    def _scaled_sparsity(self, logs: Float64s) -> Float64s:
+        sparsity = [at_size(self.sparsity, size) for size in self.sizes] * np.exp(logs)
+        return np.minimum(sparsity, _MAX_FITTED_SPARSITY)
 
-    def _sparsity(self, size: int) -> float:
-        return at_size(self.sparsity, size)
+    def _moved(self, steps: Float64s, logs: Float64s) -> Self:
+        positions = self._points + self._stretched(steps)
+        positions *= np.minimum(1, (MAX_RADIUS - 1) / lengths(positions))[:, None]
+        sparsity = dict(zip(self.sizes, self._scaled_sparsity(logs), strict=True))
+        return replace(self, positions=positions, sparsity=sparsity)
 
     def _with_best_sparsity(self, cases: list[Cases]) -> Self:
         high = 2 * _MAX_FITTED_SPARSITY
@@ -183,21 +172,26 @@ class HyperbolicDistance(DistanceModel):
         return outward + (steps - outward) * (radii / np.sinh(radii))
 
     def _objective(
-        self, data: CaseControl, cases: list[Cases], steps: Float64s, log_sparsity: Float64s
+        self, data: CaseControl, cases: list[Cases], steps: Float64s, logs: Float64s
     ) -> list[Any]:
         """The log-likelihood after the steps, less a wall that stops isolated nodes drifting."""
         positions = self._points + self._stretched(steps)
-        space = ball(positions)
+        space, sparsity = ball(positions), self._scaled_sparsity(logs)
 
         def terms(part: Cases) -> list[Any]:
             which = np.equal(self.sizes, part.size)
             scores = -spreads(space, self.exponent, part.members)
-            link = Link(2 * math.exp(log_sparsity @ which))
+            link = Link(2 * float(sparsity @ which))
             value, slopes, by_scale = bernoulli(part, scores, link)
-            gradient = spread_gradient(positions, space, self.exponent, part.members, -slopes)
-            return [value, gradient, by_scale * which]
+            return [
+                value,
+                by_scale * which,
+                *spread_gradient(space, self.exponent, part.members, -slopes),
+            ]
 
-        value, gradient, by_sparsity = data.total(terms, cases)
+        value, by_sparsity, *in_ball = data.total(terms, cases)
+        by_sparsity[(sparsity == _MAX_FITTED_SPARSITY) & ((logs > 0) | (by_sparsity > 0))] = 0
+        gradient = ball_gradient(positions, *in_ball)
         radii = lengths(positions)
         excess = np.maximum(radii - 4 - math.log(self.num_nodes), 0)
         gradient -= positions * (2 * excess / radii)[:, None]
@@ -216,9 +210,8 @@ def _spectral_start(
     scale = diags_array((degrees + 0.1 * degrees.mean()) ** -0.5)
     vectors = leading_vectors(scale @ adjacency @ scale, dimensions + 1, rng, absolute=False)
     directions = vectors[:, 1:] + rng.normal(0, 1e-3, shape)
-    if dimensions == 2:  # eigenvectors get the order round the circle right, but not the spacing
-        ranks = np.argsort(np.argsort(np.arctan2(*directions.T)))
-        turns = 2 * math.pi * ranks / num_nodes
+    if dimensions == 2:
+        turns = evenly_spaced(np.arctan2(*directions.T))
         directions = np.column_stack([np.sin(turns), np.cos(turns)])
     radius = math.log1p(num_nodes / degrees.mean())
     radii = np.maximum(radius - np.log((1 + degrees) / (1 + degrees.mean())), 0.1)

@@ -17,9 +17,10 @@ from hyperjit.engine.threads import thread_count
 from hyperjit.engine.tree import build_tree
 from hyperjit.models.base import Request
 from hyperjit.models.geometric.candidates import Weighted, as_rows
-from hyperjit.models.geometric.fitting import DENSE_EIGENPROBLEM, Search
+from hyperjit.models.geometric.fitting import Search
 from hyperjit.models.geometric.incidences import sample_incidences, with_constant
 from hyperjit.models.geometric.likelihood import Cases, Link, bernoulli, contrast, total
+from hyperjit.models.geometric.spectral import DENSE_EIGENPROBLEM
 from hyperjit.models.geometric.tensors import diagonal_tensor, tensor_gradients, tensor_scores
 
 LISTED_PAIRS = 500_000

@@ -11,8 +11,8 @@ from hyperjit.engine.rows import Rows, RowWriter, collect_rows, write_row
 from hyperjit.engine.tree import Tree, thin_linear
 from hyperjit.models.base import Request
 
-_CHUNK_INCIDENCES = 50_000
-_LONGEST_SCAN = 3e7
+_CHUNK_STEPS = 1e7
+_PILOT = 8
 
 
 def with_constant(positions: Float64s, constant: Any) -> Float64s:
@@ -30,18 +30,25 @@ def sample_incidences(
     def fill(start: int, stop: int, writer: RowWriter) -> None:
         _join(key, nodes, edges, offset, start, stop, np.empty(members, np.int32), writer)
 
-    # With many dimensions the bounds can fail, and each edge then scans all nodes.
-    chunk = min(
-        _CHUNK_INCIDENCES / (mean_size + 1), _LONGEST_SCAN / members * 100 / edges.shape[1] ** 2
-    )
+    steps = _steps_per_edge(nodes, edges[:: -(-len(edges) // _PILOT)], offset)
+    request.afford(steps=steps * len(edges))
     return collect_rows(
         fill,
         len(edges),
-        int(chunk),
+        int(_CHUNK_STEPS / steps),
         rows_per_item=1,
         values_per_item=mean_size,
         threads=request.threads,
     )
+
+
+def _steps_per_edge(nodes: Tree, edges: Float64s, offset: float) -> float:
+    """With many dimensions the bounds of the leaves grow loose, and this nears a scan."""
+    leaves = np.flatnonzero(nodes.after == np.arange(1, len(nodes.after) + 1))
+    low, high = nodes.low.take(leaves, axis=0), nodes.high.take(leaves, axis=0)
+    bounds = offset + high @ np.maximum(edges, 0).T + low @ np.minimum(edges, 0).T
+    hits = (nodes.stop - nodes.start)[leaves] @ np.exp(np.minimum(bounds, 0))
+    return (10 + hits.mean()) * (30 + 3 * edges.shape[1])
 
 
 @kernel

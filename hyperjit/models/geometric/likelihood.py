@@ -15,7 +15,7 @@ from hyperjit.models.geometric.candidates import Weighted, all_sets, as_rows, co
 
 CONTROLS_PER_CASE = 10
 LEAST_CONTROLS = 20_000
-LISTED_IN_A_FIT = 100_000
+_LISTED_IN_A_FIT = 100_000
 _PART = 1 << 16
 _TINY = 1e-300
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
@@ -59,12 +59,12 @@ class CaseControl:
         num_nodes: int,
         repeats: bool,
         threads: int | None,
-        listed: int | None = None,
+        listed: int = _LISTED_IN_A_FIT,
     ) -> None:
         self.edges, self.num_nodes, self.threads = edges, num_nodes, threads
         self._listed = {}
         for size, present in edges.items():
-            limit = max(listed or LISTED_IN_A_FIT, CONTROLS_PER_CASE * len(present))
+            limit = max(listed * min(1, 4 / size), CONTROLS_PER_CASE * len(present))
             if count_sets(num_nodes, size, repeats) <= limit:
                 members = all_sets(num_nodes, size, repeats)
                 everything = Weighted(members, np.ones(len(members)))

@@ -9,6 +9,7 @@ only if enough draws would land there, so the work follows the output.
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +20,12 @@ from hyperjit.engine.intrinsics import is_raised
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.merging import merge_rows
 from hyperjit.engine.random import Key, Stream, below, draw_key, open_stream, poisson, uniform
-from hyperjit.engine.rows import Rows, RowWriter, collect_rows, write_row
+from hyperjit.engine.rows import Rows, RowWriter, collect_rows, join_rows, write_row
 from hyperjit.engine.threads import Stop, interruptible, run, run_chunks
 from hyperjit.engine.tree import Tree, build_tree, cell_ranges, is_leaf, squared_gap
 from hyperjit.models.base import Request
 from hyperjit.models.geometric.candidates import Weighted
-from hyperjit.models.geometric.distances import Space, add_costs, power_mean, spreads
-from hyperjit.models.geometric.likelihood import Link
+from hyperjit.models.geometric.distances import Space, add_costs, power_mean, separation
 
 DRAWS_PER_CELL = 1.0
 """A cell that expects more draws than this is worth splitting."""
@@ -83,23 +83,33 @@ def build_index(space: Space) -> Index:
     return Index(Space(tree.points, depths, space.hyperbolic), tree, masses, least)
 
 
-def sample_stars(index: Index, law: Law, request: Request) -> Rows:
-    num_nodes, key = len(index.tree.order), request.key()
-    if law.size > num_nodes:
-        return Rows(np.zeros(1, np.int64), np.empty(0, np.int32))
+def sample_stars(
+    index: Index, laws: list[Law], request: Request, afford_output: Callable[[float], None]
+) -> Rows:
+    """The edges of all the laws. `afford_output` is told the expected number of stars first."""
+    num_nodes, keys = len(index.tree.order), [request.key() for _ in laws]
+    steps, sizes = np.array([*map(_steps, laws)]), np.array([law.size for law in laws])
+
+    def stars_of(anchors: Int64s) -> Float64s:
+        return np.array([expected_stars(index, law, anchors).sum() for law in laws])
+
+    def sample(stars: Float64s, surprise: float) -> Rows:
+        jobs = zip(laws, stars / num_nodes, keys, strict=True)
+        return join_rows([_sample(index, *job, surprise, request.threads) for job in jobs])
+
     pilot = np.arange(0, num_nodes, -(-num_nodes // _PILOT))
+    stars = stars_of(pilot) * num_nodes / len(pilot)
+    request.afford(steps=float(stars @ steps))
+    afford_output(stars.sum())
     try:
-        stars = float(expected_stars(index, law, pilot).mean())
-        return _sample(index, law, stars, SURPRISE, key, request)
+        return sample(stars, SURPRISE)
     except _Surprise:
-        stars = 0.0
-        chunks = np.array_split(np.arange(num_nodes), -(-num_nodes // _PILOT))
-        for part in run(
-            lambda at: expected_stars(index, law, chunks[at]), len(chunks), threads=request.threads
-        ):
-            stars += part.sum()
-            request.afford(steps=stars * _steps(law))
-        return _sample(index, law, stars / num_nodes, math.inf, key, request)
+        stars, parts = 0 * stars, np.array_split(np.arange(num_nodes), -(-num_nodes // _PILOT))
+        for more in run(lambda at: stars_of(parts[at]), len(parts), threads=request.threads):
+            stars += more
+            # In a crowd, where distances are all alike, about half of the stars become edges.
+            request.afford(incidences=float(stars @ sizes) / 2, steps=float(stars @ steps))
+        return sample(stars, math.inf)
 
 
 def expected_stars(index: Index, law: Law, anchors: Int64s) -> Float64s:
@@ -129,15 +139,10 @@ def star_controls(
 
 
 def _sample(
-    index: Index, law: Law, stars: float, surprise: float, key: Key, request: Request
+    index: Index, law: Law, stars: float, key: Key, surprise: float, threads: int | None
 ) -> Rows:
     """Sample, given the mean number of stars per anchor."""
     num_nodes = len(index.tree.order)
-    request.afford(steps=num_nodes * stars * _steps(law))
-    if num_nodes * stars > SURPRISE:
-        members, weights = star_controls(index, law, 1 << 14, np.random.default_rng(0))
-        edges = float(weights @ _chances(index, law, members))
-        request.afford(edges=edges, incidences=edges * law.size)
 
     def fill(start: int, stop: int, writer: RowWriter) -> None:
         scratch, limit = _scratch(index, law), 2 * stars * (stop - start) + surprise
@@ -153,14 +158,9 @@ def _sample(
         int(_CHUNK_STEPS / (stars * _steps(law) + 500)),
         rows_per_item=min(stars, 1e6),
         values_per_item=min(stars, 1e6) * law.size,
-        threads=request.threads,
+        threads=threads,
     )
-    return merge_rows(rows, num_nodes, request.threads)
-
-
-def _chances(index: Index, law: Law, members: Int32s) -> Float64s:
-    places = np.argsort(index.tree.order).astype(np.int32)[members]
-    return Link(law.scale).chances(-law.rate * spreads(index.space, law.exponent, places))
+    return merge_rows(rows, num_nodes, threads)
 
 
 def _steps(law: Law) -> float:
@@ -209,7 +209,7 @@ def _thin(
         for _ in range(poisson(stream, _stars(law, total))):
             if is_raised(halt):
                 return True
-            rate = law.envelope * _draw_star(stream, index, law, anchor, count, work)
+            rate = law.envelope * _draw_star(stream, index, law, anchor, count, True, work)
             if rate > 0.0:
                 chance = law.scale / (
                     1.0 + math.exp(law.rate * power_mean(work.sums, law.exponent))
@@ -232,11 +232,13 @@ def _weigh(
     members: Out[Matrix[Int32s]],
     weights: Out[Float64s],
 ) -> None:
+    # Boxes bound more loosely with each dimension, so it takes more of them to keep weights even.
+    detail = each << min(max(index.space.points.shape[1] - 2, 0), 4)
     for place in range(len(anchors)):
         stream = open_stream(key, anchors[place])
-        count, total = _view(index, law, anchors[place], each, work)
+        count, total = _view(index, law, anchors[place], detail, work)
         for row in range(place * each, (place + 1) * each if total > 0.0 else 0):
-            rate = law.envelope * _draw_star(stream, index, law, anchors[place], count, work)
+            rate = law.envelope * _draw_star(stream, index, law, anchors[place], count, False, work)
             if rate > 0.0:
                 weights[row] = _stars(law, total) / rate / each
                 for slot in range(law.size):
@@ -309,12 +311,13 @@ def _view(index: Index, law: Law, anchor: int, stars: int, work: _Scratch) -> tu
 
 @inner
 def _draw_star(
-    stream: Stream, index: Index, law: Law, anchor: int, count: int, work: _Scratch
+    stream: Stream, index: Index, law: Law, anchor: int, count: int, thin: bool, work: _Scratch
 ) -> float:
     """Draw the members, and add up their costs.
 
     Returns the rate of this star over the envelope, divided by the anchor's share of the set; or 0
-    if a node repeats.
+    if a node repeats. `thin` also drops stars so that each node is drawn at w, not at its bound,
+    which in the ball spares most of the logarithms.
     """
     tree, members, rate = index.tree, work.members, 1.0
     members[0] = anchor
@@ -333,8 +336,14 @@ def _draw_star(
             cell = int(left) if on_left else int(tree.after[left])
         first = tree.start[np.uint32(cell)]
         points = tree.stop[np.uint32(cell)] - first
-        members[slot] = first + below(stream, points)
-        rate *= bound * index.masses[np.uint32(cell)] / points
+        members[slot] = first + (below(stream, points) if points > 1 else 0)
+        weight = bound * index.masses[np.uint32(cell)] / points
+        if thin and index.space.hyperbolic:
+            apart = 1.0 + separation(index.space, anchor, members[slot])
+            if uniform(stream) * weight * apart >= 1.0:
+                return 0.0
+            weight = 1.0 / apart
+        rate *= weight
         for earlier in range(slot):
             if members[earlier] == members[slot]:
                 return 0.0

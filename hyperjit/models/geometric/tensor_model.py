@@ -10,7 +10,8 @@ from hyperjit.engine.arrays import Float64s, Int32s
 from hyperjit.engine.rows import Rows, join_rows
 from hyperjit.models.base import Request
 from hyperjit.models.geometric.base import IndependentEdges
-from hyperjit.models.geometric.blocks import Blocks, Law, block_controls, plan_blocks, sample_blocks
+from hyperjit.models.geometric.block_bounds import Law
+from hyperjit.models.geometric.blocks import Blocks, block_controls, plan_blocks, sample_blocks
 from hyperjit.models.geometric.candidates import Weighted
 from hyperjit.models.geometric.likelihood import Link
 from hyperjit.models.geometric.tensors import tensor_scores
@@ -58,10 +59,6 @@ class TensorModel(IndependentEdges):
         return [(plan_blocks(self._points, law), law) for law in map(self._law, self._sizes)]
 
     def _edges(self, request: Request) -> Rows:
-        # Few proposals cannot give much output, so small samples are spared the estimate.
-        if sum(blocks.work.sum() for blocks, _ in self._plans) > 1e7:
-            expected = self.expected_edges()
-            incidences = sum(size * count for size, count in expected.items())
-            request.afford(edges=sum(expected.values()), incidences=incidences)
+        self._afford_output(request, sum(blocks.work.sum() for blocks, _ in self._plans))
         parts = [sample_blocks(*plan, request) for plan in self._plans]
         return parts[0] if len(parts) == 1 else join_rows(parts)

@@ -21,7 +21,7 @@ from hyperjit.models.geometric.distances import check_radii, disc_radii, lengths
 
 MAX_RADIUS = 100.0
 _SIZE_LAWS = ("uniform", "constant", "binomial", "power")
-_BAND_WIDTH = 1.0
+_BAND_WIDTH = 3.0
 _CHUNK_STEPS = 1 << 21
 
 
@@ -170,9 +170,10 @@ def build_disc(positions: Float64s) -> Disc:
 def nearest_groups(disc: Disc, centres: Int64s, size: int, threads: int | None) -> Int32s:
     """For each centre, a point of the disc, its node and then the nearest others, nearest first."""
     groups = np.empty((len(centres), size), np.int32)
+    rows = np.argsort(disc.angles[centres])  # close centres share what is in the cache
 
     def fill(start: int, stop: int) -> None:
-        _nearest(disc, centres[start:stop], np.empty(size), groups[start:stop])
+        _nearest(disc, centres, rows[start:stop], np.empty(size), groups)
 
     run_chunks(fill, len(centres), _CHUNK_STEPS // (size * (30 + size)), threads=threads)
     return groups
@@ -197,8 +198,10 @@ def _distinct_groups(disc: Disc, size: int, target: int, request: Request) -> Ro
 
 
 @kernel
-def _nearest(disc: Disc, centres: Int64s, best: Out[Float64s], groups: Out[Matrix[Int32s]]) -> None:
-    for row in range(len(centres)):
+def _nearest(
+    disc: Disc, centres: Int64s, rows: Int64s, best: Out[Float64s], groups: Out[Matrix[Int32s]]
+) -> None:
+    for row in rows:
         centre, group = centres[row], groups[row]
         for slot in range(len(best)):
             best[slot], group[slot] = math.inf, centre

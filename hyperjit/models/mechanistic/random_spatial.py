@@ -19,9 +19,9 @@ from hyperjit.models.base import Model, Request
 from hyperjit.models.geometric.base import DERIVED, positive
 
 SUMMARIES = ("mean", "centroid", "minimum", "maximum")
-LEAF_SIZE = 8
+LEAF_SIZE = 24
 _MEAN, _CENTROID, _MINIMUM, _MAXIMUM = range(4)
-_FEW_HITS = 1.0
+_FEW_HITS = 2.0
 _DRIFT = 1.0
 """How many ranges the centroid may move before candidates are drawn anew."""
 _CHUNK_STEPS = 1e7
@@ -71,8 +71,8 @@ class RandomSpatial(Model):
         reach = min(max(reach, 1e-100), 1e100)
         near = self.probability * count * min(area * reach**2, 1)
         size = 1 + near
-        if self.summary == "minimum":  # every member recruits, until the edge fills the disc
-            size = min(math.exp(min(near / 2, 50)) + near, 1 + self.probability * count)
+        if self.summary == "minimum":  # every member recruits, until only those at the rim can
+            size = min(math.exp(min(near / 2, 50)), 1 + near**3 / 8, 1 + count - near) + near
         steps = 500 + size * (100 + (0 if self.summary == "centroid" else size))
         incidences = self.num_edges * size + 2 * count
         request.afford(incidences=incidences, steps=self.num_edges * steps)

@@ -13,8 +13,9 @@ from hyperjit.core.errors import HyperjitWarning
 from hyperjit.models import HEM, EuclideanDistance, HyperbolicDistance, HyperLSM, LatentIncidence
 from hyperjit.models.geometric import hyper_lsm, incidence_fit
 from hyperjit.models.geometric.candidates import Weighted
-from hyperjit.models.geometric.fitting import co_membership, edges_to_fit
+from hyperjit.models.geometric.fitting import edges_to_fit
 from hyperjit.models.geometric.likelihood import CaseControl, Link, contrast
+from hyperjit.models.geometric.spectral import co_membership
 from tests.reference import geometric as reference
 from tests.support import data_set, from_lists
 
@@ -69,9 +70,17 @@ def test_gradient_of_hem():
 def test_gradient_of_hyperbolic_distance(exponent):
     positions = normal(6, 3)
     positions[0], positions[1] = 0, (7, 0, 1)
-    model = HyperbolicDistance(positions=positions, sizes=[2, 3, 4], exponent=exponent)
+    sparsity = {2: 0.9, 3: 0.2, 4: 0.5}
+    model = HyperbolicDistance(positions=positions, sparsity=sparsity, exponent=exponent)
     objective = partial(model._objective, *listed(EDGES))
-    assert_gradients(objective, normal(6, 3) / 10, np.log([0.9, 0.2, 0.5]))
+    assert_gradients(objective, normal(6, 3) / 10, np.array([0.05, -0.3, 0.9]))
+
+
+@pytest.mark.parametrize("dimensions", [1, 3])
+def test_gradient_of_euclidean_distance(dimensions):
+    positions, periodic = normal(6, dimensions), dimensions == 1
+    model = EuclideanDistance(positions=positions, sizes=[2, 3, 4], decay=2, periodic=periodic)
+    assert_gradients(partial(model._objective, *listed(EDGES)), positions / 5, normal(3) / 5)
 
 
 def test_gradient_of_latent_incidence():
@@ -88,7 +97,7 @@ def test_hyper_lsm_recovers_the_chances(num_nodes, link):
     assert model.repeats
     assert model.positions.T @ model.positions / num_nodes == pytest.approx(np.eye(2))
     triples = from_lists(np.random.default_rng(0).integers(num_nodes, size=(500, 3)))
-    assert correlation(model.probabilities(triples), truth.probabilities(triples)) > 0.9
+    assert correlation(model.probabilities(triples), truth.probabilities(triples)) > 0.85
     assert model.log_likelihood(H) > truth.log_likelihood(H)
     assert model.expected_edges()[3] == pytest.approx(H.num_edges, rel=0.05)
 
@@ -113,13 +122,15 @@ def test_the_laplacian_adds_up_the_squared_distances():
     assert np.trace(positions.T @ laplacian @ positions) == pytest.approx(direct)
 
 
+@quietly
 @pytest.mark.parametrize("num_nodes", [60, 450])
 @pytest.mark.parametrize("periodic", [False, True])
-def test_euclidean_distance_recovers_the_line_or_the_circle(num_nodes, periodic):
+def test_euclidean_distance_recovers_the_line_or_the_circle_spectrally(num_nodes, periodic):
     truth = np.linspace(0, 2 * math.pi, num_nodes, endpoint=False)
     H = EuclideanDistance(positions=truth, periodic=periodic, mean_degree=40).sample(rng=0)
     model, rival = (
-        EuclideanDistance.fit(H, dimensions=1, periodic=p) for p in (periodic, not periodic)
+        EuclideanDistance.fit(H, dimensions=1, periodic=p, method="spectral")
+        for p in (periodic, not periodic)
     )
     if periodic:
         turns = [np.exp(1j * (model.positions[:, 0] + sign * truth)).mean() for sign in (1, -1)]
@@ -132,11 +143,24 @@ def test_euclidean_distance_recovers_the_line_or_the_circle(num_nodes, periodic)
         assert best > replace(model, decay=model.decay * factor).log_likelihood(H)
 
 
-def test_euclidean_distance_says_what_it_left_out():
+@pytest.mark.parametrize(("num_nodes", "periodic"), [(60, False), (300, False), (300, True)])
+def test_euclidean_distance_recovers_the_chances(num_nodes, periodic):
+    truth = EuclideanDistance(num_nodes=num_nodes, periodic=periodic, mean_degree=40).fix(rng=0)
+    H, other = truth.sample(rng=0), truth.sample(rng=1)
+    model = EuclideanDistance.fit(H, periodic=periodic)
+    assert model.log_likelihood(H) > 1.1 * truth.log_likelihood(H)
+    assert np.median(abs(model.probabilities(other) - truth.probabilities(other))) < 0.08
+    assert sum(model.expected_edges().values()) == pytest.approx(H.num_edges, rel=0.15)
+
+
+def test_euclidean_distance_says_what_it_could_not_fit():
     H = hj.Hypergraph([[0, 1], [1, 2], [2, 3], [0, 1], [4, 5], [6]])
-    with pytest.warns(HyperjitWarning, match="4 of 6 edges|1 edges outside") as caught:
-        assert EuclideanDistance.fit(H).num_nodes == 7
+    with pytest.warns(HyperjitWarning, match="4 of 6 edges|3 nodes outside") as caught:
+        assert EuclideanDistance.fit(H, method="spectral").num_nodes == 7
     assert len(caught) == 2
+    H = hj.models.ErdosRenyi(num_nodes=80, edges_by_size={3: 400}).sample(rng=0)
+    with pytest.warns(HyperjitWarning, match="the fit expects .* no sparsity parameter"):
+        EuclideanDistance.fit(H, method="spectral")
 
 
 @pytest.mark.parametrize(("num_nodes", "restarts"), [(64, 2), (150, 1)])

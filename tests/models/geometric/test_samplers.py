@@ -8,7 +8,7 @@ import pytest
 import hyperjit as hj
 from hyperjit.core.errors import InfeasibleError, LimitError
 from hyperjit.models import HEM, EuclideanDistance, HyperbolicDistance, HyperLSM, LatentIncidence
-from hyperjit.models.geometric import blocks, stars
+from hyperjit.models.geometric import block_bounds, blocks, stars
 from hyperjit.models.geometric.candidates import all_sets
 from tests.models.geometric.test_chances import symmetric
 from tests.reference import geometric as reference
@@ -41,6 +41,11 @@ def chances_of(model):
     return dict(zip(edges, model.probabilities(from_lists(edges)), strict=True))
 
 
+def force_blocks(monkeypatch, waste):
+    monkeypatch.setattr(block_bounds, "WASTE_PER_BLOCK", waste)
+    monkeypatch.setattr(block_bounds, "WASTED_SHARE", 0)
+
+
 def assert_exact(model, count):
     samples = [multiset(model.sample(rng=seed, threads=1)) for seed in range(count)]
     assert all(len(set(sample)) == len(sample) for sample in samples)
@@ -48,24 +53,26 @@ def assert_exact(model, count):
 
 
 @amounts
-@pytest.mark.parametrize("proposals", [math.inf, 1, 1e-9], ids=["one block", "some", "finest"])
+@pytest.mark.parametrize("waste", [math.inf, 1, 1e-9], ids=["one block", "some", "finest"])
 @pytest.mark.parametrize("name", TENSOR_MODELS)
-def test_law_of_blocks(name, proposals, count, monkeypatch):
-    monkeypatch.setattr(blocks, "PROPOSALS_PER_BLOCK", proposals)
+def test_law_of_blocks(name, waste, count, monkeypatch):
+    force_blocks(monkeypatch, waste)
     model = TENSOR_MODELS[name]()
-    assert (max(len(plan.groups) for plan, _ in model._plans) == 1) == (proposals == math.inf)
+    assert (max(len(plan.groups) for plan, _ in model._plans) == 1) == (waste == math.inf)
     assert_exact(model, count)
 
 
-@pytest.mark.parametrize("proposals", [math.inf, 1, 1e-9])
+@pytest.mark.parametrize("waste", [math.inf, 1, 1e-9])
 @pytest.mark.parametrize("name", TENSOR_MODELS)
-def test_no_chance_exceeds_the_bound_of_its_block(name, proposals, monkeypatch):
-    monkeypatch.setattr(blocks, "PROPOSALS_PER_BLOCK", proposals)
+def test_no_chance_exceeds_the_bound_of_its_block(name, waste, monkeypatch):
+    force_blocks(monkeypatch, waste)
     model = TENSOR_MODELS[name]()
     for plan, law in model._plans:
         places = all_sets(9, plan.groups.shape[1], law.repeats)
-        groups = np.searchsorted(plan.bounds, places, side="right") - 1
-        block = (groups[:, None] == plan.groups).all(axis=2).argmax(axis=1)
+        starts, stops = plan.bounds[plan.groups], plan.bounds[plan.groups + 1]
+        inside = ((starts <= places[:, None]) & (places[:, None] < stops)).all(axis=2)
+        assert (inside.sum(axis=1) == 1).all()
+        block = inside.argmax(axis=1)
         chances = law.link.chances(model._scores(plan.order[places]))
         assert (chances <= -np.expm1(-plan.hazards[block]) * (1 + 1e-12)).all()
         assert np.bincount(block, minlength=len(plan.groups)).tolist() == plan.counts.tolist()
@@ -146,6 +153,7 @@ def test_law_of_incidences(offset, spread):
     [
         HyperLSM(num_nodes=4000, mean_degree=7, size=5, link="probit", num_classes=3),
         HyperLSM(positions=np.random.default_rng(0).normal(0, 0.6, (4000, 2)), mean_degree=7),
+        HyperLSM(positions=np.random.default_rng(0).normal(size=(4000, 2)), mean_degree=7),
         HEM(num_nodes=4000, mean_degree=7, sizes=[2, 6]),
         EuclideanDistance(num_nodes=4000, mean_degree=7, dimensions=3, sizes=[2, 5]),
         EuclideanDistance(num_nodes=4000, mean_degree=7, periodic=True),
