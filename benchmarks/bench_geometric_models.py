@@ -9,15 +9,15 @@ from benchmarks.inputs import skewed
 from hyperjit import models
 
 WITHIN_5X = 0.2
-# The other five have no target: their exact samplers search a tree or a disc for each node or edge.
+# Three have no target: their exact samplers descend a tree for each node or edge, and then thin.
 TARGETS = {
     "HyperLSM": WITHIN_5X,
     "HEM": WITHIN_5X,
     "LatentIncidence": None,
     "EuclideanDistance": None,
     "HyperbolicDistance": None,
-    "HyperbolicNeighbours": None,
-    "RandomSpatial": None,
+    "HyperbolicNeighbours": WITHIN_5X,
+    "RandomSpatial": WITHIN_5X,
 }
 FITTED = list(TARGETS)[:5]
 

@@ -37,9 +37,9 @@ class EuclideanDistance(DistanceModel):
     pairs. The default weight, one over the number of pairs, makes that their mean. With `periodic`,
     a position is one angle, and distances are chords of the unit circle.
 
-    From Gong, Higham and Zygalakis (2023), "Generative hypergraph models and spectral embedding";
-    confirmed from the authors' code for sizes 2 and 3. A `decay` that is left out follows from
-    `mean_degree`. Drawn positions are uniform in a cube, one per unit of volume, or on the circle.
+    From Gong, Higham and Zygalakis (2023); confirmed from the authors' code for sizes 2 and 3. A
+    `decay` that is left out follows from `mean_degree`. Drawn positions are uniform in a cube, one
+    per unit of volume, or on the circle.
 
     >>> model = EuclideanDistance(positions=[0, 1, 3], sizes=[3], decay=1)
     >>> model.probabilities(Hypergraph([[0, 1, 2]])).round(6)

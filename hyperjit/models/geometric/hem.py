@@ -35,9 +35,8 @@ class HEM(TensorModel):
     adds the products. A set below the largest size is padded with a null node at
     (1, ..., 1) / sqrt(dimensions).
 
-    Reconstructed from Zhen and Wang (2023), "Community detection in general hypergraph via graph
-    embedding", which has one `sparsity`; here it may also map each size to its own. If it is left
-    out, each size gets an equal share of `mean_degree`.
+    Reconstructed from Zhen and Wang (2023), which has one `sparsity`; here it may also map each
+    size to its own. If it is left out, each size gets an equal share of `mean_degree`.
 
     >>> H = HEM(num_nodes=200, mean_degree=30).sample(rng=0)
     >>> found = HEM.fit(H, num_classes=2).labels

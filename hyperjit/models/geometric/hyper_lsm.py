@@ -47,8 +47,7 @@ class HyperLSM(TensorModel):
     default the diagonal of ones, with one member's position along each axis. So nodes can repeat
     in an edge, and no edges are parallel.
 
-    The probability is that of Lyu, Xia and Zhang (2023), "Latent space model for higher-order
-    networks and generalized tensor decomposition", which has `sparsity=1` and `offset=0`. The
+    The probability is that of Lyu, Xia and Zhang (2023), which has `sparsity=1` and `offset=0`. The
     estimator is reconstructed. An `offset` that is left out follows from `mean_degree`.
 
     >>> H = HyperLSM(num_nodes=500, size=3, mean_degree=6).sample(rng=0)

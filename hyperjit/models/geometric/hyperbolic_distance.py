@@ -54,10 +54,9 @@ class HyperbolicDistance(DistanceModel):
     distance to the others. At the default, a smooth minimum, one central member holds a group
     together. A position is its direction from the origin times its distance, at most 30.
 
-    Reconstructed from Fritz, Yuan and Schweinberger (2025), "Scalable sample-to-population
-    estimation of hyperbolic space models for hypergraphs". `sparsity` may map each size to its own;
-    if it is left out, each size gets an equal share of `mean_degree`. Drawn positions are uniform
-    in a disc of `radius`, by default one that suits the degree.
+    Reconstructed from Fritz, Yuan and Schweinberger (2025). `sparsity` may map each size to its
+    own; if it is left out, each size gets an equal share of `mean_degree`. Drawn positions are
+    uniform in a disc of `radius`, by default one that suits the degree.
 
     >>> model = HyperbolicDistance(positions=[-1, 0, 1], sparsity={3: 1})
     >>> model.probabilities(Hypergraph([[0, 1, 2]])).round(6)

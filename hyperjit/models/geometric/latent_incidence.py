@@ -35,10 +35,9 @@ class LatentIncidence(Geometric):
     `s = offset + popularity[i] + positions[i] @ edge_positions[e]`. Empty, one-node and parallel
     edges all occur and are kept, so that edge e has row e of `edge_positions`.
 
-    The probability is that of Wu, Xu and Zhu (2025), "A general latent embedding approach for
-    modeling non-uniform high-dimensional sparse hypergraphs with multiplicity"; the estimator is
-    reconstructed. An `offset` that is left out follows from `mean_size`, by default 5. Drawn edges,
-    by default two per node, fall in the same groups as drawn nodes.
+    The probability is that of Wu, Xu and Zhu (2025); the estimator is reconstructed. An `offset`
+    that is left out follows from `mean_size`, by default 5. Drawn edges, by default two per node,
+    fall in the same groups as drawn nodes.
 
     >>> H = LatentIncidence(num_nodes=300, num_edges=1000, mean_size=4).sample(rng=0)
     >>> H.edge_attrs["position"].shape, round(H.sizes.mean())

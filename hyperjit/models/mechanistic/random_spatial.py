@@ -37,7 +37,7 @@ class RandomSpatial(Model):
     `probability * exp(-D / reach)`; with the `"hard"` one, with `probability` if D is within
     `reach`. The default reach gives edges of a few nodes. One-node and parallel edges occur.
 
-    Reconstructed from Barthelemy (2022), "Class of models for random hypergraphs".
+    Reconstructed from Barthelemy (2022).
 
     >>> H = RandomSpatial(num_nodes=500, num_edges=200, kernel="hard", reach=0.1).sample(rng=0)
     >>> H.num_edges, H.node_attrs["position"].shape
