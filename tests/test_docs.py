@@ -1,6 +1,7 @@
-"""Every docstring example and every Python block of the manual runs."""
+"""Every docstring example and every Python block of the manual runs, and so does each notebook."""
 
 import doctest
+import json
 import re
 import socket
 import sys
@@ -58,3 +59,15 @@ def test_python_blocks(page, monkeypatch):
             assert not doctest.DocTestRunner(optionflags=FLAGS).run(test, clear_globs=False).failed
         else:
             exec(compile(source, page, "exec"), vars(module))
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda p: p.stem)
+def test_notebooks(path):
+    from matplotlib import pyplot
+
+    cells = [c for c in json.loads(path.read_text("utf-8"))["cells"] if c["cell_type"] == "code"]
+    names = {}
+    for number, cell in enumerate(cells, 1):
+        exec(compile("".join(cell["source"]), f"{path.name}, cell {number}", "exec"), names)
+    stored = sum("image/png" in out.get("data", {}) for cell in cells for out in cell["outputs"])
+    assert len(pyplot.get_fignums()) == stored > 0
