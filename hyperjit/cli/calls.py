@@ -6,17 +6,18 @@ from typing import Any
 
 import click
 
-from hyperjit import measures
+from hyperjit import measures, models
 from hyperjit.cli import options
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.protocol import declaration
 from hyperjit.studies.statistic import Call
 from hyperjit.views.overview import default_labels
 
+_PUBLIC = {name: getattr(part, name) for part in (measures, models) for name in part.__all__}
 MEASURES = {
     name.replace("_", "-"): function
-    for name in sorted(measures.__all__)
-    if inspect.isfunction(function := getattr(measures, name)) and declaration(function)
+    for name, function in sorted(_PUBLIC.items())
+    if inspect.isfunction(function) and declaration(function)
 }
 EPILOG = "\b\nMEASURE is one of these, or the start of one:\n  " + "\n  ".join(MEASURES)
 _WITH_FLAGS = ("labels", "values", "missing", "rng", "threads", "force")

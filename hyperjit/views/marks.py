@@ -55,6 +55,17 @@ def size_axis(ax: "Axes", sizes: Array) -> None:
         style.whole_ticks(ax.xaxis)
 
 
+def ratio_axis(ax: "Axes", ratios: Array) -> None:
+    """A log scale whose ticks are plain numbers."""
+    from matplotlib.ticker import LogLocator, NullLocator
+
+    is_wide = np.nanmax(ratios, initial=1) > 1000 * np.nanmin(ratios, initial=1)
+    ax.set_yscale("log")
+    ticks = LogLocator(subs=(1,) if is_wide else (1, 2, 5))
+    ax.yaxis.set(major_locator=ticks, minor_locator=NullLocator())
+    ax.yaxis.set_major_formatter("{x:,g}")
+
+
 def curve(ax: "Axes", x: Array, y: Array, index: int = 0, label: str | None = None) -> None:
     width, marker = (1.4, 4) if len(x) <= _FEW_POINTS else (0.7, 2)
     ax.plot(x, y, "o-", color=style.colour(index), lw=width, markersize=marker, label=label)
@@ -84,16 +95,22 @@ def curve_with_band(
     ax.plot(x, rows.mean, color=shade, lw=0.8, linestyle="--", zorder=1)
 
 
+def name_rows(ax: "Axes", names: Any) -> Array:
+    """Give each name a line, from the top, and return the lines' heights."""
+    rows = np.arange(len(names))
+    ax.set_yticks(rows, [style.plain(name) for name in names])
+    ax.set_ylim(len(names) - 0.4, -0.6)
+    return rows
+
+
 def dots_with_bands(ax: "Axes", names: list[Any], rows: Compared) -> None:
     """One line per name, from the top: a point beside the null's mean ± 2 sd."""
-    y, low, high = np.arange(len(names)), rows.mean - 2 * rows.sd, rows.mean + 2 * rows.sd
+    y, low, high = name_rows(ax, names), rows.mean - 2 * rows.sd, rows.mean + 2 * rows.sd
     ax.hlines(y, rows.mean, rows.observed, color=style.OBSERVED, lw=0.8, alpha=0.5)
     ax.hlines(y, low, high, color=style.NULL, lw=9, alpha=0.35)
     ax.plot(rows.mean, y, "|", color=style.NULL, markersize=9)
     for chosen, face in ((rows.significant, style.OBSERVED), (~rows.significant, "white")):
         ax.plot(rows.observed[chosen], y[chosen], "o", color=style.OBSERVED, mfc=face)
-    ax.set_yticks(y, [style.plain(name) for name in names])
-    ax.set_ylim(len(names) - 0.4, -0.6)
 
 
 def class_map(

@@ -45,7 +45,7 @@ def data():
 def test_help_lists_the_commands_and_the_measures():
     assert all(name in run("--help").stdout for name in ("info", "measure", "test", "report"))
     assert all(name in run("measure --help").stdout for name in MEASURES)
-    assert {"hypergraph-homophily", "walk-segregation", "assortativity"} <= MEASURES.keys()
+    assert {"hypergraph-homophily", "likelihood-modularity", "assortativity"} <= MEASURES.keys()
 
 
 def test_info():

@@ -2,6 +2,7 @@ import base64
 import re
 from dataclasses import replace
 from functools import cache
+from html import unescape
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
@@ -12,9 +13,10 @@ import hyperjit as hj
 from hyperjit.core.labels import resolve_labels
 from hyperjit.views.report.contents import SECTIONS
 from hyperjit.views.report.evidence import ALL, class_evidence
+from hyperjit.views.report.page import render
 from hyperjit.views.report.section import Subject
 from hyperjit.views.report.verdict import judged
-from tests.support import data_set, from_lists
+from tests.support import data_path, data_set, from_lists
 
 
 class Page(HTMLParser):
@@ -240,3 +242,22 @@ def test_the_report_shows_the_known_answers():
     assert {name: scores_of(report)[name] for name in known} == pytest.approx(known, abs=1e-8)
     text = Page(report.to_html()).text
     assert all(number in text for number in ("0.121219", "64.472617", "2.595442", "0.728082"))
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "indices"),
+    [
+        ("contact-high-school-classes", 3, (1, 2)),
+        ("SN-congress-bills", 10, (3, 6)),
+        ("congress-bills", 10, (3, 5)),
+        ("walmart-trips", 10, (5, 7)),
+    ],
+)
+def test_the_page_shows_the_known_majority_and_monotonic_indices(name, size, indices):
+    H = data_set(name)
+    (path,) = data_path(name).glob("node-labels-*")
+    first = H.node_attrs["label"][path.read_text().split().index("1")]
+    section = SECTIONS["Hypergraph homophily"](Subject(*resolve_labels(H, "label"), None, 0, 1, 1))
+    html = render([replace(section, charts=())], title="", scale="", verdicts=())
+    row = f"<td>{first}</td>" + "".join(f'<td class="number">{n}</td>' for n in (size, *indices))
+    assert row in unescape(html)

@@ -53,9 +53,7 @@ def _curves(ax: Axes, result: Bootstrap, along: str, chosen: Bools) -> str:
 def _bars(ax: Axes, result: Bootstrap, chosen: Bools) -> str:
     rows = np.flatnonzero(chosen)[: marks.MOST_ROWS]
     names = [", ".join(str(key[row]) for key in result.keys.values()) for row in rows]
-    y = np.arange(len(rows))
+    y = marks.name_rows(ax, [name or "overall" for name in names])
     ax.hlines(y, result.low[rows], result.high[rows], color=style.OBSERVED, lw=6, alpha=0.35)
     ax.plot(result.observed[rows], y, "o", color=style.OBSERVED)
-    ax.set_yticks(y, [style.plain(name or "overall") for name in names])
-    ax.set_ylim(len(rows) - 0.4, -0.6)
     return f"the first {len(rows)} of {chosen.sum():,} rows" if len(rows) < chosen.sum() else ""

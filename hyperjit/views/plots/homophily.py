@@ -42,7 +42,7 @@ def _(
     values = replace(result, grid=grid).columns()[score]
     if score == "ratio" and len(values):
         values = np.where((values > 0) & (values < 1e300), values, np.nan)
-        ax.set_yscale("log")
+        marks.ratio_axis(ax, values)
     if (line := _SCORES[score]) is not None:
         marks.neutral(ax, line)
     _by_type(ax, grid, result.counts, values, "affinity / baseline" if score == "ratio" else score)

@@ -28,7 +28,7 @@ def _(result: SimplicialHomophily, ax: Axes) -> None:
     marks.curve(ax, result.size[shown], result.ratio[shown], 0, "simplicial")
     marks.curve(ax, result.size[shown], result.hypergraph_ratio[shown], 1, "hypergraph")
     marks.neutral(ax, 1)
-    ax.set_yscale("log")
+    marks.ratio_axis(ax, np.append(result.ratio[shown], result.hypergraph_ratio[shown]))
     style.whole_ticks(ax.xaxis)
     style.finish(ax, "edge size", "share of one-class edges / baseline")
 
@@ -77,7 +77,7 @@ def _(result: WalkSegregation, ax: Axes, *, score: str = "meet") -> None:
     if not shown:
         return style.no_data(ax)
     ends = np.array([np.quantile(scores[n], [0.05, 0.25, 0.5, 0.75, 0.95]) for n in shown.values()])
-    rows = _name_rows(ax, list(shown))
+    rows = marks.name_rows(ax, list(shown))
     ax.hlines(rows, ends[:, 0], ends[:, 4], color=style.OBSERVED, lw=0.8)
     ax.hlines(rows, ends[:, 1], ends[:, 3], color=style.OBSERVED, lw=6, alpha=0.4)
     ax.plot(ends[:, 2], rows, "o", color=style.OBSERVED, markersize=4)
@@ -116,7 +116,7 @@ def _(result: ProjectionHomophily, ax: Axes) -> None:
     if not len(joined := np.flatnonzero(result.ends)):
         return style.no_data(ax)
     shown = np.sort(joined[np.argsort(-result.ends[joined], kind="stable")[: marks.MOST_ROWS]])
-    rows = _name_rows(ax, result.classes[shown])
+    rows = marks.name_rows(ax, result.classes[shown])
     found, chance = result.homophily_index[shown], result.baseline[shown]
     ax.hlines(rows, chance, found, color=style.OBSERVED, lw=0.8, alpha=0.5)
     ax.plot(found, rows, "o", color=style.OBSERVED)
@@ -132,13 +132,6 @@ def _nodes_by_class(labels: Labels, scored: Bools, most: int) -> tuple[dict[Any,
     shown = marks.groups(codes, most=most)
     named = {labels.classes.item(code): nodes[rows] for code, rows in shown.items()}
     return named, marks.selection_note(len(shown), codes)
-
-
-def _name_rows(ax: Axes, names: Any) -> Array:
-    rows = np.arange(len(names))
-    ax.set_yticks(rows, [style.plain(name) for name in names])
-    ax.set_ylim(len(names) - 0.4, -0.6)
-    return rows
 
 
 def _joined(*parts: str) -> str:

@@ -10,14 +10,16 @@ from hyperjit.studies.tally import q_values
 from hyperjit.views.overview import counted
 from hyperjit.views.report.section import Scores, Section, Subject, Table
 
-_SAMPLES = 99
+_SAMPLES, _FEWER_SAMPLES = 99, 49
+_QUICK_STEPS = 1e8
 _MOST_STEPS = 2e10
 _NULLS = {"configuration": "rewired", "label-permutation": "shuffled"}
 _FIELDS = ("null_mean", "null_sd", "z", "p_value")
 
 
 def comparison(subject: Subject, scores: Sequence[Scores]) -> Section:
-    samples = min(subject.samples or _SAMPLES, _SAMPLES)
+    quick = sum(group.steps for group in scores) <= _QUICK_STEPS
+    samples = min(subject.samples or (_SAMPLES if quick else _FEWER_SAMPLES), _SAMPLES)
     observed = {name: value for group in scores for name, value in group.observed.items()}
     nulls, tested = dict.fromkeys(observed, "too slow"), dict.fromkeys(observed, [np.nan] * 4)
     for null, word in _NULLS.items():

@@ -55,7 +55,7 @@ def class_sections(evidence: Evidence, classes: Array) -> list[Section]:
                 + " Large sizes are pooled in ranges."
                 * bool((sizes.size < sizes.last_size).any())
             ],
-            [Chart(_MARKS, partial(_by_size, rows=sizes, ylabel=_SHARE), wide=True)],
+            [Chart(_MARKS, partial(draw_by_size, evidence=evidence), wide=True)],
             [_table("All sizes", sizes, classes)],
         ),
         Section(
@@ -74,16 +74,22 @@ def class_sections(evidence: Evidence, classes: Array) -> list[Section]:
 
 
 def value_section(evidence: Evidence, name: str) -> Section:
-    draw = partial(_by_size, rows=evidence.by_size, ylabel="rank correlation", ticks=None)
     return Section(
         f"Likeness in '{style.shortened(name)}'",
         [
             "Pick two members of a group. How strongly do their ranks in the attribute correlate? "
             "Above the band is homophily, and below it is heterophily."
         ],
-        [Chart(_MARKS, draw, wide=True)],
+        [Chart(_MARKS, partial(draw_by_size, evidence=evidence), wide=True)],
         [_table("All sizes", evidence.rows, None)],
     )
+
+
+def draw_by_size(ax: "Axes", evidence: Evidence) -> None:
+    if evidence.classes is None:
+        _by_size(ax, evidence.by_size, "rank correlation", ticks=None)
+    else:
+        _by_size(ax, evidence.by_size, _SHARE)
 
 
 def _table(caption: str, rows: Rows, classes: Array | None) -> Table:

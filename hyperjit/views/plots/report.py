@@ -1,0 +1,16 @@
+"""The report's main picture."""
+
+from matplotlib.axes import Axes
+
+from hyperjit.views import style
+from hyperjit.views.plots import draw
+from hyperjit.views.report.build import Report
+from hyperjit.views.report.findings import draw_by_size
+
+
+@draw.register
+def _(report: Report, ax: Axes) -> None:
+    """The evidence for the verdict, by size."""
+    if not report.evidence:
+        return style.no_data(ax, "not testable")
+    draw_by_size(ax, report.evidence[0])

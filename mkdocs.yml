@@ -1,0 +1,74 @@
+site_name: hyperjit
+site_description: Higher-order homophily, null models and generative models for hypergraphs
+theme:
+  name: readthedocs
+  highlightjs: false
+  navigation_depth: 3
+use_directory_urls: false
+exclude_docs: |
+  *.py
+  __pycache__/
+validation:
+  anchors: warn
+  nav:
+    omitted_files: warn
+
+nav:
+  - Getting started:
+      - index.md
+      - report.md
+      - command-line.md
+      - hypergraphs.md
+  - Choosing a measure:
+      - choosing-a-measure.md
+      - measures.md
+  - Choosing a null:
+      - null-models.md
+      - significance.md
+      - rewiring.md
+  - Models:
+      - block-models.md
+      - geometric-models.md
+      - mechanistic-models.md
+      - contagion.md
+      - edge-copying.md
+      - link-prediction.md
+      - saving-models.md
+  - Files:
+      - files.md
+  - Scaling out:
+      - sweeps.md
+      - scaling.md
+  - Reference:
+      - api.md
+      - performance.md
+      - architecture.md
+      - differences.md
+
+markdown_extensions:
+  - pymdownx.highlight:
+      noclasses: true
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+
+hooks:
+  - docs/reference.py
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            extensions: [docs/reference.py:Docstrings]
+            docstring_style: null
+            filters: ["!^_"]
+            heading_level: 3
+            inherited_members: true
+            members_order: source
+            separate_signature: true
+            show_bases: false
+            show_if_no_docstring: true
+            show_root_full_path: false
+            show_root_toc_entry: false
+            show_source: false
