@@ -28,7 +28,7 @@ from hyperjit.io.parsing.source import Source
 
 VERSION = 1
 
-# The schema, and so the seal, is stored twice: before the data and after it. Column names are JSON,
+# The schema, and so the seal, is stored twice, before and after the data. Its other text is JSON,
 # which has no raw tab, so nothing else there can pass for a seal.
 _SEAL = b"hyperjit\tversion "
 _SEALED = re.compile(re.escape(_SEAL) + rb"(\d+)\tcrc32 ([0-9a-f]{8})")
@@ -102,7 +102,8 @@ def write(H: Hypergraph, path: Path) -> None:
         metadata = {"dtype": dtype, "shape": json.dumps(column.shape)}
         fields.append(pa.field(json.dumps(_tagged(list(key))), arrays[-1].type, metadata=metadata))
     seal = _SEAL + b"%d\tcrc32 00000000" % VERSION
-    schema = pa.schema(fields, {"format": seal, "num_nodes": str(H.num_nodes)})
+    about = json.dumps(_tagged(dict(H.metadata)))
+    schema = pa.schema(fields, {"format": seal, "num_nodes": str(H.num_nodes), "metadata": about})
     with path.open("w+b") as file:
         with pa.ipc.new_file(file, schema) as writer:
             writer.write_batch(pa.record_batch(arrays, schema=schema))
@@ -157,7 +158,8 @@ def _hypergraph(batch: Any) -> Hypergraph:
         if any(len(column) != count for column in own.values()):
             raise ValueError(f"each {kind.noun} column must have {count} values")
         tables.append(kind(count, own.pop((), None), {key[0]: own[key] for key in own}))
-    return assemble(Rows(indptr, indices), *tables)  # type: ignore[arg-type]
+    H = assemble(Rows(indptr, indices), *tables)  # type: ignore[arg-type]
+    return H.with_attrs(metadata=_untagged(batch.schema.metadata[b"metadata"].decode()))
 
 
 def _stored(column: Array) -> tuple[str, Any]:

@@ -31,14 +31,15 @@ EVERYTHING = hj.Hypergraph.from_csr(
         "role": ["tail", "tail", "head", "head"],
         "weight": [np.nan, 1.0, np.inf, 2.0],
     },
-)
+).with_attrs(metadata={"name": "hyperjit\tversion 9\tcrc32 00000000", 1: (dt.date(2020, 1, 2),)})
 
 
 def everything(H):
     tables = H.node_table, H.edge_table, H.incidence_table
     columns = [H.indptr, H.indices, *(table.ids for table in tables)]
     columns += [column for table in tables for column in table.attrs.values()]
-    return [list(table.attrs) for table in tables], [(c.dtype, repr(c.tolist())) for c in columns]
+    names = [list(table.attrs) for table in tables]
+    return H.metadata, names, [(c.dtype, repr(c.tolist())) for c in columns]
 
 
 def test_everything_is_kept(tmp_path):
