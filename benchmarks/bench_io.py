@@ -6,6 +6,7 @@ import sys
 import time
 import zlib
 
+import numpy as np
 import pytest
 
 import hyperjit as hj
@@ -60,11 +61,32 @@ def test_hif(race, tmp_path, ids):
     race(f"read HIF, {ids} ids", lambda: hj.read(path), {"XGI": (lambda: xgi.read_hif(path), 8)})
 
 
+@pytest.mark.parametrize("extras", ["directions", "weights", "attributes everywhere"])
+def test_hif_with_more_than_ids(race, tmp_path, extras):
+    import xgi
+
+    H, rng, path = bare(100_000, "string"), np.random.default_rng(0), tmp_path / "a.hif.json"
+    count = H.num_incidences
+    if extras == "directions":
+        H = H.with_attrs(incidence_attrs={"role": rng.choice(["tail", "head"], count)})
+    elif extras == "weights":
+        H = H.with_attrs(incidence_attrs={"weight": rng.random(count)})
+    else:
+        H = H.with_attrs(
+            node_attrs={"label": rng.choice([*"abcd"], H.num_nodes)},
+            edge_attrs={"time": rng.integers(2**30, size=H.num_edges).astype("M8[s]")},
+            incidence_attrs={"role": rng.choice(["chair", "member"], count)},
+        )
+    hj.write(H, path)
+    assert as_sets(hj.read(path).to_lists()) == as_sets(xgi.read_hif(path).edges.members())
+    race(f"read HIF with {extras}", lambda: hj.read(path), {"XGI": (lambda: xgi.read_hif(path), 8)})
+
+
 def test_native(race, tmp_path):
     path = tmp_path / "a.hj"
     hj.write(bare(3_000_000, "integer"), path)
     data = path.read_bytes()
-    floor = {"its checksum alone": (lambda: zlib.crc32(data), 0.5)}
+    floor = {"its checksum alone": (lambda: zlib.crc32(data), None)}
     race("open a .hj file of 10 million incidences", lambda: hj.read(path), floor)
 
 

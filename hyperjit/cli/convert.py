@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import click
@@ -22,7 +23,7 @@ def command(data: options.Source, target: Path, to: str | None, compression: str
     try:
         format = output_format(target, to, compression)
     except hj.InputError as error:
-        raise click.UsageError(str(error).replace("format=", "to=")) from None
+        raise click.UsageError(re.sub(r"\bformat(=|(?= must))", "--to", str(error))) from None
     for source in (data.path, data.options["nodes"]):
         if source and target.exists() and target.samefile(source):
             raise click.UsageError(f"{target} is being read; give the copy another name")

@@ -77,6 +77,7 @@ def write(H: Hypergraph, path: Path, compression: str) -> None:
         losses.attributes(H.node_table, kept=["name", "label"] if labelled else ["name"]),
         losses.attributes(H.edge_table),
         losses.attributes(H.incidence_table),
+        losses.metadata(H),
     )
     LAYOUT.write(path, compression, parts)
 

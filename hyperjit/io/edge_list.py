@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hyperjit.core.errors import warn
 from hyperjit.core.hypergraph import Hypergraph, assemble
 from hyperjit.core.tables import Edges, Nodes
 from hyperjit.engine.arrays import Array, Int32s
@@ -19,8 +20,11 @@ from hyperjit.io.parsing.source import Source, ending, write_bytes
 
 _MARK = b"# edge list"
 _TIMED_MARK = b"# edge list with times last"
-_HEADING = re.compile(r"(node|member|vertex)[ _]?\d+|source|target|from|to", re.IGNORECASE)
+_HEADING = re.compile(
+    r"(node|member|vertex)[ _]?\d+|source|target|src|dst|(from|to)(nodeid)?", re.IGNORECASE
+)
 _TIME_HEADING = re.compile(r"t|time|timestamp|date|datetime", re.IGNORECASE)
+_GRAPH_COMMENT = re.compile(r"#\s*(FromNodeId\s+ToNodeId|source\W+target)\s*", re.IGNORECASE)
 _COMMENT = re.compile(r"(^|\s)#(?!\S*[,;]#).*")
 _SAMPLE_LINES = 200
 
@@ -39,6 +43,7 @@ def read(source: Source, *, guessed: bool = False) -> Hypergraph:
     if source.skip_rows is None and (hint := re.match(rb'"?sep=([,;|\t])', source.text)):
         source = replace(source, skip_rows=1, delimiter=hint[1].decode())  # as Excel does
     sample, mark = _sample(source), mark_of(source)
+    graph = any(map(_GRAPH_COMMENT.fullmatch, sample.values()))
     separators = _separators(source, sample)
     headed, time = (
         (0, "last" * (mark == _TIMED_MARK)) if mark else _header(source, sample, separators)
@@ -49,7 +54,7 @@ def read(source: Source, *, guessed: bool = False) -> Hypergraph:
         if time not in ("first", "last"):
             raise source.error(
                 f'time_column must be "first" or "last" in an edge list, not {time!r}; '
-                "for a table with one incidence on each row, name edge_column and node_column too"
+                'for a table of incidences, pass edge_column="NAME" node_column="NAME" too'
             )
     if source.comments is not False and b"#" in source.text:
         _refuse_error_cells(source)
@@ -58,14 +63,14 @@ def read(source: Source, *, guessed: bool = False) -> Hypergraph:
         if source.skip_rows is None and (stray := doubts.stray_line(rows, ids)):
             line = lines[stray.row]
             fix = f"pass skip_rows={line}" if 2 * stray.row < len(lines) else "remove it"
-            raise source.error(
+            problem = (
                 f"{stray.problem}, so this may be a title, a header or a footer; {fix} if so, "
-                "skip_rows=0 if it is an edge, or edge_column and node_column if the file is a "
-                "table with one incidence on each row",
-                line,
+                'skip_rows=0 if it is an edge, or edge_column="NAME" node_column="NAME" if the '
+                "file is a table with one incidence on each row"
             )
-        if guessed and not time and not headed and (doubt := doubts.other_layout(rows, ids)):
-            raise source.error(doubt.problem, lines[doubt.row])
+            _raise(source, stray._replace(problem=problem), lines)
+        if guessed and not time and not headed and not graph:
+            _raise(source, doubts.other_layout(rows, ids), lines)
         doubts.warn_of_spellings(ids, rows.values, listing_place(source, rows, lines))
     attrs = {}
     if time:
@@ -114,6 +119,13 @@ def read_listing(
     return Listing(Rows(indptr, codes), ids, np.concatenate(lines), times)
 
 
+def _raise(source: Source, doubt: doubts.Doubt | None, lines: Array) -> None:
+    if doubt and not doubt.slight:
+        raise source.error(doubt.problem, lines[doubt.row])
+    if doubt:
+        warn(f"{source.place(lines[doubt.row])} was read as an edge, but {doubt.problem}")
+
+
 def _separators(source: Source, sample: dict[int, str]) -> str:
     """The one of comma, semicolon and tab that the file uses, or else spaces."""
     if source.delimiter:
@@ -136,8 +148,9 @@ def _separators(source: Source, sample: dict[int, str]) -> str:
         marks.append(" ")
     if len(marks) > 1:
         raise source.error(
-            f"both {marks[0]!r} and {marks[1]!r} could separate the ids; name the delimiter, or "
-            'pass format="reactions" for lines of tail;head, or skip_rows for a title',
+            f"both {marks[0]!r} and {marks[1]!r} could separate the ids; pass "
+            f'delimiter="{marks[0] if marks[0] != chr(9) else "tab"}" or the other, '
+            'format="reactions" for lines of tail;head, or skip_rows=1 for a title',
             max(using[mark][0] for mark in marks[:2]),
         )
     return marks[0]
@@ -159,6 +172,7 @@ def write(H: Hypergraph, path: Path, *, timed: bool = False) -> None:
         losses.attributes(H.node_table),
         losses.attributes(H.edge_table, kept=["time"] * timed),
         losses.attributes(H.incidence_table),
+        losses.metadata(H),
     )
     # Most lists need no mark, and then any other program can read them.
     ids, codes = cells.read_ids([cells.compact(spelled)])

@@ -16,6 +16,7 @@ from hyperjit.io import (
     hif,
     hypergraphx_json,
     incidences,
+    loose_folder,
     native,
     reactions,
     scholp,
@@ -62,6 +63,7 @@ WRITABLE = tuple(name for name in FORMATS if FORMATS[name].write)
 
 _FOLDERS = {"benson": benson.LAYOUT, "scholp": scholp.LAYOUT}
 _BINARY = {".hj": "hj", ".parquet": "parquet", ".pq": "parquet"}
+_GRAPHS = (".edges", ".edgelist")
 _WRITTEN_AS = _BINARY | {
     ".json": "hif",
     ".hif": "hif",
@@ -119,20 +121,16 @@ def read(
     )
     if not source.path.exists():
         raise InputError(f"there is no file or folder {source.path}")
+    name = _folder_format(source) if format is None else checks.choice("format", format, FORMATS)
+    if name not in _FOLDERS and source.path.is_dir():
+        source, table = loose_folder.chosen(source, directed=name == "reactions")
+        nodes = table if nodes is None else nodes
     if id_column is not None and nodes is None:
-        raise InputError("id_column names a column of the node table, but nodes is not given")
-    if format is None:
-        source, name = _detected(source)
-    else:
-        name = checks.choice("format", format, FORMATS)
-    for option in (*_LIST, *_COLUMNS):
-        if getattr(source, option) is not None and option not in FORMATS[name].options:
-            raise source.error(f"{option} does not apply to the format {name!r}")
-    if format is None and name == "edge-list":
-        H = edge_list.read(source, guessed=True)
-    else:
-        H = FORMATS[name].read(source)
-    H = H if name == "hj" else as_sets(H)
+        raise InputError("id_column= names a column of the node table, but nodes= is not given")
+    try:
+        H = _read(source, name)
+    except RecursionError:
+        raise source.error("the JSON is nested too deeply") from None
     return H if nodes is None else with_node_table(H, nodes, id_column, encoding)
 
 
@@ -155,7 +153,7 @@ def write(
         else:
             with atomic_path(path) as temporary:
                 writer(H, temporary)
-    except (UnicodeEncodeError, RecursionError) as error:
+    except (UnicodeEncodeError, RecursionError, TypeError) as error:
         raise InputError(f"cannot write {path}: {error}") from None
 
 
@@ -172,7 +170,7 @@ def output_format(path: Path, format: str | None, compression: str | None) -> st
     if compression is not None:
         checks.choice("compression", compression, [suffix[1:] for suffix in COMPRESSIONS])
         if name not in _FOLDERS:
-            raise InputError(f"compression is for folders; end a file's name in .{compression}")
+            raise InputError(f"compression= is for folders; end a file's name in .{compression}")
     if plain_name(path) != path.name and (name in _BINARY.values() or ending(path) in _BINARY):
         raise InputError(f"cannot write {path}: only text formats are compressed")
     return name
@@ -196,23 +194,30 @@ def checked_source(path: Path, **options: Any) -> Source:
     return Source(path, **given)
 
 
-def _detected(source: Source) -> tuple[Source, str]:
-    path = source.path
-    found = [name for name, layout in _FOLDERS.items() if layout.data_sets(path)]
+def _read(source: Source, format: str | None) -> Hypergraph:
+    name = format or _file_format(source)
+    for option in (*_LIST, *_COLUMNS):
+        if getattr(source, option) is not None and option not in FORMATS[name].options:
+            raise source.error(f"{option}= does not apply to the format {name!r}")
+    guessed = format is None and name == "edge-list" and ending(source.path) not in _GRAPHS
+    H = edge_list.read(source, guessed=True) if guessed else FORMATS[name].read(source)
+    return H if name == "hj" else as_sets(H)
+
+
+def _folder_format(source: Source) -> str | None:
+    """The format of a Benson or ScHoLP folder, or of one of several files in it."""
+    found = [name for name, layout in _FOLDERS.items() if layout.data_sets(source.path)]
     if len(found) > 1:
         raise source.error('holds two formats; pass format="benson" or format="scholp"')
-    if found and (path.is_dir() or len(_FOLDERS[found[0]].open(source)) > 1):
-        return source, found[0]
-    if path.is_dir():
-        files = sorted(file.name for file in path.iterdir() if not file.name.startswith("."))
-        if len(files) == 1 and (path / files[0]).is_file():
-            return _detected(source.beside(path / files[0]))
-        raise source.error(
-            "this is not a Benson or ScHoLP folder (with hyperedges-NAME.txt or NAME-nverts.txt); "
-            f"give the path of one of its files: {', '.join(files) or 'it has none':.200}"
-        )
+    if found and (source.path.is_dir() or len(_FOLDERS[found[0]].open(source)) > 1):
+        return found[0]
+    return None
+
+
+def _file_format(source: Source) -> str:
+    path = source.path
     if ending(path) in _BINARY:
-        return source, _BINARY[ending(path)]
+        return _BINARY[ending(path)]
     if ending(path) in (".xlsx", ".xls", ".ods", ".zip", ".tar", ".tgz", ".pkl", ".pickle", ".hgx"):
         raise source.error(
             f"{ending(path)} files are not read; unpack it, or save it as CSV or HIF"
@@ -220,11 +225,11 @@ def _detected(source: Source) -> tuple[Source, str]:
     start = re.compile(rb"\s*(\{\s*[\"}]|\[\s*[\[{]|)").match(source.text)
     if (start and start[1]) or ending(path) in (".json", ".hif"):
         if start and start[1].startswith(b"["):
-            return source, "hypergraphx"
-        return source, "xgi" if _is_xgi(source) else "hif"
+            return "hypergraphx"
+        return "xgi" if _is_xgi(source) else "hif"
     named = (source.edge_column, source.node_column, source.role_column) != (None, None, None)
     tabular = named or (not edge_list.mark_of(source) and incidences.has_header(source))
-    return source, "incidences" if tabular else "edge-list"
+    return "incidences" if tabular else "edge-list"
 
 
 def _is_xgi(source: Source) -> bool:

@@ -5,140 +5,211 @@ has other values under those names, they are the attributes `attrs.weight` and `
 """
 
 import math
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
+from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Optional
 
 import numpy as np
 
 from hyperjit.core.columns import is_missing, objects
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.tables import Edges, Nodes, Table
-from hyperjit.engine.arrays import Array
-from hyperjit.engine.rows import row_of_values
+from hyperjit.engine.arrays import Array, Bools, Int32s
+from hyperjit.engine.rows import count_values, row_of_values
 from hyperjit.io import losses
-from hyperjit.io.parsing import records, spelling
-from hyperjit.io.parsing.cells import inverse
-from hyperjit.io.parsing.pairs import Ids, plain_pairs
+from hyperjit.io.parsing import cells, json_columns, records, spelling
+from hyperjit.io.parsing.json_columns import Coded
 from hyperjit.io.parsing.source import Source, write_bytes
 
 _FIELDS = {"weight": "weight", "direction": "role"}
 _JSON_TYPES = {str, int, float, bool, list, dict, type(None)}
+_COMPLEX = {"network-type": "asc"}
+"""The metadata of a simplicial complex, which HIF keeps beside its own."""
+
+
+class Section(NamedTuple):
+    """One of the file's three arrays, by column."""
+
+    ids: dict[str, Coded]
+    attrs: dict[str, Array]
 
 
 def read(source: Source) -> Hypergraph:
-    from hyperjit.io.parsing.schemas import Hif
+    from hyperjit.io.parsing.schemas import Hif, HifEdge, HifIncidence, HifNode
 
     file = records.decode(source, Hif, "HIF")
-    edges, nodes, attrs = _incidences(source, file.incidences)
-    node_ids, node_rows, members = records.declared_nodes(
-        [r.node for r in file.nodes], nodes.values
-    )
-    edge_ids, codes = records.first_seen("edge", [r.edge for r in file.edges] + edges.values)
-    edge_rows, edge_of = codes[: len(file.edges)], codes[len(file.edges) :][edges.codes]
+    metadata = file.metadata | (_COMPLEX if file.network_type == "asc" else {})
+    nodes = _section(source, "nodes", file.nodes, HifNode)
+    edges = _section(source, "edges", file.edges, HifEdge)
+    incidences = _section(source, "incidences", file.incidences, HifIncidence)
+    del file
+    source.forget_text()
+    declared, used = nodes.ids["node"].column(), incidences.ids["node"]
+    node_ids, node_rows, members = records.declared_nodes(declared, used.values)
+    members = members[used.codes]
+    declared, used = edges.ids["edge"].column(), incidences.ids["edge"]
+    edge_ids, codes = records.first_seen("edge", declared, used.values)
+    edge_rows, edge_of = codes[: len(declared)], codes[len(declared) :][used.codes]
     # XGI declares edges in no particular order, so the incidences decide if the two disagree.
     if (edge_of[1:] < edge_of[:-1]).any():
         order = records.order_of_appearance(edge_of, len(edge_ids))
-        ranks = inverse(order)
+        ranks = cells.inverse(order)
         edge_ids, edge_rows, edge_of = edge_ids[order], ranks[edge_rows], ranks[edge_of]
-    return records.from_incidences(
+    H = records.from_incidences(
         edge_of,
-        members[nodes.codes],
-        Nodes(len(node_ids), node_ids, _attrs(file.nodes, node_rows, len(node_ids))),
-        records.edge_table(len(edge_ids), edge_ids, _attrs(file.edges, edge_rows, len(edge_ids))),
-        attrs,
+        members,
+        Nodes(len(node_ids), node_ids, _placed(nodes.attrs, node_rows, len(node_ids))),
+        records.edge_table(len(edge_ids), edge_ids, _placed(edges.attrs, edge_rows, len(edge_ids))),
+        incidences.attrs,
     )
+    return H.with_attrs(metadata=metadata)
 
 
 def write(H: Hypergraph, path: Path) -> None:
-    from hyperjit.io.parsing.schemas import HifEdge, HifIncidence, HifNode
-
     lost: list[str] = []
     node_ids, edge_ids = _json_ids(H.node_table, lost), _json_ids(H.edge_table, lost)
-    nodes = _structs(HifNode, [node_ids], H.node_table, lost)
-    edges = _structs(HifEdge, [edge_ids], H.edge_table, lost)
-    pairs = [edge_ids[row_of_values(H.indptr)], node_ids[H.indices]]
-    incidences = _structs(HifIncidence, pairs, H.incidence_table, lost)
+    pairs = {"edge": (edge_ids, row_of_values(H.indptr)), "node": (node_ids, H.indices)}
+    sections = [
+        (table, ids, {str(name): _json_column(table, name, lost) for name in table.attrs})
+        for table, ids in (
+            (H.node_table, {"node": (node_ids, np.arange(H.num_nodes))}),
+            (H.edge_table, {"edge": (edge_ids, np.arange(H.num_edges))}),
+            (H.incidence_table, pairs),
+        )
+    ]
+    head = _head(H, lost)
     losses.warn_of("HIF", lost, losses.repeated_members(H, roles=True))
 
-    def pieces() -> Iterator[bytes]:
-        kind = "directed" if records.is_directed(H) else "undirected"
-        yield f'{{"network-type":"{kind}"'.encode()
-        for name, structs in (("nodes", nodes), ("edges", edges), ("incidences", incidences)):
-            yield f',\n"{name}":['.encode()
-            yield from _encoded(structs)
+    def pieces() -> Iterator[Any]:
+        yield head.removesuffix(b"}")
+        for table, ids, attrs in sections:
+            yield f',\n"{table.noun}s":['.encode()
+            for start in range(0, table.count, spelling.CHUNK):
+                chunk = slice(start, start + spelling.CHUNK)
+                lines = _lines(
+                    {key: tokens.take(rows[chunk]) for key, (tokens, rows) in ids.items()},
+                    {name: column[chunk] for name, column in attrs.items()},
+                )
+                yield lines[: len(lines) - 2] if chunk.stop >= table.count else lines
             yield b"]"
         yield b"}\n"
 
     write_bytes(path, pieces())
 
 
-def _incidences(source: Source, array: Any) -> tuple[Ids, Ids, dict[str, Array]]:
+def _section(source: Source, name: str, array: Any, schema: Any) -> Section:
     import msgspec
 
-    from hyperjit.io.parsing.schemas import HifIncidence
-
+    columns = None
+    with suppress(msgspec.DecodeError):  # raised again below, with the record
+        columns = _scanned(array, schema)
     try:
-        if pairs := plain_pairs(array):
-            return *pairs, {}
-        structs = msgspec.json.decode(array, type=list[HifIncidence])
+        columns = _decoded(array, schema) if columns is None else columns
     except msgspec.DecodeError as error:
         problem, _, record = str(error).partition(" - at `$")
         raise source.error(
-            f"this is not valid HIF: {problem} - at `$.incidences{record or '`'}"
+            f"this is not valid HIF: {problem} - at `$.{name}{record or '`'}"
         ) from None
-    rows = np.arange(len(structs), dtype=np.int32)
-    edges, nodes = (Ids([*map(attrgetter(key), structs)], rows) for key in ("edge", "node"))
-    return edges, nodes, _attrs(structs, None, len(structs))
-
-
-def _attrs(structs: list[Any], rows: Any, count: int) -> dict[str, Array]:
-    """The columns of records that describe `rows`, or each row in turn."""
-    from msgspec import UNSET
-
-    def gather(dicts: list[Any]) -> dict[str, Array]:
-        return records.columns(dicts) if rows is None else records.columns_at(dicts, rows, count)
-
-    def field(name: str) -> list[Any]:
-        values = [*map(attrgetter(name), structs)] if structs and hasattr(structs[0], name) else []
-        return values if values.count(UNSET) < len(values) else []
-
-    attrs = gather([{} if found is UNSET else found for found in field("attrs")])
-    for key, name in _FIELDS.items():
-        if not (values := field(key)):
+    attrs = {key[1]: columns[key].column() for key in columns if len(key) == 2}
+    for field, attribute in _FIELDS.items():
+        if (field,) not in columns:
             continue
-        if rows is None:
-            outer = records.column([None if value is UNSET else value for value in values])
-        else:
-            outer = gather([{} if value is UNSET else {name: value} for value in values])[name]
-        if (inner := attrs.get(name)) is not None:
+        outer = columns[field,].column()
+        if (inner := attrs.get(attribute)) is not None:
             both = ~is_missing(outer) & ~is_missing(inner) if inner.ndim == 1 else None
             if both is None or outer[both].tolist() != inner[both].tolist():
-                attrs[f"attrs.{name}"] = inner
-            else:
-                outer = records.column(np.where(is_missing(outer), inner, outer).tolist())
-        attrs[name] = outer
-    return attrs
+                attrs[f"attrs.{attribute}"] = inner
+            elif (gaps := is_missing(outer)).any():
+                outer = records.column(np.where(gaps, inner, outer).tolist())
+        attrs[attribute] = outer
+    nothing = Coded(np.empty(0, np.int64), slice(None))
+    return Section({key: columns.get((key,), nothing) for key in ("edge", "node")}, attrs)
 
 
-def _json_ids(table: Table, lost: list[str]) -> Array:
+def _scanned(array: Any, schema: Any) -> dict[tuple[str, ...], Coded] | None:
+    """The fast way, which gives None for records that are wrong or have very many names."""
+    from msgspec.structs import fields
+
+    kinds: dict[Any, Any] = {
+        (field.name,): field.type if field.required else Optional[field.type]  # noqa: UP045
+        for field in fields(schema)
+        if field.name != "attrs"
+    }
+    required = {(field.name,) for field in fields(schema) if field.required}
+    if not (parts := json_columns.split(array)):
+        return None
+    if not required <= {key for key in parts if len(key) == 1} <= set(kinds):
+        return None
+    return {key: json_columns.decoded(parts.pop(key), kinds.get(key, Any)) for key in list(parts)}
+
+
+def _decoded(array: Any, schema: Any) -> dict[tuple[str, ...], Coded]:
+    import msgspec
+
+    structs = msgspec.json.decode(array, type=list[schema])
+    columns: dict[tuple[str, ...], Array] = {}
+    for field in schema.__struct_fields__:
+        values = [
+            value if value is not msgspec.UNSET else None
+            for value in map(attrgetter(field), structs)
+        ]
+        if field == "attrs":
+            attrs = records.columns([value or {} for value in values])
+            columns |= {("attrs", name): attrs[name] for name in attrs}
+        elif values.count(None) < len(values):
+            columns[field,] = records.column(values)
+    return {key: Coded(column, slice(None)) for key, column in columns.items()}
+
+
+def _placed(attrs: dict[str, Array], rows: Int32s, count: int) -> dict[str, Array]:
+    """Columns of records that describe these rows. Later records add to earlier ones."""
+    if attrs and len(rows) == count and count_values(rows, count).all():
+        return {name: column[cells.inverse(rows)] for name, column in attrs.items()}
+    placed = {}
+    for name, column in attrs.items():
+        column = objects(column.tolist()) if column.ndim > 1 else column
+        stated, last = np.flatnonzero(~is_missing(column)), np.full(count, -1)
+        np.maximum.at(last, rows[stated], stated)
+        placed[name] = cells.with_gaps(records.narrowed(column[last[last >= 0]]), last >= 0)
+    return placed
+
+
+def _head(H: Hypergraph, lost: list[str]) -> bytes:
+    """A JSON object of the network's type and its metadata."""
+    import msgspec
+
+    metadata = dict(H.metadata)
+    kind = "directed" if records.is_directed(H) else "undirected"
+    if kind == "undirected" and str(metadata.get("network-type")) == "asc":
+        kind = metadata.pop("network-type")
+    head = {"network-type": kind} | ({"metadata": metadata} if metadata else {})
+    text = json_columns.encoder().encode(head)
+    if repr(msgspec.json.decode(text)) != repr(head):
+        lost.append("the exact values or types of the metadata")
+    return text
+
+
+def _json_ids(table: Table, lost: list[str]) -> Any:
     ids = table.ids
-    if ids.dtype.kind in "iu" or set(map(type, values := records.python_values(ids))) <= {int, str}:
-        return ids
-    values = [value if type(value) in (int, str) else str(value) for value in values]
-    spelling.refuse_merged_ids(table, ids, records.first_seen(table.noun, values)[1])
-    lost.append(f"the types of the {table.noun} ids that are not integers, which become text")
-    return objects(values)
+    if ids.dtype.kind not in "iu" and set(map(type, values := records.python_values(ids))) - {
+        int,
+        str,
+    }:
+        spelled = objects([value if type(value) in (int, str) else str(value) for value in values])
+        spelling.refuse_merged_ids(table, ids, records.first_seen(table.noun, spelled)[1])
+        lost.append(f"the types of the {table.noun} ids that are not integers, which become text")
+        ids = spelled
+    return json_columns.encoded(ids)
 
 
 def _json_column(table: Table, name: str, lost: list[str]) -> Array:
     column = table.attrs[name]
     kind = column.dtype.kind
     if kind == "O":
-        if column.ndim == 1:  # NaN is written as null, and None is left out
-            column = np.where(is_missing(column) & [v is not None for v in column], np.nan, column)
+        if column.ndim == 1 and not set(map(type, column)) <= _JSON_TYPES:
+            column = np.where(is_missing(column), np.array(None), column)
         exact = set(map(type, column.flat)) <= _JSON_TYPES
     else:
         exact = kind in "biu" or (kind == "f" and not np.isinf(column).any())
@@ -147,43 +218,31 @@ def _json_column(table: Table, name: str, lost: list[str]) -> Array:
     return spelling.iso_dates(column) if kind == "M" else column
 
 
-def _structs(kind: Any, ids: list[Array], table: Table, lost: list[str]) -> Iterable[Any]:
-    from msgspec import UNSET
+def _lines(fields: dict[str, Any], attrs: dict[str, Array]) -> Any:
+    """A buffer of records, each with a comma and a line end. `fields` has their ids in JSON."""
+    import pyarrow.compute as pc
 
-    keys = [column.tolist() for column in ids]
-    if not table.attrs:
-        return map(kind, *keys)
-    attrs = {str(name): _json_column(table, name, lost) for name in table.attrs}
-
-    def struct(record: dict[str, Any], *key: Any) -> Any:
-        fields = {}
-        weight: Any = record.get("weight")
-        if type(weight) is int or (type(weight) is float and math.isfinite(weight)):
-            fields["weight"] = weight  # it stays in `attrs` too, where XGI looks
-        if (
-            len(key) == 2
-            and isinstance(role := record.get("role"), str)
-            and role in records.DIRECTIONS
-        ):
-            fields["direction"] = record.pop("role")
-        for field, name in _FIELDS.items():
-            if field in fields and f"attrs.{name}" in attrs:
-                record.pop(name, None)
-                if f"attrs.{name}" in record:
-                    record[name] = record.pop(f"attrs.{name}")
-        return kind(*key, attrs=record or UNSET, **fields)
-
-    return map(struct, records.records(table, attrs), *keys)
+    inside = {name: json_columns.encoded(column) for name, column in attrs.items()}
+    for field, name in _FIELDS.items():
+        if name not in attrs or (field == "direction" and not {"edge", "node"} <= set(fields)):
+            continue
+        fits = _fits(field, attrs[name])
+        fields[field] = pc.if_else(fits, inside[name], None)
+        if f"attrs.{name}" in inside and fits.sum() == len(fits) - inside[name].null_count:
+            inside[name] = inside.pop(f"attrs.{name}")
+        elif field == "direction":  # a weight stays in `attrs` too, where XGI looks
+            inside[name] = pc.if_else(fits, None, inside[name])
+    if inside:
+        fields["attrs"] = json_columns.objects_of(inside)
+    return spelling.lines([json_columns.objects_of(fields), ""])
 
 
-def _encoded(structs: Iterable[Any]) -> Iterator[bytes]:
-    """The items of a JSON array, one on each line. NaN becomes null."""
-    import msgspec
-
-    encoder = msgspec.json.Encoder(
-        enc_hook=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
-    )
-    structs, before = iter(structs), b"\n"
-    while chunk := list(islice(structs, spelling.CHUNK)):
-        yield before + encoder.encode_lines(chunk)[:-1].replace(b"\n", b",\n")
-        before = b",\n"
+def _fits(field: str, column: Array) -> Bools:
+    """Mark the values that the schema allows as a weight, or as a direction."""
+    if column.ndim > 1 or column.dtype.kind not in ("iufO" if field == "weight" else "O"):
+        return np.zeros(len(column), np.bool_)
+    if column.dtype.kind != "O":
+        return np.isfinite(column)
+    if field == "weight":
+        return np.array([type(v) is int or (type(v) is float and math.isfinite(v)) for v in column])
+    return np.array([type(value) is str and value in records.DIRECTIONS for value in column])

@@ -1,8 +1,12 @@
 """The JSON of hypergraphx: an array of a header, nodes and edges."""
 
+from typing import Any
+
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.io.parsing import records
 from hyperjit.io.parsing.source import Source
+
+RESERVED = ("type", "weighted")
 
 
 def read(source: Source) -> Hypergraph:
@@ -10,10 +14,10 @@ def read(source: Source) -> Hypergraph:
 
     file = records.decode(source, list[HypergraphxRecord], "hypergraphx JSON")
     source.forget_text()
-    kinds = [record.hypergraph_type for record in file if record.hypergraph_type]
-    if not kinds:
+    header = next((record for record in file if record.hypergraph_type), None)
+    if header is None:
         raise source.error("this is not valid hypergraphx JSON: no record has a hypergraph_type")
-    directed = kinds[0] == "DirectedHypergraph"
+    directed = header.hypergraph_type == "DirectedHypergraph"
     nodes, edges, attrs = {}, [], []
     for index, record in enumerate(file):
         members = record.interaction
@@ -36,6 +40,12 @@ def read(source: Source) -> Hypergraph:
             )
         elif record.type is not None or record.idx is not None or members is not None:
             raise source.error(
-                f"the record at `$[{index}]` is not a node or an edge of a {kinds[0]}"
+                f"the record at `$[{index}]` is not a node or an edge of a {header.hypergraph_type}"
             )
-    return records.from_edges(nodes, edges, None, attrs, directed=directed)
+    H = records.from_edges(nodes, edges, None, attrs, directed=directed)
+    return H.with_attrs(metadata=own_metadata(header.hypergraph_metadata or {}))
+
+
+def own_metadata(metadata: dict[str, Any]) -> dict[str, Any]:
+    """The metadata, less what hypergraphx adds about its own class."""
+    return {name: value for name, value in metadata.items() if name not in RESERVED}

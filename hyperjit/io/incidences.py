@@ -26,7 +26,6 @@ from hyperjit.io.parsing.sheet import (
     Sheet,
     first_values,
     name_pattern,
-    narrowed,
     parquet_sheet,
     per_owner,
     usual_name,
@@ -82,8 +81,8 @@ def from_sheet(sheet: Sheet, options: Source) -> Hypergraph:
     node = sheet.find("node_column", options.node_column, "1" if unnamed else _NODE)
     if edge is None or node is None or edge == node:
         raise InputError(
-            f"{sheet.origin}: name edge_column and node_column among {sheet.listing()}, "
-            "or pass header=False if the first row of a text file is data"
+            f"{sheet.origin}: choose among {sheet.listing()} with "
+            'edge_column="NAME" node_column="NAME", or pass header=False if the first row is data'
         )
     time = sheet.find("time_column", options.time_column, _TIME)
     role = sheet.find("role_column", options.role_column, _ROLE)
@@ -113,7 +112,9 @@ def from_sheet(sheet: Sheet, options: Source) -> Hypergraph:
         elif not dot or noun not in attrs:
             noun, attribute = _owner(values, owners), name
         if noun == "incidence":
-            attrs[noun][attribute] = narrowed(values if complete is None else values[complete])
+            attrs[noun][attribute] = records.narrowed(
+                values if complete is None else values[complete]
+            )
             continue
         attrs[noun][attribute] = per_owner(sheet, name, values, noun, *owners[noun])
     if complete is not None:
@@ -159,7 +160,9 @@ def write(H: Hypergraph, path: Path) -> None:
         pa.concat_arrays([spelling.quoted(_cells(column, lost), r",;|\t"), pa.array([""])])
         for column in columns.values()
     ]
-    losses.warn_of("a table of text", lost, losses.repeated_members(H, roles=True))
+    losses.warn_of(
+        "a table of text", lost, losses.metadata(H), losses.repeated_members(H, roles=True)
+    )
     names = spelling.quoted(spelling.spell(objects(list(columns))), r",;|\t")
 
     def body() -> Iterator[Any]:
@@ -199,7 +202,7 @@ def arrow_table(H: Hypergraph, target: str) -> Any:
                 )
             lost.append(f"the types of the column {name!r}, which becomes text")
         arrays[name] = array.take(pa.array(rows, mask=rows < 0))
-    losses.warn_of(target, lost, losses.repeated_members(H, roles=True))
+    losses.warn_of(target, lost, losses.metadata(H), losses.repeated_members(H, roles=True))
     return pa.table(arrays)
 
 

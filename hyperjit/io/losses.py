@@ -24,6 +24,11 @@ def attributes(table: Table, *, kept: Collection[str] = ()) -> list[str]:
     )
 
 
+def metadata(H: Hypergraph, *, kept: Collection[str] = ()) -> list[str]:
+    names = [repr(name) for name in H.metadata if name not in kept]
+    return [f"the metadata {', '.join(names):.200}"] if names else []
+
+
 def exact_values(table: Table, name: str) -> str:
     return f"the exact values or types of the {table.noun} attribute {name!r}"
 

@@ -81,7 +81,7 @@ def _sheet(H: Hypergraph, nodes: Any, id_column: str | int | None, encoding: str
         if records and all(len(record.cells) == 1 for record in records):
             headed = usual_name(records[0].cells, f"{pattern}\nlabels?|class") is not None
             source = replace(source, header=headed)
-        return text_sheet(source, is_header)
+        return text_sheet(source, is_header, takes_options=False)
     if isinstance(nodes, Mapping):
         nodes = dict(nodes)
     elif hasattr(nodes, "iloc"):
@@ -134,7 +134,7 @@ def _refuse_strangers(H: Hypergraph, ids: Array, codes: Int32s, origin: str) -> 
         theirs = f"has ids like {ids.item(codes[0])!r}" if len(ids) else "is empty"
         raise InputError(
             f"no node is in {origin}: it {theirs}, and the edges have ids like "
-            f"{H.node_ids.item(0)!r}; correct the ids, or name another id_column"
+            f'{H.node_ids.item(0)!r}; correct the ids, or pass id_column="NAME"'
         )
 
 
@@ -164,4 +164,5 @@ def _joined(H: Hypergraph, ids: Array, attrs: dict[str, Array]) -> Hypergraph:
         nodes = Nodes(len(everyone), everyone, kept)
     added = {name: nodes.join(name, ids, attrs[name]) for name in attrs}
     nodes = Nodes(nodes.count, nodes.ids, {**nodes.attrs, **added})
-    return assemble(Rows(H.indptr, members), nodes, H.edge_table, H.incidence_table)
+    joined = assemble(Rows(H.indptr, members), nodes, H.edge_table, H.incidence_table)
+    return joined.with_attrs(metadata=H.metadata)

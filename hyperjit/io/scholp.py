@@ -78,6 +78,7 @@ def write(H: Hypergraph, path: Path, compression: str) -> None:
         losses.attributes(H.node_table, kept=["name"]),
         losses.attributes(H.edge_table, kept=["time", "name"]),
         losses.attributes(H.incidence_table),
+        losses.metadata(H),
     )
     LAYOUT.write(path, compression, parts)
 

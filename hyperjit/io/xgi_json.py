@@ -14,4 +14,5 @@ def read(source: Source) -> Hypergraph:
     if file.node_data and any(type(edge[0]) is int for edge in edges if edge):
         edges = [list(map(str, edge)) for edge in edges]  # to match JSON's keys, which are text
     attrs = [file.edge_data.get(edge, {}) for edge in file.edge_dict]
-    return records.from_edges(file.node_data, edges, list(file.edge_dict), attrs)
+    H = records.from_edges(file.node_data, edges, list(file.edge_dict), attrs)
+    return H.with_attrs(metadata=file.hypergraph_data)

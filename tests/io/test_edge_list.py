@@ -79,6 +79,8 @@ def test_a_delimiter_far_down_the_file_is_found(read):
         ("My 2 groups\n1 2 3\n2 4\n5\n", "line 1: .* skip_rows=1", {"skip_rows": 1}, EDGES),
         ("My groups\na,b,c\nb,d\n", "skip_rows=1", {"header": True}, [[*"abc"], [*"bd"]]),
         ("My groups\nA B,c\nc,D E\n", "line 1", {"skip_rows": 1}, [["A B", "c"], ["c", "D E"]]),
+        ("Groups\na,b\nb,c,d\n", "line 1: 'Groups'", {"skip_rows": 1}, [[*"ab"], [*"bcd"]]),
+        ("1,1\n1,2\n2,2\n2,3\n", "has 2 fields", {"format": "incidences"}, [[1, 2], [2, 3]]),
         ("#N/A,2\n", "spreadsheet's error", {"comments": False}, [["#N/A", "2"]]),
         ("1,2,3\n4\nend\n", "line 3: 'end'", {"skip_rows": 0}, [[*"123"], ["4"], ["end"]]),
         ("1,2,3,0.5\n2,4,1.5\n5,2.5\n", "last field", {"time_column": "last"}, EDGES),
@@ -95,6 +97,62 @@ def test_a_doubt_is_an_error_that_an_option_settles(read, text, message, options
     with pytest.raises(hj.InputError, match=f"data.csv.*{message}"):
         read(text)
     assert read(text, **options).to_lists() == edges
+
+
+@pytest.mark.parametrize("delimiter", [",", ", ", " ", "\t"])
+@pytest.mark.parametrize(
+    "edges",
+    [
+        "12",
+        "12 23",
+        "12 23 13",
+        "12 13 23",
+        "12 21 13 31",
+        "ab ac bc bd cd",
+        "1",
+        "a bc",
+        "123 234",
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_tiny_files_and_graphs_just_open(read, edges, delimiter):
+    H = read("".join(delimiter.join(edge) + "\n" for edge in edges.split()))
+    assert ["".join(map(str, edge)) for edge in H.to_lists()] == edges.split()
+
+
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.filterwarnings("error")
+def test_graphs_open_and_tables_of_numbers_never_pass_for_them(read, seed):
+    def text(pairs):
+        return "".join(f"{a} {b}\n" for a, b in pairs)
+
+    rng = np.random.default_rng(seed)
+    drawn = np.array([rng.choice(200, 2, replace=False) for _ in range(900)])
+    ordered = np.unique(np.sort(drawn), axis=0)
+    for pairs in (drawn, ordered, np.unique([*ordered, *ordered[:, ::-1]], axis=0)):
+        assert read(text(pairs)).to_lists() == pairs.tolist()
+    assert read("# FromNodeId\tToNodeId\n1\t2\n1\t3\n").num_edges == 2
+    assert read("1 2\n1 3\n", "star.edges").num_edges == 2
+    for num_nodes in (30, 100, 1000):
+        table = np.array([(e, v) for e in range(100) for v in rng.choice(num_nodes, 3, False)])
+        for pairs in (table, table[:, ::-1], table + np.array([0, 5000])):
+            with pytest.raises(hj.InputError, match="could be an edge list or a table"):
+                read(text(pairs))
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "options"),
+    [
+        ("1,2\n1,3\n1,4\n2,3\n2,4\n3,4\n", "every line has 2", {"format": "edge-list"}),
+        ("Survey\nann,bo\nbo,cy,di\n", "'Survey' occurs nowhere else", {"skip_rows": 0}),
+        ("My survey\n" + "a b\nb c d\n" * 10, "'My' occurs nowhere else", {"skip_rows": 0}),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_a_slight_doubt_is_a_warning_that_an_option_settles(read, text, message, options):
+    with pytest.warns(hj.HyperjitWarning, match=f"line 1 was read as an edge, but {message}"):
+        H = read(text)
+    assert H.to_lists() == read(text, **options).to_lists()
 
 
 @pytest.mark.parametrize(
@@ -147,11 +205,11 @@ def test_reactions_have_roles(read):
         ("1,2,3\n1,x\n", {"time_column": "last"}, "line 2: the time 'x'"),
         ("1,2", {"time_column": "when"}, 'must be "first" or "last"'),
         ("1,2", {"format": "csv"}, "format must be one of"),
-        ("1,2", {"format": "reactions", "header": True}, "header does not apply"),
+        ("1,2", {"format": "reactions", "header": True}, "header= does not apply"),
         ("1,2", {"delimiter": "ab"}, "delimiter must be one mark"),
         ("1,2", {"skip_rows": -1}, "skip_rows must be a whole number"),
         ("1,2", {"encoding": "klingon"}, "no text encoding"),
-        ("1,2", {"id_column": "id"}, "nodes is not given"),
+        ("1,2", {"id_column": "id"}, "nodes= is not given"),
         ("1,2", {"time_column": "last", "date_format": "%Q"}, "date_format='%Q'"),
         (gzip.compress(b"1,2\n" * 99)[:-9], {"name": "cut.txt.gz"}, "cut.txt.gz: cannot be read"),
         (b"PK", {"name": "book.xlsx"}, "save it as CSV"),

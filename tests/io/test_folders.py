@@ -69,6 +69,14 @@ def test_files_that_disagree_are_named(folder, files, name, text, message):
         hj.read(folder(files | {name: text}))
 
 
+def test_a_loose_folder_opens_by_the_names_of_its_files(folder):
+    path = folder({"README.md": "", "groups.txt": "1,2\n2,3,4\n", "nodes.csv": "id,x\n1,a\n"})
+    assert hj.read(path).node_attrs["x"].tolist() == ["a", None, None, None]
+    with pytest.raises(hj.InputError, match=r'more\.txt, nodes\.csv \(and nodes=".*nodes\.csv"'):
+        hj.read(folder({"more.txt": ""}))
+    assert hj.read(folder({"my_hypergraph.txt": "1,7\n"})).to_lists() == [[1, 7]]
+
+
 def test_a_folder_must_hold_one_data_set(folder):
     with pytest.raises(hj.InputError, match=r"one of its files: a\.csv, b\.csv"):
         hj.read(folder({"a.csv": "", "b.csv": ""}))

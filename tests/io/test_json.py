@@ -1,12 +1,14 @@
 import json
 
+import msgspec
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import hyperjit as hj
-from hyperjit.io.parsing.pairs import plain_pairs
+from hyperjit.io import hif as reader
+from hyperjit.io.parsing import json_columns, schemas
 from tests.io.examples import contents, hypergraphs
 from tests.support import data_path
 
@@ -129,29 +131,65 @@ def test_bad_json_is_named(read, text, message):
         read(text, "a.json")
 
 
-ID_TOKENS = st.integers(-(2**64), 2**64) | st.integers(0, 3) | st.text('a1"\\é}{, ', max_size=3)
-ANY_TOKENS = ID_TOKENS | st.sampled_from([1.5, 1e22, None, True, [], {"node": 1}])
-PAIRS = st.permutations(["edge", "node"]).flatmap(
-    lambda keys: st.tuples(ID_TOKENS, ID_TOKENS).map(lambda ids: dict(zip(keys, ids, strict=True)))
+def test_metadata_is_read_from_each_kind_of_json(read):
+    about = {"name": "é", "made": {"by": ["a", 1]}}
+    header = {"hypergraph_type": "Hypergraph", "hypergraph_metadata": about | {"weighted": True}}
+    for file in (
+        {"incidences": [{"edge": 1, "node": 1}], "metadata": about},
+        {"edge-dict": {"e": ["1"]}, "hypergraph-data": about},
+        [header, {"type": "edge", "interaction": [1]}],
+    ):
+        assert read(json.dumps(file), "a.json", nodes="id,x\n1,a\n2,b\n").metadata == about
+
+
+def test_a_complex_stays_one(read, tmp_path):
+    file = {"network-type": "asc", "metadata": {"a": 1}, "nodes": [], "edges": [], "incidences": []}
+    hj.write(read(json.dumps(file), "a.json"), tmp_path / "b.json")
+    assert json.loads((tmp_path / "b.json").read_text()) == file
+
+
+def test_records_with_very_many_names(read):
+    rows = [{"edge": 0, "node": n, "attrs": {f"a{n}": n}} for n in range(json_columns.MAX_KEYS)]
+    H = read(hif(incidences=rows), "a.json")
+    assert contents(H)[1] == [(0, {row["node"]: row["attrs"] for row in rows}, {})]
+
+
+TEXTS = st.text('a1"\\é}{[], :', max_size=3)
+IDS = st.integers(-(2**64), 2**64) | st.integers(0, 3) | TEXTS
+WEIGHTS = st.integers(0, 3) | st.floats(allow_nan=False, allow_infinity=False) | st.just(0.5)
+NAMES = st.sampled_from(["edge", "node", "attrs", "weight", "direction", "é", '"', ""])
+VALUES = st.recursive(
+    IDS | WEIGHTS | st.none() | st.booleans(),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(NAMES, inner, max_size=2),
+    max_leaves=3,
 )
-OTHERS = st.dictionaries(st.sampled_from(["edge", "node", "edges", "n"]), ANY_TOKENS) | ANY_TOKENS
+OPTIONAL = {
+    "weight": WEIGHTS,
+    "direction": st.sampled_from(["head", "tail"]),
+    "attrs": st.dictionaries(NAMES, VALUES, max_size=3),
+}
+RECORDS = st.fixed_dictionaries({"edge": IDS, "node": IDS}, optional=OPTIONAL).flatmap(
+    lambda record: st.permutations(list(record.items())).map(dict)
+)
+DAMAGED = st.builds(lambda record, name, value: record | {name: value}, RECORDS, NAMES, VALUES)
 
 
-@settings(max_examples=settings().max_examples * 8)
+@settings(max_examples=settings().max_examples * 6)
 @given(
-    st.lists(PAIRS, max_size=5) | st.lists(PAIRS | OTHERS, max_size=3) | ANY_TOKENS,
+    st.lists(RECORDS, max_size=5) | st.lists(RECORDS | DAMAGED | VALUES, max_size=3) | VALUES,
     st.sampled_from([{}, {"indent": "\t"}, {"separators": ",:"}, {"separators": (" , ", " : ")}]),
     st.booleans(),
 )
-def test_the_short_cut_matches_json(rows, spacing, escaped):
-    found = plain_pairs(json.dumps(rows, ensure_ascii=escaped, **spacing).encode())
-    if isinstance(rows, list) and all(
-        isinstance(row, dict)
-        and set(row) == {"edge", "node"}
-        and {type(value) for value in row.values()} <= {int, str}
-        for row in rows
-    ):
-        for key, (values, codes) in zip(("edge", "node"), found, strict=True):
-            assert [values[code] for code in codes] == [row[key] for row in rows]
-    else:
-        assert found is None
+def test_the_scan_matches_msgspec(rows, spacing, escaped):
+    text = json.dumps(rows, ensure_ascii=escaped, **spacing).encode()
+
+    def columns(way):
+        try:
+            found = way(text, schemas.HifIncidence) or {}
+        except msgspec.ValidationError:
+            return {}
+        return {key: repr(coded.column().tolist()) for key, coded in found.items()}
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(json_columns, "BLOCK", 2)
+        assert columns(reader._scanned) == columns(reader._decoded)

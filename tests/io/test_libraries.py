@@ -42,6 +42,24 @@ def test_a_matrix_has_nodes_as_rows(H):
     assert list(map(set, back.to_lists())) == list(map(set, H.to_lists()))
 
 
+@pytest.mark.parametrize(
+    ("library", "kept"),
+    [
+        *((library, {"name", "year"}) for library in ("xgi", "hypergraphx", "networkx")),
+        ("hypernetx", {"name"}),
+        *((library, set()) for library in ("scipy", "pandas", "polars", "arrow")),
+    ],
+)
+def test_metadata_is_kept_or_named_as_lost(library, kept):
+    if library.startswith("hyper"):
+        pytest.importorskip(library)
+    H = hj.Hypergraph([[1, 2]]).with_attrs(metadata={"name": "x", "year": [2020]})
+    with noting_losses() as lost:
+        back = getattr(hj, f"from_{library}")(getattr(hj, f"to_{library}")(H))
+    assert back.metadata == {name: H.metadata[name] for name in kept}
+    assert {name for name in H.metadata if repr(name) not in "".join(lost)} == kept
+
+
 def test_a_matrix_holds_weights():
     H = hj.from_scipy(np.array([[0, -2.5], [1, 1]]))
     assert (H.to_lists(), H.incidence_attrs["weight"].tolist()) == ([[1], [0, 1]], [1, -2.5, 1])

@@ -16,7 +16,7 @@ COUNTS = {
     "mathoverflow-answers": (73851, 73851, 5446, 5445, 1784, "label", 641),
     "congress-bills": (1718, 1718, 84799, 84799, 25, "label", 2),
     "dblp": (105256, 87616, 106802, 84603, 21, "label", 2),
-    "cora-coauthorship/hypergraph.txt": (2708, 2388, 1072, 970, 43, "label", 7),
+    "cora-coauthorship": (2708, 2388, 1072, 970, 43, "label", 7),
     "email-Enron": (148, 143, 10883, 1512, 18, "gender", 3),
     "NDC-classes": (1161, 1161, 49724, 1088, 24),
     "contact-high-school": (327, 327, 172035, 7818, 5),
@@ -24,22 +24,17 @@ COUNTS = {
     "hospital-lyon": (75, 75, 21398, 2945, 10, "type", 4),
     "email-enron-xgi": (148, 143, 10885, 1514, 37),
     "high-school-hgx": (327, 327, 7818, 7818, 5, "class", 9),
-    "cont-hospital/simplices.csv": (81, 73, 53002, 6418, 14, "group_code", 5),
-    "bills-senate/simplices.csv": (298, 295, 37453, 8983, 4, "group_code", 4),
-    "iAF1260b/iAF1260b_hypergraph.txt": (1668, 1668, 2084, 2047, 67),
-    "iJO1366/iJO1366_hypergraph.txt": (1805, 1805, 2253, 2216, 106),
-    "uspto/uspto_hypergraph.txt": (16293, 16293, 11433, 6827, 8),
+    "cont-hospital": (81, 73, 53002, 6418, 14, "group_code", 5),
+    "bills-senate": (298, 295, 37453, 8983, 4, "group_code", 4),
+    "iAF1260b": (1668, 1668, 2084, 2047, 67),
+    "iJO1366": (1805, 1805, 2253, 2216, 106),
+    "uspto": (16293, 16293, 11433, 6827, 8),
     "hif/real/email-enron.json": (148, 143, 10885, 1514, 37),
     "hif/real/diseasome.json": (516, 408, 938, 938, 4),
     "hif/real/e-coli.json": (72, 72, 141, 93, 23),
     "hif/real/lesmis.hif.json": (80, 80, 402, 191, 9),
 }
-NODE_TABLES = {
-    "cora-coauthorship/hypergraph.txt": "cora-coauthorship/labels.txt",
-    "email-Enron": "email-Enron/labels-with-gender.txt",
-    "cont-hospital/simplices.csv": "cont-hospital/labels.csv",
-    "bills-senate/simplices.csv": "bills-senate/labels.csv",
-}
+NODE_TABLES = {"email-Enron": "email-Enron/labels-with-gender.txt"}
 
 
 def edge_sets(H):
@@ -49,8 +44,7 @@ def edge_sets(H):
 @pytest.mark.parametrize("name", COUNTS)
 def test_each_set_has_its_known_counts(name):
     nodes = data_path(NODE_TABLES[name]) if name in NODE_TABLES else None
-    time_column = "last" if name.endswith("simplices.csv") else None
-    H = hj.read(data_path(name), nodes=nodes, time_column=time_column).undirected
+    H = hj.read(data_path(name), nodes=nodes).undirected
     found = H.num_nodes, np.count_nonzero(H.degrees), H.num_edges, H.simplify().num_edges
     assert (*found, H.sizes.max()) == COUNTS[name][:5]
     if classes := COUNTS[name][5:]:
@@ -84,6 +78,6 @@ def test_the_copies_of_the_high_school_agree():
 
 @pytest.mark.parametrize(("name", "overlapping"), [("uspto", 606), ("iJO1366", 0)])
 def test_reactions_agree_with_their_union(name, overlapping):
-    H = hj.read(data_path(f"{name}/{name}_hypergraph_directed.txt"), format="reactions")
+    H = hj.read(data_path(name), format="reactions")
     assert edge_sets(H) == edge_sets(data_set(f"{name}/{name}_hypergraph.txt"))
     assert (H.sizes > H.undirected.sizes).sum() == overlapping

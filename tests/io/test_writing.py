@@ -12,6 +12,7 @@ import hyperjit as hj
 from hyperjit.cli import main
 from hyperjit.core.columns import is_missing
 from hyperjit.io.atomic import atomic_path
+from hyperjit.io.formats import WRITABLE
 from tests.io.examples import contents, hypergraphs, noting_losses
 
 SMALL = hj.Hypergraph([[1, 2], [2, 3, 4]])
@@ -127,10 +128,11 @@ def test_a_loss_is_named(tmp_path, name, options, lost):
         (hj.Hypergraph([["\ud800"]]), "a.json", {}, "cannot write"),
         (SMALL.with_attrs(edge_attrs={"f": [len, len]}), "a.hj", {}, "only plain data"),
         (SMALL, "a.txt", {"format": "timed-edge-list"}, "no edge attribute 'time'"),
+        (SMALL.with_attrs(metadata={"f": len}), "a.hj", {}, "only plain data"),
         (SMALL, "a.doc", {}, "does not say what to write"),
         (SMALL, "a.hj.gz", {}, "only text formats"),
         (SMALL, "a.json", {"format": "xgi"}, "format must be one of"),
-        (SMALL, "a.csv", {"compression": "gz"}, "compression is for folders"),
+        (SMALL, "a.csv", {"compression": "gz"}, "compression= is for folders"),
         (SMALL, "a", {"format": "benson"}, "a file has that name"),
         ([[1, 2]], "a.csv", {}, "expected a Hypergraph"),
     ],
@@ -140,6 +142,21 @@ def test_a_refusal_leaves_the_old_file(save, H, name, options, message):
     with pytest.raises(hj.InputError, match=message):
         hj.write(H, path, **options)
     assert (path.read_text(), list(path.parent.iterdir())) == ("old", [path])
+
+
+@pytest.mark.parametrize("format", WRITABLE)
+def test_metadata_is_kept_or_named_as_lost(tmp_path, format):
+    H = SMALL.with_attrs(edge_attrs={"time": [1, 2]}, metadata={"name": "é", "by": [{"a": 1.5}]})
+    with noting_losses() as lost:
+        hj.write(H, tmp_path / "a", format=format)
+    kept = format in ("hj", "hif")
+    assert hj.read(tmp_path / "a", format=format).metadata == (H.metadata if kept else {})
+    assert ("the metadata 'name', 'by'" in "".join(lost)) != kept
+
+
+def test_metadata_that_json_lacks_is_named(tmp_path):
+    back, lost = again(SMALL.with_attrs(metadata={"a": (1, np.int8(2))}), tmp_path / "a.json")
+    assert (back.metadata, "types of the metadata" in lost) == ({"a": [1, 2]}, True)
 
 
 def test_replacing_keeps_links_and_permissions(save, tmp_path):
@@ -191,7 +208,11 @@ def test_convert(save, tmp_path, monkeypatch):
     for line, problem in (
         ("a.csv d.hj", "looks like a time"),
         ("b.hj b.hj", "is being read"),
-        ("b.hj d.doc", "--to"),
+        ("b.hj d.doc", "set --to to"),
+        ("b.hj d --to word", "--to must be"),
+        ("a.csv d.hj", "--read time_column=last if so, or else --format edge-list"),
+        ("n.csv d.hj --format incidences", "--read edge_column=NAME --read node_column=NAME"),
+        ("b.hj d.hj --read id_column=id", "but --nodes is not given"),
     ):
         status, message = run(line)
         assert (status > 0, message.count("\n"), problem in message) == (True, 1, True)

@@ -49,7 +49,8 @@ def to_pandas(H: Hypergraph) -> Any:
     """The incidence table, with a row too for each empty edge and each isolated node."""
     import pandas as pd
 
-    losses.warn_of("a table", losses.repeated_members(checked_hypergraph(H), roles=True))
+    checked_hypergraph(H)
+    losses.warn_of("a table", losses.metadata(H), losses.repeated_members(H, roles=True))
     columns = {}
     for name, (_, _, values, rows) in incidences.table_columns(H).items():
         values = objects(values.tolist()) if values.ndim > 1 else values

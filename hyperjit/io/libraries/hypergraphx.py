@@ -1,11 +1,13 @@
 """The plain, directed, temporal and multiplex hypergraphs of hypergraphx."""
 
+from copy import deepcopy
 from typing import Any
 
 from hyperjit.core.columns import is_missing
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph, as_sets, checked_hypergraph
 from hyperjit.io import losses
+from hyperjit.io.hypergraphx_json import RESERVED, own_metadata
 from hyperjit.io.libraries import expect, require
 from hyperjit.io.parsing import records
 
@@ -29,11 +31,10 @@ def from_hypergraphx(X: Any) -> Hypergraph:
             members = [*edge[0], *edge[1]] if directed else edges[-1]
             incidences += [described.get((edge, node), {}) for node in members]
     nodes = X.get_nodes(metadata=True)
-    return as_sets(
-        records.from_edges(
-            nodes, edges, None, attrs, directed=directed, incidence_records=incidences
-        )
+    H = records.from_edges(
+        nodes, edges, None, attrs, directed=directed, incidence_records=incidences
     )
+    return as_sets(H).with_attrs(metadata=own_metadata(X.get_hypergraph_metadata()))
 
 
 def to_hypergraphx(H: Hypergraph) -> Any:
@@ -52,6 +53,7 @@ def to_hypergraphx(H: Hypergraph) -> Any:
     elif layers is not None and set(map(type, layers)) == {str}:
         kind, key = hgx.MultiplexHypergraph, "layer"
     X = kind(weighted=True, duplicate_policy="accumulate_weight", metadata_policy="ignore")
+    X.set_hypergraph_metadata(deepcopy(dict(H.metadata)) | X.get_hypergraph_metadata())
     for node, metadata in zip(H.node_ids.tolist(), records.records(H.node_table), strict=True):
         X.add_node(node, metadata)
     weights = H.edge_attrs.get("weight")
@@ -75,5 +77,6 @@ def to_hypergraphx(H: Hypergraph) -> Any:
         losses.repeated_members(H, roles=directed),
         losses.ids(H.edge_table),
         losses.attributes(H.incidence_table, kept=["role"] * directed),
+        losses.metadata(H, kept=H.metadata.keys() - RESERVED),
     )
     return X

@@ -17,9 +17,9 @@ def from_hypernetx(X: Any) -> Hypergraph:
     nodes, edges, incidences = (view.to_dataframe for view in (X.nodes, X.edges, X.incidences))
     edge_of, members = (incidences.index.get_level_values(level).tolist() for level in (0, 1))
     node_ids, node_rows, indices = records.declared_nodes(nodes.index.tolist(), members)
-    edge_ids, codes = records.first_seen("edge", edge_of + edges.index.tolist())
+    edge_ids, codes = records.first_seen("edge", edge_of, edges.index.tolist())
     edge_attrs = records.columns_at(_properties(edges), codes[len(edge_of) :], len(edge_ids))
-    return records.from_incidences(
+    H = records.from_incidences(
         codes[: len(edge_of)],
         indices,
         Nodes(
@@ -30,6 +30,7 @@ def from_hypernetx(X: Any) -> Hypergraph:
         records.edge_table(len(edge_ids), edge_ids, edge_attrs),
         records.columns(_properties(incidences)),
     )
+    return H.with_attrs(metadata={} if X.name is None else {"name": X.name})
 
 
 def to_hypernetx(H: Hypergraph) -> Any:
@@ -39,11 +40,15 @@ def to_hypernetx(H: Hypergraph) -> Any:
     hnx = require("hypernetx")
     checked_hypergraph(H)
     losses.warn_of(
-        "HyperNetX", losses.isolated_nodes(H), losses.empty_edges(H), losses.repeated_members(H)
+        "HyperNetX",
+        losses.isolated_nodes(H),
+        losses.empty_edges(H),
+        losses.repeated_members(H),
+        losses.metadata(H, kept=["name"]),
     )
     H = keep_incidences(H, ~repeats_in_rows(H.rows, H.num_nodes))
     if not H.num_incidences:
-        return hnx.Hypergraph()
+        return hnx.Hypergraph(name=H.metadata.get("name"))
 
     def frame(table: Table, **ids: Array) -> Any:
         # HyperNetX gives some column names a meaning, and takes any name in `misc_properties`.
@@ -58,6 +63,7 @@ def to_hypernetx(H: Hypergraph) -> Any:
         node_properties=frame(H.node_table, uid=H.node_ids),
         edge_properties=frame(H.edge_table, uid=H.edge_ids),
         misc_properties_col="misc_properties",
+        name=H.metadata.get("name"),
     )
 
 

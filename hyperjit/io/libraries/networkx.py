@@ -1,8 +1,10 @@
 """Bipartite NetworkX graphs, with the nodes on side 0 and the edges on side 1, as in XGI."""
 
 from collections.abc import Hashable, Iterable
+from copy import deepcopy
 from typing import Any
 
+from hyperjit.core.columns import is_collection
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph, as_sets, checked_hypergraph
 from hyperjit.engine.rows import row_of_values
@@ -25,10 +27,13 @@ def from_networkx(G: Any, *, edges: Iterable[Hashable] | None = None) -> Hypergr
                     "set it, or list the vertices that stand for edges in edges="
                 )
         edges = [vertex for vertex, side in G.nodes(data="bipartite") if side == 1]
-    links: dict[Hashable, list[tuple[Hashable, Any]]] = {edge: [] for edge in edges}
-    for edge in links:
+    if not is_collection(edges):
+        raise InputError(f"edges must be a list of vertices, not {edges!r:.60}")
+    links: dict[Hashable, list[tuple[Hashable, Any]]] = {}
+    for edge in edges:
         if edge not in G:
             raise InputError(f"the graph has no vertex {edge!r}")
+        links[edge] = []
     for start, end, data in G.edges(data=True):
         if (start in links) == (end in links):
             raise InputError(f"the link from {start!r} to {end!r} does not join a node to an edge")
@@ -48,7 +53,7 @@ def from_networkx(G: Any, *, edges: Iterable[Hashable] | None = None) -> Hypergr
         list(map(attrs, links)),
         incidence_records=[data for members in links.values() for _, data in members],
     )
-    return as_sets(H)
+    return as_sets(H).with_attrs(metadata=G.graph)
 
 
 def to_networkx(H: Hypergraph) -> Any:
@@ -61,6 +66,7 @@ def to_networkx(H: Hypergraph) -> Any:
     if shared := set(nodes).intersection(edges):
         raise InputError(f"the node id {shared.pop()!r} is also the name of an edge's vertex")
     G = nx.DiGraph() if directed else nx.Graph()
+    G.graph.update(deepcopy(dict(H.metadata)))
     lost = losses.repeated_members(H, roles=directed)
     for side, (ids, table) in enumerate(((nodes, H.node_table), (edges, H.edge_table))):
         lost += losses.attributes(table, kept=set(table.attrs) - {"bipartite"})

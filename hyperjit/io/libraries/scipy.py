@@ -43,12 +43,14 @@ def to_scipy(H: Hypergraph, *, weights: str | None = None) -> Any:
 
     data: Any = np.ones(checked_hypergraph(H).num_incidences, np.int64)
     if weights is not None:
+        checks.choice("weights", weights, H.incidence_attrs)
         data = checks.numbers(weights, H.incidence_table.attr(weights))
     losses.warn_of(
         "a matrix",
         losses.attributes(H.node_table),
         losses.attributes(H.edge_table),
         losses.attributes(H.incidence_table, kept=[] if weights is None else [weights]),
+        losses.metadata(H),
     )
     shape = (H.num_nodes, H.num_edges)
     matrix = sparse.csc_array((data, H.indices, H.indptr), shape=shape, copy=True)

@@ -1,5 +1,6 @@
 """XGI's hypergraphs, directed hypergraphs and simplicial complexes."""
 
+from copy import deepcopy
 from typing import Any
 
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
@@ -21,7 +22,8 @@ def from_xgi(X: Any) -> Hypergraph:
     else:
         edges = [sorted(edge, key=position) for edge in X.edges.members()]
     attrs = X.edges.attrs.asdict()
-    return records.from_edges(nodes, edges, list(attrs), list(attrs.values()), directed=directed)
+    H = records.from_edges(nodes, edges, list(attrs), list(attrs.values()), directed=directed)
+    return H.with_attrs(metadata=X._net_attr)  # XGI has no public way to list them
 
 
 def to_xgi(H: Hypergraph) -> Any:
@@ -33,6 +35,8 @@ def to_xgi(H: Hypergraph) -> Any:
         losses.attributes(H.incidence_table, kept=["role"] * directed),
     )
     X = xgi.DiHypergraph() if directed else xgi.Hypergraph()
+    for name, value in H.metadata.items():
+        X[name] = deepcopy(value)
     node_ids, edge_ids = H.node_ids.tolist(), H.edge_ids.tolist()
     for node in node_ids:
         X.add_node(node)

@@ -89,7 +89,7 @@ def read_ids(parts: Parts, *, ascending: bool = True) -> tuple[Array, Int32s]:
     """
     import pyarrow.compute as pc
 
-    if _all_integers(parts):
+    if all_integers(parts):
         return _ranked(parts)
     if (gapped := _integers_with_gaps(parts)) is not None:
         return gapped
@@ -115,7 +115,7 @@ def read_values(parts: Parts, inspect: Callable[[Array, Int32s], None] | None = 
     """
     import pyarrow.compute as pc
 
-    if _all_integers(parts):
+    if all_integers(parts):
         return _joined(parts)
     texts, filled, codes = _dictionary(parts)
     values = integers(texts)
@@ -134,7 +134,7 @@ def read_values(parts: Parts, inspect: Callable[[Array, Int32s], None] | None = 
 
 def read_times(parts: Parts, date_format: str | None, place: Place) -> Array:
     """Numbers, exactly, or dates as `datetime64` in UTC."""
-    if _all_integers(parts) and date_format is None:
+    if all_integers(parts) and date_format is None:
         return _joined(parts)
     texts, codes = distinct([as_strings(part) for part in parts])
     filled = ~matches(texts, _NO_TIME)
@@ -153,7 +153,7 @@ def read_times(parts: Parts, date_format: str | None, place: Place) -> Array:
         if date_format is None:
             problem = (
                 "cannot be read; times must be all numbers (such as 1500 or 2.5) or all ISO 8601 "
-                'dates, or else pass a date_format such as "%d/%m/%Y %H:%M"'
+                'dates, or else pass a pattern such as date_format="%d/%m/%Y %H:%M"'
             )
         raise InputError(f"{place(row)}: the time {texts[bad.argmax()].as_py()!r:.60} {problem}")
     return with_gaps(times, filled)[codes]
@@ -193,7 +193,7 @@ def _spread(values: Array, filled: Bools, blank: Any) -> Array:
     return spread
 
 
-def _all_integers(parts: Parts) -> bool:
+def all_integers(parts: Parts) -> bool:
     return all(isinstance(part, np.ndarray) for part in parts)
 
 

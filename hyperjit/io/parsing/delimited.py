@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from hyperjit.core.errors import InputError
-from hyperjit.io.parsing import cells
+from hyperjit.io.parsing import cells, doubts
 from hyperjit.io.parsing.sheet import UNNAMED, Sheet, distinct_names
 from hyperjit.io.parsing.source import Source
 
@@ -44,11 +44,14 @@ def sample(source: Source) -> tuple[str, list[Record]]:
     return best, found[best]
 
 
-def text_sheet(source: Source, is_header: Callable[[list[str]], bool | None]) -> Sheet:
+def text_sheet(
+    source: Source, is_header: Callable[[list[str]], bool | None], *, takes_options: bool = True
+) -> Sheet:
     """Read delimited text, less any title above the table and any empty rows.
 
     `is_header` says whether a record is surely the header, surely data, or (None) neither. Without
-    a header, the columns are named "0", "1" and so on.
+    a header, the columns are named "0", "1" and so on. `takes_options` is False for a node
+    table, which the options of `hj.read` do not reach.
     """
     delimiter, records = sample(source)
     if not records:
@@ -60,6 +63,15 @@ def text_sheet(source: Source, is_header: Callable[[list[str]], bool | None]) ->
     names = first.cells if headed else list(map(str, range(width)))
     if headed and len(names) == width - 1 and all(len(r.cells) == width for r in records[1:]):
         names = ["", *names]
+    below = [record for record in records if record.line > skip]
+    if headed and source.skip_rows is None and doubts.has_units_row([row.cells for row in below]):
+        raise source.error(
+            f"the row {delimiter.join(below[0].cells)!r:.60} is unlike those below it, and may "
+            "hold units or a second header; remove it"
+            + f" if so, or else pass skip_rows={first.line - 1}"
+            * takes_options,
+            below[0].line,
+        )
     parts = _read_columns(source, delimiter, skip, len(names))
     source.forget_text()
     names = [cells.as_strings(cells.compact(_strings([name])))[0].as_py() for name in names]

@@ -11,18 +11,32 @@ from hyperjit.engine.arrays import Array, Bools, Int32s
 from hyperjit.engine.rows import Rows, count_values
 from hyperjit.io.parsing.cells import ISO_DATE, NUMBER, Place, distinct, matches
 
-HEADINGS = r"(?i).*(edge|node|member|vertex).*|source|target|from|to|([\[{]|sep=).*"
+HEADINGS = r"(?i).*(edge|node|member|vertex).*|source|target|from|to|src|dst|([\[{]|sep=).*"
 """Ids that a reader might take for a header, or for JSON."""
 
 _MARGIN = 6
 _MAX_COMPARED = 10_000
+_FEW_LINES = 20
 _TITLE = r"[\s=]|^```"
+_TITLE_WORD = (
+    r"(?i).*:|(hyper)?(edge|graph)[ _-]?(s|list)?|(node|member|group|team|name)s|data(set)?"
+)
+_UNIT = r"(?i)|-+|[(\[<].*[)\]>]|ids?|names?|units?|text|str(ing)?|int(eger)?|number|label"
+_NO_VALUE = r"(?i)|nan?|n/a|none|null|unknown|missing|\?"
+_QUANTITY = r"-?(0|[1-9]\d*)(\.\d+)?"
 _DATE = rf"{ISO_DATE}|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}( .*)?"
+_TWO_READINGS = (
+    "every line has {} fields, so this could be an edge list or a table with one incidence on each "
+    'row; pass format="edge-list" (and time_column="last" if the lines end in times), or '
+    'format="incidences" (and edge_column=1 node_column=0 if the nodes come first)'
+)
 
 
 class Doubt(NamedTuple):
     row: int
     problem: str
+    slight: bool = False
+    """The lines are more likely edges, so a warning will do."""
 
 
 def stray_line(rows: Rows, ids: Array) -> Doubt | None:
@@ -43,7 +57,7 @@ def stray_line(rows: Rows, ids: Array) -> Doubt | None:
     above, below = run(range(count)), run(range(count)[::-1])
     first, last = len(above), count - len(below)
     if not (above or below) or last - first < 2:
-        return None
+        return _lone_first_line(rows, ids, once) if above else None
     others = ids[rows.values[starts[first] : starts[last]][:10_000]]
     numeric = all(re.fullmatch(NUMBER, id_) for id_ in others)
     titles = [
@@ -53,9 +67,27 @@ def stray_line(rows: Rows, ids: Array) -> Doubt | None:
         and (sizes[row] == 1 < sizes[first:].min() or not any(" " in id_ for id_ in others))
     ]
     if not (numeric or titles):
-        return None
+        return _lone_first_line(rows, ids, once) if above else None
     row = (above[-1] if above else below[-1]) if numeric else titles[-1]
     return Doubt(row, f"{ids[rows.values[starts[row]]]!r:.60} is unlike the other ids")
+
+
+def has_units_row(table: list[list[str]]) -> bool:
+    """Whether a table's first row holds words such as `(id)` or `kg`, unlike the rows below."""
+    if len(table) < 3 or len(table[0]) < 2 or len(set(map(len, table))) > 1:
+        return False
+    columns = [[cell.strip() for cell in column] for column in zip(*table, strict=True)]
+    if any(top and top in below for top, *below in columns):
+        return False
+    quantities = [
+        top
+        for top, *below in columns
+        if all(re.fullmatch(f"{_QUANTITY}|{ISO_DATE}", cell) for cell in below)
+    ]
+    return all(re.fullmatch(_UNIT, top) for top, *_ in columns) or (
+        not any(re.fullmatch(f"{NUMBER}|-?inf|{_DATE}", top) for top in quantities)
+        and not all(re.fullmatch(_NO_VALUE, top) for top in quantities)
+    )
 
 
 def warn_of_spellings(values: Array, codes: Int32s, place: Place) -> None:
@@ -93,13 +125,11 @@ def other_layout(rows: Rows, ids: Array) -> Doubt | None:
     sizes = np.diff(rows.indptr)
     if len(sizes) < 2 or sizes.min() < 2:
         return None
-    if sizes.min() == sizes.max() and _is_tabular(rows.values.reshape(len(sizes), -1), len(ids)):
-        return Doubt(
-            0,
-            f"every line has {sizes[0]} fields, so this could be an edge list or a table with one "
-            'incidence on each row; pass format="edge-list" (and time_column="last" if the lines '
-            'end in times), or format="incidences" with edge_column and node_column',
-        )
+    if sizes.min() == sizes.max():
+        table = rows.values.reshape(len(sizes), -1)
+        plain = _is_graph(table, ids) if sizes[0] == 2 else not _is_tabular(table, len(ids))
+        if not plain:
+            return Doubt(0, _TWO_READINGS.format(sizes[0]), slight=plain is None)
     for end, positions in (("last", rows.indptr[1:] - 1), ("first", rows.indptr[:-1])):
         if _are_times(rows.values[positions], rows.values, ids):
             return Doubt(
@@ -110,14 +140,55 @@ def other_layout(rows: Rows, ids: Array) -> Doubt | None:
     return None
 
 
+def _lone_first_line(rows: Rows, ids: Array, once: Bools) -> Doubt | None:
+    """A first line of ids that occur nowhere else may be a title, if such lines are rare."""
+    sizes, word = np.diff(rows.indptr), ids[rows.values[0]]
+    if sizes[0] == 1 and re.fullmatch(_TITLE_WORD, word):
+        return Doubt(0, f"{word!r:.60} occurs nowhere else")
+    alone = np.logical_and.reduceat(once[rows.values], rows.indptr[:-1])
+    if sizes[0] == 1 < sizes[1:].min() or (len(sizes) >= _FEW_LINES and not alone[1:].any()):
+        return Doubt(0, f"{word!r:.60} occurs nowhere else", slight=True)
+    return None
+
+
+def _is_graph(pairs: Int32s, ids: Array) -> bool | None:
+    """True if the pairs cannot reasonably be incidences, False if they can, and None if barely.
+
+    A table's two columns name different things. They share ids only if both are numbered, and then
+    by chance: some rows have the same number twice, and neither is always the smaller.
+    """
+    left, right = (np.ascontiguousarray(column) for column in pairs.T)
+    tallies = count_values(left, len(ids)), count_values(right, len(ids))
+    kinds = [np.count_nonzero(tally) for tally in tallies]
+    shared = np.flatnonzero(tallies[0] * tallies[1])
+    if min(kinds) == len(pairs):
+        return True
+    if 4 * len(shared) < min(kinds):
+        return False
+    if ids.dtype.kind == "O" and not any(re.fullmatch(NUMBER, id_) for id_ in ids[shared[:100]]):
+        return True
+    if np.array_equal(*tallies):  # each link is listed both ways
+        return True
+    if (left == right).any():
+        return False
+    sparse = all(2 * (tallies[side] == 1).sum() >= kinds[side] for side in (0, 1))
+    grouped = any(
+        np.count_nonzero(np.diff(column)) + 1 == count < len(pairs)
+        for column, count in zip((left, right), kinds, strict=True)
+    )
+    if len(pairs) < _FEW_LINES:
+        return True if sparse or not grouped else None
+    expected_twice = np.dot(*tallies) / len(pairs)
+    alike = not grouped and 0.9 < kinds[0] / kinds[1] < 1.1
+    return bool(expected_twice > 10 or (left < right).mean() in (0, 1) or alike)
+
+
 def _is_tabular(table: Int32s, count: int) -> bool:
     """Whether ids repeat down a leading column, and the further columns behave like attributes."""
-    height, width = table.shape
+    height = len(table)
     tallies = [count_values(np.ascontiguousarray(column), count) for column in table.T[:8]]
     keys = [key for key in (0, 1) if tallies[key].max() > 1]
-    if width == 2 or not keys:
-        return bool(keys)
-    if height < 4:
+    if not keys or height < 4:
         return False
     everywhere = count_values(table.ravel(), count)
     if any((tally[tally > 0] == everywhere[tally > 0]).all() for tally in tallies):

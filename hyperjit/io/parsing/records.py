@@ -13,7 +13,7 @@ from hyperjit.core.hypergraph import Hypergraph, assemble, keep_incidences
 from hyperjit.core.tables import Edges, Incidences, Nodes, Table, refuse_missing_ids
 from hyperjit.engine.arrays import Array, Int32s, Int64s
 from hyperjit.engine.rows import Rows, group_by, offsets, row_of_values
-from hyperjit.io.parsing.cells import as_numpy, distinct, inverse, matches, parse_dates, with_gaps
+from hyperjit.io.parsing.cells import distinct, inverse, matches, parse_dates, with_gaps
 from hyperjit.io.parsing.source import Source
 
 Record: TypeAlias = Mapping[Any, Any]
@@ -30,8 +30,6 @@ def decode(source: Source, schema: Any, what: str) -> Any:
         return msgspec.json.decode(source.text, type=schema)
     except msgspec.ValidationError as error:
         raise source.error(f"this is not valid {what}: {error}") from None
-    except RecursionError:
-        raise source.error("the JSON is nested too deeply") from None
     except msgspec.DecodeError as error:
         byte = re.search(r"\(byte (\d+)\)", str(error))
         position = int(byte[1]) if byte else len(source.text)
@@ -41,13 +39,19 @@ def decode(source: Source, schema: Any, what: str) -> Any:
         raise source.error(f"{error}{hint}", source.text.count(b"\n", 0, position) + 1) from None
 
 
-def first_seen(noun: str, values: list[Any]) -> tuple[Array, Int32s]:
-    """The distinct ids in order of appearance, and each value's index among them."""
+def first_seen(noun: str, *lists: Array | list[Any]) -> tuple[Array, Int32s]:
+    """The distinct ids in order of appearance, and the index of each value of the joined lists."""
     import pyarrow as pa
 
-    if values and type(values[0]) is str and set(map(type, values)) == {str}:
-        texts, codes = distinct([pa.array(values, pa.large_string())])
-        return as_numpy(texts), codes
+    values: Any
+    if all(isinstance(part, np.ndarray) for part in lists):
+        values = np.concatenate(lists)
+    else:
+        values = list(chain.from_iterable(lists))
+    if len(values) and type(values[0]) is str and set(map(type, values)) == {str}:
+        codes = distinct([pa.array(values, pa.large_string())])[1]
+        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+        return (objects(values) if isinstance(values, list) else values)[firsts], codes
     ids, codes = factorise(f"{noun} ids", values)
     refuse_missing_ids(noun, ids)
     order = order_of_appearance(codes, len(ids))
@@ -62,9 +66,11 @@ def order_of_appearance(codes: Int32s, count: int) -> Int64s:
     return np.argsort(first, kind="stable")
 
 
-def declared_nodes(declared: list[Any], members: list[Any]) -> tuple[Array, Int32s, Int32s]:
+def declared_nodes(
+    declared: Array | list[Any], members: Array | list[Any]
+) -> tuple[Array, Int32s, Int32s]:
     """The node ids, and the indices of both lists. Undeclared nodes come last, ascending."""
-    ids, codes = first_seen("node", declared + members)
+    ids, codes = first_seen("node", declared, members)
     count = int(codes[: len(declared)].max(initial=-1)) + 1
     if count < len(ids):
         ranks = np.concatenate([np.arange(count), factorise("node ids", ids[count:])[1] + count])
@@ -166,9 +172,15 @@ def column(values: list[Any]) -> Array:
     return as_column("an attribute", values)
 
 
-def records(table: Table, attrs: Mapping[str, Array] | None = None) -> Iterable[dict[str, Any]]:
+def narrowed(values: Array) -> Array:
+    """Integers and booleans are objects only while there are gaps between them."""
+    boxed = values.dtype.kind == "O" and len(values) and isinstance(values[0], int | float)
+    return column(values.tolist()) if boxed else values
+
+
+def records(table: Table) -> Iterable[dict[str, Any]]:
     """A new dictionary for each row, without the attributes that are None there."""
-    attrs = table.attrs if attrs is None else attrs
+    attrs = table.attrs
     rows = (
         zip(*map(python_values, attrs.values()), strict=True) if attrs else repeat((), table.count)
     )

@@ -8,7 +8,7 @@ Id = int | str
 Attrs = dict[str, Any]
 
 
-class _Strict(Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+class _Strict(Struct, forbid_unknown_fields=True, gc=False):
     pass
 
 
@@ -34,8 +34,8 @@ class HifIncidence(_Strict):
 
 class Hif(_Strict, rename="kebab"):
     incidences: Raw
-    nodes: list[HifNode] = field(default_factory=list)
-    edges: list[HifEdge] = field(default_factory=list)
+    nodes: Raw = field(default_factory=lambda: Raw(b"[]"))
+    edges: Raw = field(default_factory=lambda: Raw(b"[]"))
     network_type: Literal["undirected", "directed", "asc"] = "undirected"
     metadata: Attrs = field(default_factory=dict)
 
@@ -44,12 +44,14 @@ class Xgi(Struct, rename="kebab"):
     edge_dict: dict[str, list[Id]]
     node_data: dict[str, Attrs] = field(default_factory=dict)
     edge_data: dict[str, Attrs] = field(default_factory=dict)
+    hypergraph_data: Attrs = field(default_factory=dict)
 
 
 class HypergraphxRecord(Struct, gc=False):
     """The header, a node or an edge. A directed edge is a pair of lists."""
 
     hypergraph_type: str | None = None
+    hypergraph_metadata: Attrs | None = None
     type: Literal["node", "edge"] | None = None
     idx: Id | float | None = None
     interaction: list[Id | float | list[Id | float]] | None = None

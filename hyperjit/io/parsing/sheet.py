@@ -136,14 +136,8 @@ def first_values(values: Array, codes: Int32s, count: int) -> tuple[Array, Int64
     first = np.full(count, len(values))
     np.minimum.at(first, codes[stated], stated)
     filled = first < len(values)
-    column = cells.with_gaps(narrowed(values[first[filled]]), filled)
+    column = cells.with_gaps(records.narrowed(values[first[filled]]), filled)
     return column, stated[values[stated] != values[first[codes[stated]]]]
-
-
-def narrowed(values: Array) -> Array:
-    """Integers and booleans are objects only while there are gaps between them."""
-    boxed = values.dtype.kind == "O" and len(values) and not isinstance(values[0], str)
-    return records.column(values.tolist()) if boxed else values
 
 
 def distinct_names(place: str, names: list[str]) -> list[str]:
