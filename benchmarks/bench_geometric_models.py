@@ -4,7 +4,7 @@ from functools import cache
 
 import pytest
 
-from benchmarks.conftest import best_time, duration
+from benchmarks.conftest import best_time
 from benchmarks.inputs import skewed
 from hyperjit import models
 
@@ -59,4 +59,5 @@ def test_fit(figure, name):
     kind = getattr(models, name)
     H = kind(num_nodes=1000).sample(rng=0)
     kind.fit(H, max_iterations=1)
-    figure(f"{name}.fit, 1,000 nodes of mean degree 10", duration(best_time(lambda: kind.fit(H))))
+    seconds = best_time(lambda: kind.fit(H))
+    figure(f"{name}.fit, 1,000 nodes of mean degree 10", f"{seconds:.2g} s")
