@@ -1,5 +1,6 @@
 import dataclasses
 import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -54,9 +55,9 @@ def _numbered(path: Path, count: int) -> list[Path]:
     """`a.hif.json` alone, or `a-01.hif.json`, `a-02.hif.json`, ..."""
     if count == 1:
         return [path]
-    stem, dot, endings = path.name.partition(".")
+    stem, *endings = re.split(r"(?=\.[A-Za-z])", path.name, maxsplit=1)  # not at the dot of 0.5
     numbers = (f"{number:0{len(str(count))}}" for number in range(1, count + 1))
-    return [path.with_name(f"{stem}-{number}{dot}{endings}") for number in numbers]
+    return [path.with_name(f"{stem}-{number}{''.join(endings)}") for number in numbers]
 
 
 @click.command("generate", epilog=f"The models are {', '.join(model_classes())}.")

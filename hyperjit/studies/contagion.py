@@ -138,9 +138,10 @@ def contagion(
     runs, seeding = checks.integer("runs", runs, 1), _seeding(seeds, H, found)
     generator, threads = checks.generator(rng), thread_count(threads)
     table = len(np.unique(exponents)) * int(H.sizes.max(initial=0))
-    checks.affordable("these runs", output=5 * runs * (H.num_nodes + 1) + table, force=force)
+    kept = 5 * (H.num_nodes + 1) + 4 * len(shares) * found.num_classes
+    checks.affordable("these runs", output=runs * kept + table, force=force)
     process = prepare(H, found, rates, exponents, recovery)
-    comparing = H.num_nodes * found.num_classes * len(shares)
+    comparing = 10 * H.num_nodes * len(shares)
     steps = (2 * runs + found.num_classes) * steps_per_run(process) + runs * comparing
     checks.affordable("these runs", steps=steps, force=force)
 
@@ -251,12 +252,13 @@ def _compare(
     own, rest = _first(shares[:, None], sizes), _first(shares[:, None], total - sizes)
 
     def chunk(start: int, stop: int) -> Float64s:
-        found = np.empty((stop - start, 2, *own.shape))
+        found = np.zeros((stop - start, 2, *own.shape))
         for row, out in zip(nodes[start:stop], found, strict=True):
-            _compare_run(labels.codes[row[row >= 0]], firsts, own, rest, out[0], out[1])
+            counts = np.zeros((2, *own.shape), np.int64)
+            _compare_run(labels.codes[row[row >= 0]], firsts, own, rest, *counts, *out)
         return found
 
-    found = run_chunks(chunk, runs, 2**24 // max(total * own.size, 1), threads=threads)
+    found = run_chunks(chunk, runs, 2**22 // max(total * len(shares), 1), threads=threads)
     acquired, distance = _mean(np.concatenate(found))
     return acquired * total / sizes, distance
 
@@ -267,31 +269,45 @@ def _compare_run(
     firsts: Int64s,
     own: Matrix[Int64s],
     rest: Matrix[Int64s],
+    inside: Out[Matrix[Int64s]],
+    outside: Out[Matrix[Int64s]],
     acquired: Out[Matrix[Float64s]],
     distance: Out[Matrix[Float64s]],
 ) -> None:
-    """`classes` is that of each infected node in turn."""
+    """`classes` is that of each infected node in turn.
+
+    The distance is the area between two distribution functions. It is added up for a class only
+    at its own infections, since between those its function is level and the other one is a line.
+    """
+    total = len(classes)
     for share in range(len(firsts)):
-        for code in range(own.shape[1]):
-            count = 0
-            for label in classes[: firsts[share]]:
-                count += label == code
-            acquired[share, code] = (
-                count / firsts[share] if firsts[share] <= len(classes) else np.nan
-            )
-            distance[share, code] = _rank_distance(
-                classes, code, own[share, code], rest[share, code]
-            )
+        for step in range(total + own.shape[1]):  # at the end, close each class's last stretch
+            cell, rank = (share, classes[step] if step < total else step - total), min(step, total)
+            ours, theirs = inside[cell], rank - inside[cell]
+            distance[cell] += _area(ours, outside[cell], theirs, own[cell], rest[cell])
+            if step < total:
+                inside[cell], outside[cell] = ours + 1, theirs
+                acquired[cell] += rank < firsts[share]
+            else:
+                distance[cell] /= own[cell] * rest[cell]
+                acquired[cell] /= firsts[share]
+                if ours < own[cell] or theirs < rest[cell]:
+                    distance[cell] = np.nan
+                if total < firsts[share]:
+                    acquired[cell] = np.nan
 
 
 @inner
-def _rank_distance(classes: Int32s, code: int, own: int, rest: int) -> float:
-    """The area between the distribution functions of the two sets of ranks."""
-    inside, area = 0, 0.0
-    for rank in range(len(classes)):
-        inside += classes[rank] == code
-        outside = rank + 1 - inside
-        if inside >= own and outside >= rest:
-            return area / (own * rest)
-        area += abs(min(inside, own) * rest - min(outside, rest) * own)
-    return np.nan
+def _area(inside: int, low: int, high: int, own: int, rest: int) -> float:
+    """The sum of |min(inside, own) * rest - min(n, rest) * own| over n in low..high."""
+    level = min(inside, own) * rest
+    crossing = level // own
+    below = _line(level, own, low, min(high, crossing))
+    above = _line(level, own, max(low, crossing + 1), min(high, rest))
+    return below - above + max(high - max(low - 1, rest), 0) * float(own * rest - level)
+
+
+@inner
+def _line(level: int, slope: int, low: int, high: int) -> float:
+    """The sum of level - n * slope over n in low..high."""
+    return max(high - low + 1, 0) * (level - slope * (low + high) / 2)

@@ -254,8 +254,23 @@ def _draw_infection(stream: Stream, process: Process, state: _State, edge: int) 
         weight = _force(process, target, part, state.infected[part])
         source = part if weight > 0 and point >= 0 else source
         point -= weight
-    first, last = process.members.indptr[target], process.members.indptr[target + 1]
-    while True:  # the part has a susceptible member, and n of them take n log n draws in all
-        node = process.members.values[first + below(stream, last - first)]
-        if not state.reached[node]:
-            return int(node), process.part_class[source]
+    members = process.members.values[
+        process.members.indptr[target] : process.members.indptr[target + 1]
+    ]
+    node = _draw_unreached(stream, members, state.reached, state.susceptible[target])
+    return node, process.part_class[source]
+
+
+@inner
+def _draw_unreached(stream: Stream, members: Int32s, reached: Bools, count: int) -> int:
+    """One of the `count` members not yet reached. All n of them take n log n draws."""
+    for _ in range(len(members)):
+        node = members[below(stream, len(members))]
+        if not reached[node]:
+            return int(node)
+    skipped = below(stream, count)
+    for node in members:
+        skipped -= not reached[node]
+        if skipped < 0:
+            break
+    return int(node)

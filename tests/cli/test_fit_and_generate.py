@@ -55,6 +55,11 @@ def test_several_samples_are_numbered_and_differ():
     assert edges("out-01.hif.json") != edges("out-02.hif.json")
 
 
+def test_a_number_in_the_name_stays_whole():
+    run(f"generate {COPYING} --samples 2 -o alpha-0.5.hif.json")
+    assert Path("alpha-0.5-2.hif.json").exists()
+
+
 def test_a_named_constructor():
     sizes = "-s class_sizes=[10,10] -s 'edges_by_size={3: 40}' -s homogeneous=1"
     run(f"generate hsbm.planted {sizes} --seed 0 -o out.hif.json")

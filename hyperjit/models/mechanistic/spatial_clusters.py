@@ -1,16 +1,16 @@
 """Edges from the clusters in each point's neighbourhood."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.rows import RowWriter, collect_rows, distinct_rows, write_row
-from hyperjit.engine.tree import Tree
+from hyperjit.engine.tree import Tree, is_leaf, squared_gap
 from hyperjit.models.base import Model, Request
 from hyperjit.models.mechanistic.nearest import (
     PENDING_CELLS,
@@ -18,6 +18,9 @@ from hyperjit.models.mechanistic.nearest import (
     neighbour_tree,
     squared_distance,
 )
+
+_CROWD = 20
+"""Neighbours are compared in pairs, up to this many for each point that a search looks at."""
 
 
 class SpatialClusters(Model):
@@ -89,17 +92,19 @@ class SpatialClusters(Model):
             neighbours = np.minimum(np.ceil(request.rng.lognormal(np.log(3), 1, count)), count - 1)
         neighbours = np.broadcast_to(neighbours, count).astype(np.int64)
         total, most = float(neighbours.sum()), int(neighbours.max(initial=0))
-        pairs = np.square(neighbours, dtype=np.float64).sum() / 2 * (0 < self.resolution < 2)
-        visited = min(count**2, (total + 8 * count) * 2.0 ** min(self.dimension, 40))
-        steps = (pairs + visited) * self.dimension
+        searched = 8 * 2.0 ** min(self.dimension, 40)
+        pairs = neighbours @ np.minimum(neighbours / 2, 10 * searched) * (0 < self.resolution < 2)
+        steps = (pairs + min(count**2, (total / 8 + count) * searched)) * self.dimension
         request.afford(incidences=2 * total, steps=steps)
         tree, radii = neighbour_tree(positions), self._radii(most)
-        wanted = neighbours[tree.order]
+        wanted, crowd = neighbours[tree.order], int(_CROWD * searched)
+        cells = len(tree.after) if most > crowd else 0
 
         def fill(start: int, stop: int, writer: RowWriter) -> None:
             found, edge = np.empty((2, most + 1), np.int32)
-            scratch = np.empty(PENDING_CELLS, np.int32), np.empty(most + 1), found, edge
-            _cluster(start, stop, tree, wanted, self.resolution, radii, *scratch, writer)
+            waiting = _Waiting(np.zeros(count, np.bool_), np.zeros(cells, np.int32))
+            scratch = np.empty(PENDING_CELLS, np.int32), np.empty(most + 1), found, edge, waiting
+            _cluster(start, stop, tree, wanted, self.resolution, radii, crowd, *scratch, writer)
 
         rows = collect_rows(
             fill,
@@ -118,6 +123,13 @@ class SpatialClusters(Model):
         )
 
 
+class _Waiting(NamedTuple):
+    """The neighbours that no cluster has taken yet, and how many each cell of the tree holds."""
+
+    places: Out[Bools]
+    by_cell: Out[Int32s]
+
+
 @kernel
 def _cluster(
     start: int,
@@ -126,10 +138,12 @@ def _cluster(
     wanted: Int64s,
     resolution: float,
     radii: Float64s,
+    crowd: int,
     pending: Out[Int32s],
     distances: Out[Float64s],
     found: Out[Int32s],
     edge: Out[Int32s],
+    waiting: _Waiting,
     writer: RowWriter,
 ) -> None:
     for centre in range(start, stop):
@@ -138,13 +152,20 @@ def _cluster(
             continue
         find_nearest(tree, centre, pending, distances[:left], found[:left])
         radius = radii[left] * distances[0]
+        crowded = left > crowd and 0 < resolution < 2
+        for position in range(left if crowded else 0):
+            _set_waiting(tree, waiting, found[position], True)
         # The centre's own cluster comes first. Later ones start from any neighbour that is left.
         edge[0], size, first = centre, 1, 0
         while left:
             if first:
                 left -= 1
                 edge[1], size = found[left], 2
-            if resolution > 0:
+                if crowded and not waiting.places[edge[1]]:
+                    continue
+            if crowded:
+                size = _absorb_by_tree(tree, radius, waiting, edge, first, size)
+            elif resolution > 0:
                 size, left = _absorb(
                     tree.points, radius, resolution, found, left, edge, first, size
                 )
@@ -181,3 +202,34 @@ def _absorb(
             kept += not linked
         left = kept
     return size, left
+
+
+@inner
+def _absorb_by_tree(
+    tree: Tree, radius: float, waiting: _Waiting, edge: Out[Int32s], first: int, size: int
+) -> int:
+    """As `_absorb`, by searches that pass over each cell in which nobody waits."""
+    if first:
+        _set_waiting(tree, waiting, edge[first], False)
+    while first < size:
+        source, first, cell = edge[first], first + 1, 0
+        while cell < len(tree.after):
+            if not waiting.by_cell[cell] or squared_gap(tree, cell, tree.points[source]) > radius:
+                cell = int(tree.after[cell])
+                continue
+            for place in range(tree.start[cell], tree.stop[cell] if is_leaf(tree, cell) else 0):
+                if waiting.places[place] and squared_distance(tree.points, source, place) <= radius:
+                    _set_waiting(tree, waiting, place, False)
+                    edge[size], size = place, size + 1
+            cell += 1
+    return size
+
+
+@inner
+def _set_waiting(tree: Tree, waiting: _Waiting, place: int, value: bool) -> None:
+    waiting.places[place], cell = value, 0
+    while True:
+        waiting.by_cell[cell] += 1 if value else -1
+        if is_leaf(tree, cell):
+            return
+        cell = cell + 1 if place < tree.stop[cell + 1] else int(tree.after[cell + 1])

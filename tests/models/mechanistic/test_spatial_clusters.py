@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -22,8 +24,9 @@ def by_centre(H):
     st.sampled_from([0, 0.31, 0.93, 1, 1.57, 2]),
     st.sampled_from(["newer", "conference"]),
     st.booleans(),
+    st.sampled_from([0, 0.2, 20]),
 )
-def test_edges_match_brute_force(seed, count, dimension, resolution, rule, tied):
+def test_edges_match_brute_force(seed, count, dimension, resolution, rule, tied, crowd):
     rng = np.random.default_rng(seed)
     points = rng.random((count, dimension))
     if tied and resolution != 1:  # on a grid, a distance could equal that radius up to rounding
@@ -33,7 +36,8 @@ def test_edges_match_brute_force(seed, count, dimension, resolution, rule, tied)
         positions=points, neighbours=counts, resolution=resolution, radius_rule=rule
     )
     expected = spatial_clusters(points.tolist(), counts.tolist(), resolution, rule)
-    assert by_centre(model.sample()) == expected
+    with patch(f"{SpatialClusters.__module__}._CROWD", crowd):
+        assert by_centre(model.sample()) == expected
 
 
 @pytest.mark.parametrize("resolution", [0, 0.5, 1, 2])

@@ -129,14 +129,30 @@ def _apportion(
         missing -= out[node]
         pending[left] = node
         left += out[node] * volume < stubs[node] * wanted
-    # The fractions still pending add up to at least `missing`, so few draws are refused.
-    while missing:
-        slot = below(stream, left)
-        node = pending[slot]
-        if below(stream, volume) < stubs[node] * wanted - out[node] * volume:
-            out[node] += 1
-            missing, left = missing - 1, left - 1
-            pending[slot] = pending[left]
+    cut_off = missing * volume
+    for _ in range(missing):
+        slot = _draw_by_remainder(stream, stubs, volume, wanted, pending[:left], cut_off)
+        node, left = pending[slot], left - 1
+        cut_off -= stubs[node] * wanted % volume
+        out[node] += 1
+        pending[slot] = pending[left]
+
+
+@inner
+def _draw_by_remainder(
+    stream: Stream, stubs: Int64s, volume: int, wanted: int, nodes: Int64s, total: int
+) -> int:
+    """A place in `nodes`, in proportion to stubs * wanted % volume. Those add up to `total`."""
+    for _ in range(len(nodes)):  # as many tries as cost one scan
+        slot = below(stream, len(nodes))
+        if below(stream, volume) < stubs[nodes[slot]] * wanted % volume:
+            return slot
+    point = below(stream, total)
+    for slot in range(len(nodes)):
+        point -= stubs[nodes[slot]] * wanted % volume
+        if point < 0:
+            break
+    return slot
 
 
 @kernel
