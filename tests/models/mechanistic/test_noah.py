@@ -9,7 +9,7 @@ from scipy.stats import binom
 import hyperjit as hj
 from hyperjit.models import NoAH
 from hyperjit.models.base import Request
-from hyperjit.models.mechanistic.noah import linear, recruiting
+from hyperjit.models.mechanistic.noah import dense, recruiting
 from hyperjit.models.mechanistic.noah.core_loss import CoreLoss
 from hyperjit.models.mechanistic.noah.fringe_loss import FringeLoss
 from hyperjit.models.mechanistic.noah.hitting_sets import draw_core
@@ -43,11 +43,13 @@ def request(seed=0):
     return Request(np.random.default_rng(seed), 1, False)
 
 
-@pytest.fixture(params=["listing", "tree", "index"])
+@pytest.fixture(params=["no trie", "shallow trie", "deep trie", "index"])
 def path(request, monkeypatch):
-    if request.param != "listing":
-        monkeypatch.setattr(recruiting, "_LISTED_ATTRIBUTES", 0)
-        monkeypatch.setattr(linear, "_SPARSE", 2 if request.param == "index" else 0)
+    steps = {"no trie": 0, "shallow trie": 6, "deep trie": 1e4}
+    monkeypatch.setattr(dense, "_HEAD_STEPS", steps.get(request.param, 25))
+    if request.param == "index":
+        monkeypatch.setattr(recruiting, "_MANY_ATTRIBUTES", 0)
+        monkeypatch.setattr(recruiting, "_SPARSE", 2)
 
 
 @pytest.mark.usefixtures("path")

@@ -1,5 +1,6 @@
 """Binary attributes, and the profiles (distinct rows) among them."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +9,12 @@ from hyperjit.core import checks
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_incidences
 from hyperjit.core.labels import LabelsLike, resolve_labels
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s
-from hyperjit.engine.rows import Rows, offsets, repeats_in_rows
+from hyperjit.engine.rows import Rows, RowWriter, offsets, repeats_in_rows
 
 LEAST_CHANCE = 1e-300
 GREATEST_CHANCE = 1 - 1e-15
+
+Fill = Callable[[int, int, RowWriter], None]
 
 
 class Profiles(NamedTuple):

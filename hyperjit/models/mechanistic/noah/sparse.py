@@ -1,11 +1,10 @@
-"""Recruit by many attributes: through a tree, or through an inverted index if they are sparse.
+"""Recruit by many sparse attributes, through an inverted index.
 
 The log of a node's chance is linear in its attributes. Its slopes depart from fixed ones only at
 the attributes that some member of the group has.
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +14,13 @@ from hyperjit.engine.coins import decreasing_coins
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.random import Key, open_stream, skip
 from hyperjit.engine.rows import Rows, RowWriter, group_by, write_row
-from hyperjit.engine.tree import Tree, build_tree, thin_linear
-from hyperjit.models.mechanistic.noah.attributes import LEAST_CHANCE, find_profiles, ones_by_row
+from hyperjit.models.mechanistic.noah.attributes import (
+    LEAST_CHANCE,
+    Fill,
+    find_profiles,
+    ones_by_row,
+)
 
-Fill = Callable[[int, int, RowWriter], None]
-
-_SPARSE = 0.125
 _WIDEST_SPREAD = 600.0
 """Over a wider range of log chances, the index's weights would underflow."""
 
@@ -48,7 +48,7 @@ class _Scratch(NamedTuple):
 
 
 class _Index(NamedTuple):
-    """The pool by profile, for sparse attributes.
+    """The pool by profile.
 
     `holders` lists the profiles that have each attribute, and `scores` is their log chance under
     the fixed slopes. `ranked` is the pool by falling score, with `weights` = exp(score - `top`).
@@ -63,45 +63,26 @@ class _Index(NamedTuple):
     top: float
 
 
-def linear_sampler(
+def sparse_sampler(
     key: Key, groups: Rows, attributes: Bools, pool: Int32s, affinity: Float64s
-) -> tuple[Fill, float]:
-    """What writes a range of groups with their recruits, and about its steps for each."""
-    affinity, bits = np.maximum(affinity, LEAST_CHANCE), attributes.take(pool, axis=0)
+) -> tuple[Fill, float] | None:
+    """As `dense_sampler`, or None if the chances are spread too widely for an index."""
+    affinity = np.maximum(affinity, LEAST_CHANCE)
     logs = np.log(affinity[:, 0])
     slopes = logs[:, 1] - logs[:, 0]
+    if (index := _index(attributes.take(pool, axis=0), slopes)) is None:
+        return None
     task = _Task(key, groups, ones_by_row(attributes), pool, affinity, logs[:, 0].sum(), slopes)
-    index = _index(bits, slopes) if bits.mean() < _SPARSE else None
-    if index is None:
-        sampler, steps = _by_tree(task, bits)
-    else:
-        sampler, steps = _by_index(task, index, attributes.mean(axis=0))
 
     def fill(start: int, stop: int, writer: RowWriter) -> None:
         edge, hits = np.empty((2, len(attributes) + 1), np.int32)
         support, tally = np.zeros((2, len(slopes)), np.int32)
-        sampler(start, stop, _Scratch(edge, hits, support, tally, slopes.copy()), writer)
-
-    return fill, steps
-
-
-_Sampler = Callable[[int, int, _Scratch, RowWriter], None]
-
-
-def _by_tree(task: _Task, bits: Bools) -> tuple[_Sampler, float]:
-    tree, width = build_tree(bits.astype(np.float64)), bits.shape[1]
-    steps = width * min(len(bits), 4 * len(tree.after), 64 * 2 ** min(width / 3, 40))
-    return lambda *args: _recruit_by_tree(task, tree, *args), steps
-
-
-def _by_index(task: _Task, index: _Index, shares: Float64s) -> tuple[_Sampler, float]:
-    def sampler(start: int, stop: int, scratch: _Scratch, writer: RowWriter) -> None:
         touched, stamps = np.zeros((2, len(index.scores)), np.int32)
-        scores = np.empty(len(index.scores))
-        _recruit_by_index(task, index, touched, stamps, scores, start, stop, scratch, writer)
+        scratch = _Scratch(edge, hits, support, tally, slopes.copy())
+        _recruit(task, index, touched, stamps, np.empty(len(stamps)), start, stop, scratch, writer)
 
-    held = np.minimum(shares * np.diff(task.groups.indptr).mean(), 1)
-    return sampler, 20 * float(held @ np.diff(index.holders.indptr))
+    held = np.minimum(attributes.mean(axis=0) * np.diff(groups.indptr).mean(), 1)
+    return fill, 20 * float(held @ np.diff(index.holders.indptr))
 
 
 def _index(bits: Bools, slopes: Float64s) -> _Index | None:
@@ -156,18 +137,7 @@ def _leave(
 
 
 @kernel
-def _recruit_by_tree(
-    task: _Task, tree: Tree, start: int, stop: int, scratch: _Scratch, writer: RowWriter
-) -> None:
-    for group in range(start, stop):
-        stream = open_stream(task.key, group)
-        offset, support = _enter(task, group, scratch)
-        hits = thin_linear(stream, tree, offset, scratch.slopes, False, scratch.hits)
-        _leave(task, group, support, hits, scratch, writer)
-
-
-@kernel
-def _recruit_by_index(
+def _recruit(
     task: _Task,
     index: _Index,
     touched: Out[Int32s],
