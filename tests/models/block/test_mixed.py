@@ -259,7 +259,8 @@ def test_fixed_counts_of_hymmsbm():
 
 
 def test_conditioning_on_degrees_and_sizes():
-    free, start = poisson_model("mmsbm"), from_lists([[0, 1], [0, 1], [1, 2, 3], [2, 4]], 6)
+    free = HyMMSBM(memberships=np.eye(2)[[0, 1, 0, 1, 1]], affinity=[[6, 1], [1, 3]], sizes=[2, 3])
+    start = from_lists([[0, 1], [0, 1], [1, 2, 3], [2, 4]])
     model, rng = ConditionedHyMMSBM(model=free, start=start, passes=100), np.random.default_rng(0)
     law = twin.conditioned_law(direct_rates(free), start.sizes, start.degrees)
     assert_law([multiset(model.sample(rng=rng)) for _ in range(3000)], law)

@@ -63,6 +63,15 @@ def test_the_fit_is_the_share_of_candidates_filled(data, form):
     assert model.sample(rng=0).num_nodes == len(labels)
 
 
+def test_the_law_fills_only_sets_that_have_every_face():
+    affinity = {(2,): 0.9, (3,): 0.8, (4,): 1.0, (5,): 1.0}
+    edges = multiset(SimplicialSBM(class_sizes=[14], affinity=affinity, form="shape").sample(rng=0))
+    for size in (4, 5):
+        filled = [edge for edge in edges if len(edge) == size]
+        assert filled
+        assert filled == twin.simplicial_candidates(edges, 14, size)
+
+
 def test_missing_faces_are_added_with_a_warning():
     with pytest.warns(HyperjitWarning, match="2 faces were added"):
         model = SimplicialSBM.fit(from_lists([[0, 1, 2], [0, 1]]), [0, 0, 0])
