@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from benchmarks.conftest import best_time, duration
+from benchmarks.conftest import best_time
 from benchmarks.inputs import skewed
 from hyperjit import models
 from tests.support import data_set
@@ -143,7 +143,7 @@ def test_ten_million_edges(figure):
     one, two = (best_time(lambda n=n: model.sample(rng=0, threads=n), 0.1) for n in (1, 2))
     job = "HSBM of a million nodes, 50 classes, sizes 2 to 20 and 10 million edges"
     figure(f"{job}: peak memory", f"{share:.2f} times the output", "at most 3")
-    figure(f"{job}: time", f"{duration(one)}; {one / two:.2f} times faster on two threads", "1.7")
+    figure(f"{job}: time", f"{one:.2f} s; {one / two:.2f} times faster on two threads", "1.7")
 
 
 def test_restarts_on_two_threads(figure):
