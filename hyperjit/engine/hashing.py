@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from hyperjit.engine.arrays import Int32s, Int64s, Matrix, Out
+from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import inner
-from hyperjit.engine.random import subkey
+from hyperjit.engine.random import scramble
 
 _SALT = np.uint64(0x2545F4914F6CDD1D)
 
@@ -22,7 +23,7 @@ def new_counter(capacity: int, *, slack: int = 2) -> Counter:
 @inner
 def member_key(member: Any) -> int:
     """A set's key is the wrapping sum of these, so a change of one member updates it at once."""
-    return int(np.int64(subkey(_SALT, member)))
+    return int(np.int64(scramble((np.uint64(member) + np.uint64(1)) * _SALT)))
 
 
 @inner
@@ -34,13 +35,18 @@ def set_key(members: Int32s) -> int:
 
 
 @inner
-def find_row(table: Counter, key: int) -> int:
+def find_row(table: Counter, key: int) -> np.uint64:
     """The row that holds the key, or the free row where it belongs."""
-    mask = len(table) - 1
-    row = key & mask
+    mask = np.uint64(len(table) - 1)
+    row = np.uint64(np.int64(key)) & mask
     while (table[row, 1] != 0) & (table[row, 0] != key):
-        row = (row + 1) & mask
+        row = (row + np.uint64(1)) & mask
     return row
+
+
+@inner
+def prefetch_key(table: Counter, key: int) -> None:
+    prefetch(table, 2 * (key & (len(table) - 1)))
 
 
 @inner
@@ -65,12 +71,12 @@ def remove_key(table: Counter, key: int) -> int:
     table[hole, 1] = count - 1
     if count == 1:
         # Shift later rows back, since tombstones would fill the table in a long run.
-        mask = len(table) - 1
-        row = (hole + 1) & mask
+        mask = np.uint64(len(table) - 1)
+        row = (hole + np.uint64(1)) & mask
         while table[row, 1] != 0:
-            if (row - table[row, 0]) & mask >= (row - hole) & mask:
+            if (row - np.uint64(table[row, 0])) & mask >= (row - hole) & mask:
                 table[hole, 0], table[hole, 1] = table[row, 0], table[row, 1]
                 table[row, 1] = 0
                 hole = row
-            row = (row + 1) & mask
+            row = (row + np.uint64(1)) & mask
     return count

@@ -74,7 +74,7 @@ def run_chunks(
 
 def interruptible(task: Callable[[Stop], T], *, steps: float) -> T:
     """Run one sequential kernel of about `steps` steps, which polls its flag for Ctrl-C."""
-    if hasattr(_worker, "stop"):
+    if getattr(_worker, "stop", _NEVER) is not _NEVER:
         result = task(_worker.stop)
         _leave_if_stopped()
         return result

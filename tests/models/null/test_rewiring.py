@@ -200,3 +200,15 @@ def test_label_permutation_is_uniform_and_leaves_attributes_in_place():
     assert samples[0].node_attrs["x"].tolist() == [1, 2, 3]
     law = {(i, i, j): 1 for i in range(3) for j in range(3) if i != j}
     assert_law((tuple(sample.indices.tolist()) for sample in samples), law)
+
+
+@pytest.mark.parametrize("classes", [None, "all one"])
+def test_default_length_forgets_the_order_of_large_data(classes):
+    """Nodes are numbered along the edges, so a trend that survives shows as a correlation."""
+    positions = np.arange(3_000_000)
+    H = hj.Hypergraph.from_csr(np.arange(0, len(positions) + 1, 3), positions)
+    labels = classes and np.zeros(len(positions), int)
+    members = Configuration.fit(H, labels=labels).sample(rng=0).indices
+    for wave in (np.sin, np.cos):
+        trend = wave(2 * np.pi * positions / len(positions))
+        assert abs(np.corrcoef(trend, trend[members])[0, 1]) < 3 / np.sqrt(len(positions))

@@ -27,7 +27,7 @@ from hyperjit.models.null.rewiring.plan import (
 from hyperjit.models.null.rewiring.sweep import BATCH, Scratch, index_block, sweep
 
 ACCEPTED, PROPOSED, CLEAN_PASSES, VIOLATIONS = range(4)
-_SLACK = 6
+_SLACK = 4
 
 
 class Schedule(NamedTuple):
@@ -66,7 +66,7 @@ def rewire(
     scratch = Scratch(
         np.zeros(H.num_nodes, np.bool_),
         np.empty(room if len(H.layout.size_counts) - 1 > LARGEST_SMALL else 0, np.uint64),
-        np.empty((4, BATCH), np.int64),
+        np.empty(4 * BATCH, np.int64),
     )
     gathered = np.empty(room + PADDING if len(plan.blocks.homes) else 0, np.int32)
     record = np.zeros((len(incidences), 4), np.int64)

@@ -42,7 +42,7 @@ def open_ledger(ledger: Ledger, block: Block, members: Int32s) -> None:
                     count_in(members, slot_start(block, first), position, members[position]) > 0
                 )
         violations += _is_loop(ledger, first)
-        if _counts_edges(ledger):
+        if counts_edges(ledger):
             copies = add_key(ledger.multiplicities, _edge_key(ledger, block, first))
             violations += copies > 1 and not ledger.space.parallel
     ledger.violations[0] = violations
@@ -60,37 +60,59 @@ def exchange(
 
     Returns the ratio of the new W to the old, and the change in violations.
     """
-    ratio, change = 1.0, 0
-    node = members[there[0]]
-    if here[1] == there[1] or members[here[0]] == node:
-        members[there[0]], members[here[0]] = members[here[0]], node
-        return ratio, change
-    space = ledger.space
-    for position, slot in (here, there):
-        old, first = members[position], slot - slot % block.roles if block.roles > 1 else slot
-        if space.repeats and space.vertex_labelled:
-            start, stop = slot_start(block, slot), slot_start(block, slot + 1)
-            ratio *= (count_in(members, start, stop, node) + 1) / count_in(
-                members, start, stop, old
-            )
-        if not space.several_roles:
-            start, stop = slot_start(block, first), slot_start(block, first + block.roles)
-            change += count_in(members, start, stop, node) > 0
-            change -= count_in(members, start, stop, old) > 1
-        if _counts_edges(ledger) or not space.loops:
-            old_key = _edge_key(ledger, block, first)
-            change -= _is_loop(ledger, first)
-            ledger.keys[slot] += member_key(node) - member_key(old)
-            change += _is_loop(ledger, first)
-            if _counts_edges(ledger):
-                before = remove_key(ledger.multiplicities, old_key)
-                after = add_key(ledger.multiplicities, _edge_key(ledger, block, first))
-                if before != after:
-                    ratio *= after / before if space.vertex_labelled else 1.0
-                    change += 0 if space.parallel else int(after > 1) - int(before > 1)
-        members[position], node = node, old
-    ledger.violations[0] += change
+    mine, theirs = members[np.uint64(here[0])], members[np.uint64(there[0])]
+    if here[1] == there[1] or mine == theirs:
+        members[here[0]], members[there[0]] = theirs, mine
+        return 1.0, 0
+    first_ratio, first_change = _replace(ledger, block, members, here, mine, theirs)
+    second_ratio, second_change = _replace(ledger, block, members, there, theirs, mine)
+    return first_ratio * second_ratio, first_change + second_change
+
+
+@inner
+def _replace(
+    ledger: Ledger, block: Block, members: Out[Int32s], place: tuple[int, int], old: int, new: int
+) -> tuple[float, int]:
+    (position, slot), space, ratio, change = place, ledger.space, 1.0, 0
+    first = slot - int(np.uint32(slot) % np.uint32(block.roles)) if block.roles > 1 else slot
+    if space.repeats and space.vertex_labelled:
+        start, stop = slot_start(block, slot), slot_start(block, slot + 1)
+        ratio = (count_in(members, start, stop, new) + 1) / count_in(members, start, stop, old)
+    if not space.several_roles:
+        start, stop = slot_start(block, first), slot_start(block, first + block.roles)
+        change += count_in(members, start, stop, new) > 0
+        change -= ledger.violations[0] > 0 and count_in(members, start, stop, old) > 1
+    if counts_edges(ledger) or not space.loops:
+        old_key = _edge_key(ledger, block, first)
+        change -= _is_loop(ledger, first)
+        ledger.keys[np.uint64(slot)] += member_key(new) - member_key(old)
+        change += _is_loop(ledger, first)
+        if counts_edges(ledger):
+            before = remove_key(ledger.multiplicities, old_key)
+            after = add_key(ledger.multiplicities, _edge_key(ledger, block, first))
+            if before != after:
+                ratio *= after / before if space.vertex_labelled else 1.0
+                change += 0 if space.parallel else int(after > 1) - int(before > 1)
+    members[np.uint64(position)] = new
+    if change:
+        ledger.violations[0] += change
     return ratio, change
+
+
+@inner
+def try_exchange(
+    stream: Stream,
+    ledger: Ledger,
+    block: Block,
+    members: Out[Int32s],
+    here: tuple[int, int],
+    there: tuple[int, int],
+) -> bool:
+    for undoing in (False, True):
+        ratio, change = exchange(ledger, block, members, here, there)
+        if not undoing and accepts(stream, ledger, ratio, change):
+            return True
+    return False
 
 
 @inner
@@ -101,7 +123,7 @@ def accepts(stream: Stream, ledger: Ledger, ratio: float, change: int) -> bool:
 
 
 @inner
-def _counts_edges(ledger: Ledger) -> bool:
+def counts_edges(ledger: Ledger) -> bool:
     return ledger.space.vertex_labelled or not ledger.space.parallel
 
 
@@ -112,7 +134,7 @@ def _is_loop(ledger: Ledger, first: int) -> bool:
 
 @inner
 def _edge_key(ledger: Ledger, block: Block, first: int) -> int:
-    key = ledger.keys[first]
+    key = ledger.keys[np.uint64(first)]
     for slot in range(first + 1, first + block.roles):
         key = member_key(key) + ledger.keys[slot]
     return key

@@ -14,9 +14,7 @@ from hyperjit.engine.arrays import Array, Float64s, Int64s
 from hyperjit.engine.rows import row_of_values
 from hyperjit.models.null.rewiring.plan import RESHUFFLE, TRADE, Plan
 
-# Even with no rejections, a pass keeps this share of any trend along the array (Mossel, Peres and
-# Sinclair 2004).
-_LEAST_MEMORY = 0.124
+_LEAST_PASSES = 3
 _LEAST_STEPS, _LEAST_BLOCK_STEPS, _LEAST_PENALISED_STEPS = 1500, 100, 200_000
 
 
@@ -34,8 +32,9 @@ def default_passes(plan: Plan) -> Int64s:
         free = np.array([_least_free_share(plan)])
 
     total = np.maximum(incidences, 1)
-    memory = np.maximum((1 - free) * np.exp(-free), _LEAST_MEMORY)
-    passes = np.log(np.minimum(0.002, total**-0.5)) / np.log(memory)
+    # An incidence outlasts a pass if its own swap is rejected and no other swap takes it.
+    memory = np.maximum((1 - free) * np.exp(-free), 1e-9)
+    passes = np.maximum(np.log(np.minimum(0.002, total**-0.5)) / np.log(memory), _LEAST_PASSES)
     for block in np.flatnonzero(movable):
         if not plan.space.vertex_labelled and plan.move != TRADE:
             break
