@@ -1,4 +1,4 @@
-"""Configuration samples and null tests, against NetworKit's Curveball."""
+"""Configuration samples and null tests, against 20 rounds of NetworKit's Curveball."""
 
 import networkit
 import numpy as np
@@ -7,6 +7,7 @@ import pytest
 import hyperjit as hj
 from benchmarks.conftest import best_time
 from benchmarks.inputs import numpy_type_counts, skewed
+from hyperjit.models.null.rewiring.driver import rewire
 from tests.support import data_set
 
 BENSON = [
@@ -55,7 +56,7 @@ def test_one_sample(race, name):
     race(
         f"configuration sample, {name} ({ours:.2%} in place)",
         lambda: model.sample(rng=0),
-        {f"Curveball ({theirs:.2%})": (lambda: curveball(graph), 10)},
+        {f"Curveball ({theirs:.2%})": (lambda: curveball(graph), 20)},
     )
 
 
@@ -63,7 +64,7 @@ def test_one_sample(race, name):
 def test_null_test(race, name):
     H = skewed() if name == "synthetic" else data_set(name)
     graph, codes = arcs(H), np.unique(H.node_attrs["label"], return_inverse=True)[1]
-    samples = 199
+    samples = 99
 
     def peer():
         curveball(graph)
@@ -72,7 +73,7 @@ def test_null_test(race, name):
     race(
         f"null test of {samples} samples, {name}",
         lambda: hj.null_test(H, hj.hypergraph_homophily, "label", samples=samples, progress=False),
-        {"Curveball and NumPy": (peer, 10, samples)},
+        {"Curveball and NumPy": (peer, 20, samples)},
     )
 
 
@@ -82,27 +83,29 @@ def test_out_of_cache(race):
     race(
         "configuration sample, 6.8 million incidences",
         lambda: model.sample(rng=0),
-        {"Curveball": (lambda: curveball(graph), 10)},
+        {"Curveball": (lambda: curveball(graph), 20)},
     )
 
 
-@pytest.mark.parametrize("chain", ["vertex-labelled", "directed", "annotated"])
+@pytest.mark.parametrize(
+    "chain", ["vertex-labelled", "vertex-labelled by size", "directed", "annotated"]
+)
 def test_cost_of_a_step(race, chain):
-    H = skewed()
+    H, options = skewed(), {"passes": 10} | ({"by_size": True} if "size" in chain else {})
     sides = np.random.default_rng(0).choice(["tail", "head"], H.num_incidences)
     directed = H.with_attrs(incidence_attrs={"role": sides})
-    model = {
-        "vertex-labelled": lambda: hj.models.Configuration.fit(H, labelling="vertex", passes=10),
-        "directed": lambda: hj.models.DirectedConfiguration.fit(directed, passes=10),
-        "annotated": lambda: hj.models.AnnotatedConfiguration.fit(directed, passes=10),
-    }[chain]()
-    plain = hj.models.Configuration.fit(H, passes=10)
-    plain.sample(rng=0)
+    plain = hj.models.Configuration.fit(H, **options)
+    if chain.startswith("vertex"):
+        model = hj.models.Configuration.fit(H, labelling="vertex", **options)
+    else:
+        model = getattr(hj.models, f"{chain.title()}Configuration").fit(directed, **options)
 
-    def five(chain):
-        return lambda: [chain.sample(rng=seed) for seed in range(5)]
+    def passes(model):
+        once = model._schedule._replace(tries=1)  # a penalised run may otherwise go on
+        return lambda: rewire(model.plan, model.plan.start.indices, once, np.uint64(0))
 
-    race(f"5 runs of 10 passes, {chain}", five(model), {"the plain chain": (five(plain), 0.25)})
+    passes(plain)()
+    race(f"10 passes, {chain}", passes(model), {"the plain chain": (passes(plain), 0.25)})
 
 
 def test_two_threads(figure):

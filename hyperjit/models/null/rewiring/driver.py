@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.hashing import new_counter
@@ -27,7 +28,6 @@ from hyperjit.models.null.rewiring.plan import (
 from hyperjit.models.null.rewiring.sweep import BATCH, Scratch, index_block, sweep
 
 ACCEPTED, PROPOSED, CLEAN_PASSES, VIOLATIONS = range(4)
-_SLACK = 4
 
 
 class Schedule(NamedTuple):
@@ -91,9 +91,15 @@ def rewire(
 
 def _ledger(plan: Plan) -> Ledger:
     counted = plan.space.vertex_labelled or not plan.space.parallel
-    table = new_counter(int(np.diff(plan.blocks.bounds).max()) if counted else 0, slack=_SLACK)
+    table = new_counter(_table_rows(int(np.diff(plan.blocks.bounds).max()) * counted), slack=1)
     keys = np.empty(len(plan.blocks.indptr), np.int64)
     return Ledger(plan.space, 1.0, keys, table, np.zeros(1, np.int64))
+
+
+@register_jitable
+def _table_rows(edges: int) -> int:
+    """Collisions cost branch misses, so the table is as empty as the cache allows."""
+    return max(4 * edges, min(16 * edges, (1 << 19) - 1))
 
 
 def _pools(plan: Plan, room: int) -> Pools:
@@ -210,7 +216,7 @@ def _copy_block(run: _Run, block: Block, gather: bool) -> None:
 def _block_ledger(run: _Run, index: int, shared: Ledger, block: Block, members: Int32s) -> Ledger:
     """The ledger with this block's penalty, and no more of the table than the block needs."""
     rows = len(shared.multiplicities)
-    while rows // 2 > _SLACK * (run.blocks.bounds[index + 1] - run.blocks.bounds[index]):
+    while rows // 2 > _table_rows(run.blocks.bounds[index + 1] - run.blocks.bounds[index]):
         rows //= 2
     penalty, table = run.schedule.penalties[index], shared.multiplicities[:rows]
     ledger = Ledger(shared.space, penalty, shared.keys, table, shared.violations)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperjit.engine.arrays import Bools, Int32s, Int64s, Matrix, Out, UInt64s
+from hyperjit.engine.arrays import Bools, Int32s, Int64s, Out, UInt64s
 from hyperjit.engine.hashing import member_key, prefetch_key
 from hyperjit.engine.intrinsics import LANES, high_product, is_raised, prefetch
 from hyperjit.engine.kernel import inner
@@ -56,8 +56,8 @@ def sweep(
 ) -> int:
     """Make a pass, forwards if `step` is 1 and backwards if -1, and count the accepted swaps.
 
-    A pass keeps an eighth of any trend along its order (Mossel, Peres and Sinclair 2004). So it visits
-    the parts of a large block in strides of the golden ratio, along which data has no trend.
+    A pass keeps an eighth of any trend along its order (Mossel, Peres and Sinclair 2004). So it
+    visits the parts of a large block in strides of the golden ratio, along which data has no trend.
     """
     parts = 1
     while parts < _MOST_PARTS and parts * 2 * _LEAST_PART <= block.positions:
