@@ -64,7 +64,7 @@ def test_one_sample(race, name):
 def test_null_test(race, name):
     H = skewed() if name == "synthetic" else data_set(name)
     graph, codes = arcs(H), np.unique(H.node_attrs["label"], return_inverse=True)[1]
-    samples = 99
+    samples = 199
 
     def peer():
         curveball(graph)

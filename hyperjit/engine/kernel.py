@@ -5,6 +5,7 @@ import inspect
 import threading
 from collections.abc import Callable, Iterator
 from functools import cache, update_wrapper
+from operator import call
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Annotated, Any, ParamSpec, TypeVar, cast, get_args, get_origin, get_type_hints
@@ -63,7 +64,8 @@ def _compile(function: Callable[..., Any]) -> Callable[..., Any]:
         compiled = numba.njit(signature, nogil=True, **_OPTIONS)(function)
     if not any(isinstance(kind, types.BaseTuple) for kind in signature):
         return compiled
-    return lambda *args: compiled(*map(_conformed, args, signature))
+    conformers = [_conformer(kind) for kind in signature]
+    return lambda *args: compiled(*map(call, conformers, args))
 
 
 def _numba_type(annotation: Any) -> Any:
@@ -81,19 +83,22 @@ def _numba_type(annotation: Any) -> Any:
     return _SCALARS.get(annotation) or numba.from_dtype(np.dtype(annotation))
 
 
-def _conformed(value: Any, kind: Any) -> Any:
+def _conformer(kind: Any, *, field: bool = False) -> Callable[[Any], Any]:
     """Numba converts plain arguments to the signature, but not the fields of a named tuple."""
-    if not isinstance(kind, types.BaseTuple):
-        return value
-    fields = []
-    for field, field_kind in zip(value, cast(Any, kind).types, strict=True):
-        if isinstance(field_kind, types.Number):
-            field = getattr(np, field_kind.name)(field)
-        elif isinstance(field_kind, types.Array) and not field_kind.mutable:
-            field = field.view()
-            field.flags.writeable = False
-        fields.append(_conformed(field, field_kind))
-    return type(value)(*fields)
+    if hasattr(kind, "instance_class"):
+        parts = [_conformer(part, field=True) for part in kind.types]
+        return lambda value: tuple.__new__(kind.instance_class, map(call, parts, value))
+    if field and isinstance(kind, types.Number):
+        return getattr(np, kind.name)
+    if field and isinstance(kind, types.Array) and not kind.mutable:
+        return _read_only
+    return lambda value: value
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    view = array.view()
+    view.setflags(write=False)
+    return view
 
 
 def _fingerprint(function: Callable[..., Any], signature: tuple[Any, ...]) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 
 from hyperjit.core.protocol import Sparse
 from hyperjit.core.result import Columns
-from hyperjit.engine.arrays import Float64s, Int64s, Matrix, Out
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import kernel
 
@@ -14,17 +14,21 @@ _OBSERVED, _COUNT, _MEAN, _SQUARES, _AT_LEAST, _AT_MOST, _UNDEFINED = range(7)
 
 class Tally:
     def __init__(self, observed: Float64s | Sparse, cells: int) -> None:
-        self._table = np.zeros((cells, 8))
-        self._samples = 0
-        rows, values = _sparse(observed)
-        self._table[rows, _OBSERVED] = values
+        # A cell gets a row when it is first listed. Row 0 stands for all that never are, and the
+        # pages of rows that stay unused are never touched.
+        self._table, self._row_of = np.zeros((cells + 1, 8)), np.zeros(cells, np.int32)
+        listed, values = _sparse(observed)
+        self._samples, self._rows = 0, len(listed) + 1
+        self._row_of[listed] = np.arange(1, self._rows)
+        self._table[1 : self._rows, _OBSERVED] = values
 
     def add(self, sample: Float64s | Sparse) -> None:
         self._samples += 1
-        _add(*_sparse(sample), self._table)
+        self._rows = _add(*_sparse(sample), self._row_of, self._rows, self._table)
 
     def columns(self, alternative: str) -> Columns:
-        observed, listed, mean, squares, at_least, at_most, undefined = self._table.T[:7]
+        table = self._table[: self._rows].T
+        observed, listed, mean, squares, at_least, at_most, undefined = table[:7]
         count = self._samples - undefined
         zeros = count - listed  # what sparse samples left unsaid
         at_least, at_most = at_least + zeros * (observed <= 0), at_most + zeros * (observed >= 0)
@@ -39,14 +43,16 @@ class Tally:
             null_sd[null_sd <= _TIE * abs(null_mean)] = 0
             tied = abs(observed - null_mean) <= _TIE * abs(null_mean)
             z = np.where(tied, 0, observed - null_mean) / null_sd
-        return {
-            "observed": observed.copy(),
+        columns = {
+            "observed": observed,
             "null_mean": null_mean,
             "null_sd": null_sd,
             "z": z,
             "p_value": p_value,
             "left_out": undefined.astype(np.int64),
         }
+        rows = self._row_of.astype(np.intp)
+        return {name: column.take(rows) for name, column in columns.items()}
 
 
 def q_values(p_values: Float64s) -> Float64s:
@@ -68,10 +74,15 @@ def _sparse(values: Float64s | Sparse) -> Sparse:
 
 
 @kernel
-def _add(cells: Int64s, values: Float64s, table: Out[Matrix[Float64s]]) -> None:
+def _add(
+    cells: Int64s, values: Float64s, row_of: Out[Int32s], rows: int, table: Out[Matrix[Float64s]]
+) -> int:
     for entry in range(len(cells)):
-        prefetch(table, cells[min(entry + 16, len(cells) - 1)] * table.shape[1])
-        row, value = table[cells[entry]], values[entry]
+        prefetch(row_of, cells[min(entry + 16, len(cells) - 1)])
+        if row_of[cells[entry]] == 0:
+            row_of[cells[entry]] = rows
+            rows += 1
+        row, value = table[row_of[cells[entry]]], values[entry]
         if value != value:
             row[_UNDEFINED] += 1
             continue
@@ -82,3 +93,4 @@ def _add(cells: Int64s, values: Float64s, table: Out[Matrix[Float64s]]) -> None:
         slack = _TIE * abs(value) if abs(value) < np.inf else 0.0
         row[_AT_LEAST] += value + slack >= row[_OBSERVED]
         row[_AT_MOST] += value - slack <= row[_OBSERVED]
+    return rows

@@ -1,6 +1,7 @@
 """What a chain may exchange, and what space it stays in."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -93,7 +94,7 @@ class Plan:
     by_size: bool = False
     node_groups: Matrix[Int32s] | None = None
 
-    @property
+    @cached_property
     def block_incidences(self) -> Int64s:
         return np.diff(self.blocks.indptr[self.blocks.bounds * self.blocks.roles])
 
