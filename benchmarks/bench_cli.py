@@ -8,7 +8,8 @@ import time
 import pytest
 
 import hyperjit as hj
-from benchmarks.conftest import best_time, duration
+from benchmarks.conftest import best_time
+from benchmarks.results import duration
 
 
 @pytest.fixture

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import hyperjit as hj
-from benchmarks.conftest import best_time, duration
+from benchmarks.conftest import best_time
+from benchmarks.results import duration
 from hyperjit.measures.overlaps import OverlapCounter, arrivals_of
 from hyperjit.models import EdgeCopying
 from tests.models.examples.copying import SETS, model

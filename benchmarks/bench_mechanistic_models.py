@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import hyperjit as hj
-from benchmarks.conftest import best_time, duration
+from benchmarks.conftest import best_time
 from benchmarks.inputs import skewed
+from benchmarks.results import duration
 from hyperjit import models
 
 WITHIN_5X = 0.2

@@ -6,8 +6,9 @@ from functools import cache, partial
 import numpy as np
 import pytest
 
-from benchmarks.conftest import best_time, duration
+from benchmarks.conftest import best_time
 from benchmarks.inputs import skewed
+from benchmarks.results import duration
 from hyperjit import models
 from tests.support import data_set
 

@@ -34,14 +34,21 @@ class Race(NamedTuple):
     def cells(self):
         target = "" if self.target is None else number(self.target)
         target += " **missed**" if self.missed else ""
-        return self.job, time(self.ours), self.peer, time(self.theirs), number(self.ratio), target
+        return (
+            self.job,
+            duration(self.ours),
+            self.peer,
+            duration(self.theirs),
+            number(self.ratio),
+            target,
+        )
 
 
 def number(value):
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def time(seconds):
+def duration(seconds):
     return f"{number(seconds)} s" if seconds >= 1 else f"{number(seconds * 1e3)} ms"
 
 

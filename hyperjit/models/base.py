@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, dataclass_transform
+from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 
@@ -60,6 +60,12 @@ class Model(_Parameters):
     nodes: Nodes | None = field(default=None, repr=False)
     simplifies: ClassVar[bool] = False
     """Whether `fit` drops repeated members and parallel edges, which no sample could have."""
+
+    def __new__(cls, *_: Any, nodes: Any = None, **__: Any) -> Self:
+        # Here, since every subclass has a `__post_init__` of its own.
+        if not isinstance(nodes, Nodes | None):
+            raise InputError(f"nodes must be a hypergraph's node_table, not {nodes!r:.60}")
+        return super().__new__(cls)
 
     @property
     def preserves(self) -> Kept:
