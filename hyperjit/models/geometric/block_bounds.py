@@ -10,10 +10,10 @@ from hyperjit.engine.tree import Tree
 from hyperjit.models.geometric.likelihood import Link
 from hyperjit.models.geometric.tensors import Tensor, tensor_scores
 
-WASTE_PER_BLOCK = 100.0
-"""A block that would waste more proposals than this is worth splitting."""
+WASTE_PER_BLOCK = 300.0
+"""A block that could waste more proposals than this is worth splitting."""
 WASTED_SHARE = 0.3
-"""Splitting stops once no more than this share of all proposals would be wasted."""
+"""Splitting stops once no more than this share of all proposals could be wasted."""
 
 
 class Law(NamedTuple):
@@ -43,7 +43,8 @@ def refined_blocks(tree: Tree, law: Law, most: float) -> list[Array]:
         slack = outer * (1 + 1e-14) - tensor_scores(unsigned, magnitudes, cells)
         scores = law.offset + tensor_scores(law.tensor, centres, cells)
         ceilings = law.link.chances(scores + slack)
-        waste = counts * (ceilings - law.link.chances(scores)) * vagueness[cells].any(axis=1)
+        floors = law.link.chances(scores - slack)
+        waste = counts * (ceilings - floors) * vagueness[cells].any(axis=1)
         return [cells, counts, scores, ceilings, waste]
 
     table = measured(np.zeros((1, law.tensor.axes.shape[1]), np.int32))

@@ -19,9 +19,11 @@ from hyperjit.models.base import Model, Request
 from hyperjit.models.geometric.base import DERIVED, positive
 
 SUMMARIES = ("mean", "centroid", "minimum", "maximum")
-LEAF_SIZE = 24
+LEAF_SIZE = 32
 _MEAN, _CENTROID, _MINIMUM, _MAXIMUM = range(4)
 _FEW_HITS = 2.0
+_SCAN_ABOVE = 0.1
+"""Above this bound, trying each point of a cell is cheaper than skipping between them."""
 _DRIFT = 1.0
 """How many ranges the centroid may move before candidates are drawn anew."""
 _CHUNK_STEPS = 1e7
@@ -211,29 +213,33 @@ def _enqueue(
 ) -> int:
     """Queue the nodes after `visited` whose coins allow a D of their distance less `slack`."""
     cell, wait, rate = 0, exponential(stream), 1.0 / rule.reach
+    x, y, founder = work.centre[0], work.centre[1], work.members[0]
     while cell < len(tree.after):
         gap = (math.sqrt(squared_gap(tree, cell, work.centre)) - slack) * rate
         place, stop = int(tree.start[np.uint32(cell)]), tree.stop[np.uint32(cell)]
         if rule.hard:
             bound = rule.probability if gap <= 1.0 else 0.0
         else:
-            bound = rule.probability * _falling(max(gap, 0.0))
+            bound = rule.probability / _rising(max(gap, 0.0))
         if bound * (stop - place) > _FEW_HITS and not is_leaf(tree, cell):
             cell += 1
             continue
         cell = tree.after[np.uint32(cell)]
+        bound = 1.0 if bound > _SCAN_ABOVE else bound
         while True:
             point, wait, proposed = next_hit(stream, bound, place, stop, wait)
             if point == stop:
                 break
             place = point + 1
-            if tree.order[np.uint32(point)] <= visited or point == work.members[0]:
+            coin = uniform(stream) * proposed
+            apart = _distance(tree.points, point, x, y)
+            excess = max(apart - slack, 0.0) * rate
+            # One test that seldom passes, since separate ones could not be predicted.
+            waiting = (tree.order[np.uint32(point)] > visited) & (point != founder)
+            near = (excess <= 1.0) if rule.hard else coin * _rising(excess) < rule.probability
+            if not (waiting & near & (coin < rule.probability)):
                 continue
-            coin = uniform(stream) * proposed / rule.probability
-            apart = _distance(tree.points, point, work.centre[0], work.centre[1])
-            if coin >= (1.0 if rule.hard else _falling(max(apart - slack, 0.0) * rate)):
-                continue
-            limit = rule.reach * (1.0 if rule.hard else -math.log(coin))
+            limit = rule.reach * (1.0 if rule.hard else -math.log(coin / rule.probability))
             if apart - slack > limit:
                 continue
             if rule.summary != _MINIMUM or work.sponsors[point] < 0:
@@ -247,12 +253,12 @@ def _enqueue(
 
 
 @inner
-def _falling(x: float) -> float:
-    """A cheap upper bound on exp(-x): (1 + x / 256) ** -256."""
-    base = 1.0 + x / 256.0
-    for _ in range(8):
+def _rising(x: float) -> float:
+    """A cheap lower bound on exp(x): (1 + x / 32) ** 32."""
+    base = 1.0 + x / 32.0
+    for _ in range(5):
         base *= base
-    return 1.0 / base
+    return base
 
 
 @inner

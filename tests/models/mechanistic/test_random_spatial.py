@@ -48,3 +48,17 @@ def test_nodes_and_founders_are_uniform():
         assert stats.kstest(uniform, "uniform").pvalue > SIGNIFICANCE
     assert set(H.sizes) == {1}
     assert stats.chisquare(H.degrees).pvalue > SIGNIFICANCE
+
+
+@pytest.mark.parametrize("probability", [0.05, 1])
+def test_far_cells_get_their_share(probability):
+    """Up to its second member an edge has one distance per visitor, so that law has a formula."""
+    count, reach = 200, 0.05
+    model = RandomSpatial(num_nodes=count, num_edges=100_000, reach=reach, probability=probability)
+    H = model.sample(rng=0)
+    chances = probability * np.exp(-cdist(*[H.node_attrs["position"]] * 2) / reach)
+    np.fill_diagonal(chances, 0)
+    unjoined = np.cumprod(np.column_stack([np.ones(count), 1 - chances]), axis=1)
+    law = {(i,): unjoined[i, -1] for i in range(count)}
+    law |= dict(np.ndenumerate(unjoined[:, :-1] * chances))
+    assert_law([tuple(edge[:2]) for edge in H.to_lists()], law)
