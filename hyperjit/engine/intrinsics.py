@@ -17,7 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 LANES = 16
 
 
-def _lowered(result: Any, *arguments: Any, emit: Callable[..., Any]) -> Callable[[F], F]:
+def lowered(result: Any, *arguments: Any, emit: Callable[..., Any]) -> Callable[[F], F]:
     def register(function: F) -> F:
         def typer(*_: Any) -> Any:
             return result
@@ -40,7 +40,7 @@ def _emit_cell(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return cgutils.alloca_once_value(builder, args[0])
 
 
-@_lowered(types.CPointer(types.uint64), types.uint64, emit=_emit_cell)
+@lowered(types.CPointer(types.uint64), types.uint64, emit=_emit_cell)
 def cell(value: np.uint64) -> UInt64s:
     """One mutable word, which lives as long as the calling function and ends up in a register."""
     return np.array([value], np.uint64)
@@ -52,7 +52,7 @@ def _emit_high_product(context: Any, builder: Any, signature: Any, args: Any) ->
     return builder.trunc(builder.lshr(product, wide(64)), ir.IntType(64))
 
 
-@_lowered(types.uint64, types.uint64, types.uint64, emit=_emit_high_product)
+@lowered(types.uint64, types.uint64, types.uint64, emit=_emit_high_product)
 def high_product(first: np.uint64, second: np.uint64) -> np.uint64:
     """The upper half of a 128-bit product."""
     return np.uint64(int(first) * int(second) >> 64)
@@ -67,7 +67,7 @@ def _emit_prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any
     return context.get_dummy_value()
 
 
-@_lowered(types.none, types.Array, types.Integer, emit=_emit_prefetch)
+@lowered(types.none, types.Array, types.Integer, emit=_emit_prefetch)
 def prefetch(array: Array, index: Any) -> None:
     """Ask for `array.flat[index]` to be brought into cache. Any index is safe."""
 
@@ -77,7 +77,7 @@ def _emit_is_raised(context: Any, builder: Any, signature: Any, args: Any) -> An
     return cgutils.is_true(builder, builder.load_atomic(data, "monotonic", 1))
 
 
-@_lowered(types.boolean, types.Array, emit=_emit_is_raised)
+@lowered(types.boolean, types.Array, emit=_emit_is_raised)
 def is_raised(flag: Bytes) -> bool:
     """Read a flag that another thread may set, afresh each time."""
     return bool(flag[0])
@@ -94,7 +94,7 @@ def _emit_matching_lanes(context: Any, builder: Any, signature: Any, args: Any) 
     return builder.zext(builder.bitcast(equal, ir.IntType(LANES)), ir.IntType(64))
 
 
-@_lowered(types.int64, types.Array, types.Integer, types.Integer, emit=_emit_matching_lanes)
+@lowered(types.int64, types.Array, types.Integer, types.Integer, emit=_emit_matching_lanes)
 def matching_lanes(array: Int32s, start: Any, value: Any) -> int:
     """Bit i is set if `array[start + i] == value`. All `LANES` entries must exist."""
     return sum(1 << lane for lane in range(LANES) if array[int(start) + lane] == value)

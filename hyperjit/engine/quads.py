@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from hyperjit.engine.arrays import Float64s, Matrix
-from hyperjit.engine.intrinsics import _lowered
+from hyperjit.engine.intrinsics import lowered
 
 Quad: TypeAlias = Float64s
 
@@ -55,7 +55,7 @@ def _emit_load(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.load(_address(context, builder, signature, args), align=8)
 
 
-@_lowered(_QUAD, types.Array, types.Integer, types.Integer, emit=_emit_load)
+@lowered(_QUAD, types.Array, types.Integer, types.Integer, emit=_emit_load)
 def load_quad(table: Matrix[Float64s], row: Any, column: Any) -> Quad:
     """Four entries of a row, from `column` on. Neither index may be negative."""
     return table[row, column : column + 4].copy()
@@ -66,7 +66,7 @@ def _emit_store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
-@_lowered(types.none, types.Array, types.Integer, types.Integer, _QUAD, emit=_emit_store)
+@lowered(types.none, types.Array, types.Integer, types.Integer, _QUAD, emit=_emit_store)
 def store_quad(table: Matrix[Float64s], row: Any, column: Any, values: Quad) -> None:
     table[row, column : column + 4] = values
 
@@ -76,7 +76,7 @@ def _emit_spread(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(_WORD, 4)([0] * 4))
 
 
-@_lowered(_QUAD, types.float64, emit=_emit_spread)
+@lowered(_QUAD, types.float64, emit=_emit_spread)
 def quad_of(value: float) -> Quad:
     return np.full(4, value)
 
@@ -86,7 +86,7 @@ def _emit_sum(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
 
 
-@_lowered(types.float64, _QUAD, emit=_emit_sum)
+@lowered(types.float64, _QUAD, emit=_emit_sum)
 def quad_sum(values: Quad) -> float:
     return (values[0] + values[2]) + (values[1] + values[3])
 

@@ -15,11 +15,10 @@ from hyperjit.core.result import Columns, Result
 from hyperjit.core.tables import Table
 from hyperjit.engine.arrays import Array, Bytes, Int32s, Int64s, Out, UInt64s
 from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.rows import offsets, row_of_values
-from hyperjit.engine.threads import run_chunks
 from hyperjit.measures.grid import Grid
 
-_CHUNK_INCIDENCES = 1 << 21
 _MOST_PACKED_CLASSES = 12
 _BLOCK_EDGES = 256
 _BLOCK_INCIDENCES = 8192
@@ -135,7 +134,7 @@ def type_counts(
             return np.array([cells, table[cells]])
         return np.hstack([[cells, table[cells]], np.unique(listed[:found], return_counts=True)])
 
-    parts = run_chunks(count, H.num_edges, edge_chunk(H), threads=threads)
+    parts = run_rows(count, H.indptr, threads=threads)
     cells, counts = parts[0] if len(parts) == 1 else _summed(parts)
     slots, index = np.divmod(cells, num_classes)
     size, type_ = _size_and_type(numbering, slots)
@@ -167,11 +166,6 @@ def as_counts(
     return type_counts(data, labels, missing=missing, threads=threads)
 
 
-def edge_chunk(H: Hypergraph) -> int:
-    """How many edges make one task of a pass over the incidences."""
-    return _CHUNK_INCIDENCES * H.num_edges // max(H.num_incidences, 1)
-
-
 class _Coding(NamedTuple):
     """Classes as codes, and as the shift to each class's counter in a 64-bit word.
 
@@ -180,6 +174,7 @@ class _Coding(NamedTuple):
 
     codes: Int32s
     shifts: Bytes
+    num_classes: int
     width: int
     packed_sizes: int
     tabled_sizes: int
@@ -187,10 +182,11 @@ class _Coding(NamedTuple):
 
 def _coding(labels: Labels, tabled_sizes: int) -> _Coding:
     if not 0 < labels.num_classes <= _MOST_PACKED_CLASSES:
-        return _Coding(labels.codes, np.empty(0, np.uint8), 0, 0, tabled_sizes)
+        return _Coding(labels.codes, np.empty(0, np.uint8), 0, 0, 0, tabled_sizes)
     width = min(64 // labels.num_classes, 16)
     shifts = np.multiply(labels.codes, width, dtype=np.uint8, casting="unsafe")
-    return _Coding(labels.codes, shifts, width, min(1 << width, tabled_sizes), tabled_sizes)
+    packed_sizes = min(1 << width, tabled_sizes)
+    return _Coding(labels.codes, shifts, labels.num_classes, width, packed_sizes, tabled_sizes)
 
 
 def _numbering(H: Hypergraph) -> Int64s:
@@ -231,29 +227,18 @@ def _count_types(
     table: Out[Int64s],
     listed: Out[Int64s],
 ) -> int:
-    """Loops over short ragged edges lose to branch misses. So with few classes, keep a running sum
-    of packed per-class counters over a block of edges, and take its differences at edge ends."""
-    num_classes, width = np.uint64(len(tally)), np.uint64(coding.width)
-    mask = (np.uint64(1) << width) - np.uint64(1)
     found = 0
     for block in range(0, len(indptr) - 1, _BLOCK_EDGES):
         ends = indptr[block : block + _BLOCK_EDGES + 1]
         members = indices[ends[0] : ends[-1]]
         packed_sizes = coding.packed_sizes if len(members) <= _BLOCK_INCIDENCES else 0
-        if packed_sizes:
-            total = running[0] = np.uint64(0)
-            for place in range(len(members)):
-                total += np.uint64(1) << np.uint64(coding.shifts[np.uint32(members[place])] & 63)
-                running[place + 1] = total
+        if packed_sizes and not _count_packed(ends, members, coding, numbering, running, table):
+            continue
         for edge in range(len(ends) - 1):
             start, stop = ends[edge] - ends[0], ends[edge + 1] - ends[0]
-            first = numbering[np.uint64(stop - start)]
             if stop - start < packed_sizes:
-                word = running[np.uint64(stop)] - running[np.uint64(start)]
-                for code in range(num_classes):
-                    table[(np.uint64(first) + (word & mask)) * num_classes + np.uint64(code)] += 1
-                    word >>= width
                 continue
+            first = numbering[np.uint64(stop - start)]
             tally_classes(members[start:stop], coding.codes, tally)
             for place in range(start, stop):
                 own = np.uint32(coding.codes[np.uint32(members[np.uint64(place)])])
@@ -265,6 +250,43 @@ def _count_types(
                     found += tally[own] > 0
                 tally[own] = 0
     return found
+
+
+@inner
+def _count_packed(
+    ends: Int64s,
+    members: Int32s,
+    coding: _Coding,
+    numbering: Int64s,
+    running: Out[UInt64s],
+    table: Out[Int64s],
+) -> bool:
+    """Count a block's small edges, and say whether it has others.
+
+    Loops over short ragged edges lose to branch misses. So keep one running sum of packed per-class
+    counters over the block, and take its differences at the edges' ends.
+    """
+    classes, width = np.uint64(coding.num_classes), np.uint64(coding.width)
+    mask, total = (np.uint64(1) << width) - np.uint64(1), np.uint64(0)
+    running[0] = total
+    for place in range(len(members)):
+        total += np.uint64(1) << np.uint64(coding.shifts[np.uint32(members[place])] & 63)
+        running[place + 1] = total
+    others, base, start, before = False, ends[0], ends[0], np.uint64(0)
+    for edge in range(1, len(ends)):
+        stop = ends[np.uint64(edge)]
+        after = running[np.uint64(stop - base)]
+        if stop - start < coding.packed_sizes:
+            word, first = after - before, np.uint64(numbering[np.uint64(stop - start)])
+            for code in range(_MOST_PACKED_CLASSES):  # a constant bound, so that it is unrolled
+                table[(first + (word & mask)) * classes + np.uint64(code)] += 1
+                word >>= width
+                if code + 1 == coding.num_classes:
+                    break
+        else:
+            others = True
+        start, before = stop, after
+    return others
 
 
 @kernel

@@ -12,9 +12,8 @@ from hyperjit.core.protocol import Kept, Measure, Statistic
 from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Out
 from hyperjit.engine.kernel import kernel
+from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import Seed, draw_key
-from hyperjit.engine.threads import run_chunks
-from hyperjit.measures.counts import edge_chunk
 from hyperjit.measures.perplexity_baseline import (
     entropy_steps,
     exact_baselines,
@@ -120,7 +119,7 @@ def _perplexities(H: Hypergraph, labels: Labels, threads: int | None) -> tuple[F
         _edge_perplexities(indptr, H.indices, labels.codes, steps, tally, out, totals)
         return totals
 
-    parts = run_chunks(measure, H.num_edges, edge_chunk(H), threads=threads)
+    parts = run_rows(measure, H.indptr, threads=threads)
     return perplexities, sum(parts, np.zeros(num_sizes))
 
 

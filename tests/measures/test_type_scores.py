@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hyperjit as hj
-from hyperjit.measures import counts as counts_module
+from hyperjit.engine import ragged
 from tests.reference import type_scores as reference
 from tests.support import data_path, data_set, from_lists, labelled_edge_lists
 
@@ -72,7 +72,7 @@ def test_type_counts_and_their_sum(data, cut):
 @pytest.mark.parametrize("classes", [1, 2, 8, 12, 13, 700])
 def test_type_counts_on_every_path_and_any_number_of_threads(classes, monkeypatch):
     """Packed counters that fill up, blocks too long to pack, listed cells, and several chunks."""
-    monkeypatch.setattr(counts_module, "_CHUNK_INCIDENCES", 9000)
+    monkeypatch.setattr(ragged, "CHUNK_VALUES", 9000)
     rng = np.random.default_rng(classes)
     labels = np.sort(rng.integers(classes, size=6000)).tolist()
     sizes = [*rng.integers(0, 6, 900), 31, 32, 33, 255, 256, 257, *[40] * 300, 5000]
