@@ -66,9 +66,10 @@ plugins:
             heading_level: 3
             inherited_members: true
             members_order: source
+            merge_init_into_class: true
             separate_signature: true
             show_bases: false
             show_if_no_docstring: true
             show_root_full_path: false
-            show_root_toc_entry: false
+            show_root_heading: true
             show_source: false

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import re
+from importlib import import_module
 
 import griffe
 
@@ -13,15 +14,23 @@ _PARAMETER = re.compile(r"^([a-z_][a-z_0-9]*(?:, \w+)*): ", re.MULTILINE)
 
 
 def on_page_markdown(markdown, **_):
-    """List the result types, which users get from functions and never import."""
+    """Expand `<!-- hyperjit.PACKAGE -->` to its public names, and list the other result types.
+
+    Each is named where it is defined, since `modularity` and its like are also names of modules.
+    """
+
+    def public_names(marker):
+        package = import_module(marker[1])
+        return _entries({name: getattr(package, name) for name in package.__all__})
+
     public = [getattr(hj, name) for name in hj.__all__]
-    kinds = sorted(set(Result.__subclasses__()), key=lambda kind: kind.__name__)
-    entries = [
-        f"::: {kind.__module__}.{kind.__name__}\n    options: {{show_root_heading: true}}\n"
-        for kind in kinds
-        if kind not in public
-    ]
-    return markdown.replace("<!-- result types -->", "\n".join(entries))
+    results = {kind.__name__: kind for kind in Result.__subclasses__() if kind not in public}
+    markdown = re.sub(r"<!-- (hyperjit\.[\w.]+) -->", public_names, markdown)
+    return markdown.replace("<!-- result types -->", _entries(results))
+
+
+def _entries(objects):
+    return "\n\n".join(f"::: {objects[name].__module__}.{name}" for name in sorted(objects))
 
 
 class Docstrings(griffe.Extension):
@@ -37,7 +46,7 @@ class Docstrings(griffe.Extension):
                 cls.del_member(name)
         if "." in cls.parent.path and cls.parent.is_module:
             kind = griffe.dynamic_import(cls.path)
-            if dataclasses.is_dataclass(kind):
+            if dataclasses.is_dataclass(kind) and "dataclass" not in cls.labels:
                 text = cls.docstring.value if cls.docstring else ""
                 cls.docstring = griffe.Docstring(f"{_signature(kind)}\n\n{text}", parent=cls)
 

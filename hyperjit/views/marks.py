@@ -56,11 +56,12 @@ def size_axis(ax: "Axes", sizes: Array) -> None:
 
 
 def ratio_axis(ax: "Axes", ratios: Array) -> None:
-    """A log scale whose ticks are plain numbers."""
+    """A log scale with plain ticks, wide enough that ratios near 1 do not look like a pattern."""
     from matplotlib.ticker import LogLocator, NullLocator
 
     is_wide = np.nanmax(ratios, initial=1) > 1000 * np.nanmin(ratios, initial=1)
     ax.set_yscale("log")
+    ax.update_datalim([(0, 1 / 2), (0, 2)], updatex=False)
     ticks = LogLocator(subs=(1,) if is_wide else (1, 2, 5))
     ax.yaxis.set(major_locator=ticks, minor_locator=NullLocator())
     ax.yaxis.set_major_formatter("{x:,g}")
@@ -93,6 +94,11 @@ def curve_with_band(
         x, rows = x + np.array([-0.2, 0.2]), rows.take([0, 0])
     ax.fill_between(x, *(rows.mean + spread), color=shade, alpha=0.25, lw=0, label=name)
     ax.plot(x, rows.mean, color=shade, lw=0.8, linestyle="--", zorder=1)
+
+
+def rows_height(count: int) -> float:
+    """The inches that a chart needs for a line per name."""
+    return 1.2 + 0.25 * min(count, MOST_ROWS)
 
 
 def name_rows(ax: "Axes", names: Any) -> Array:

@@ -39,3 +39,11 @@ def test_mistakes_are_named_and_leave_no_figure_open():
     with pytest.raises(hj.InputError, match="no plot for a list"):
         hj.plot([1, 2])
     assert pyplot.get_fignums() == before
+
+
+def test_ratios_near_one_look_flat():
+    counts = hj.type_counts(hj.models.H3(class_sizes=(300, 200)).sample(rng=0), "label")
+    ax = hj.plot(hj.hypergraph_homophily(counts), Figure().add_subplot(), size=3)
+    low, high = ax.get_ylim()
+    assert 0.4 < low <= 0.5
+    assert 2 <= high < 2.5

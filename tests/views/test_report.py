@@ -261,3 +261,11 @@ def test_the_page_shows_the_known_majority_and_monotonic_indices(name, size, ind
     html = render([replace(section, charts=())], title="", scale="", verdicts=())
     row = f"<td>{first}</td>" + "".join(f'<td class="number">{n}</td>' for n in (size, *indices))
     assert row in unescape(html)
+
+
+def test_numbers_that_nobody_asked_for_do_not_stop_the_report():
+    H = planted({2: 0.6}).with_attrs(node_attrs={"ratio": np.append(np.arange(119) / 7, np.inf)})
+    (verdict,) = hj.report(H, samples=3, rng=0).verdicts
+    assert "'label'" in verdict.headline
+    with pytest.raises(hj.InputError, match="finite"):
+        hj.report(H, values="ratio", samples=3)

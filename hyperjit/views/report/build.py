@@ -130,8 +130,10 @@ def _attributes(H: Hypergraph, labels: Any, values: Any) -> tuple[Any, Any, dict
     if values is not None:
         return labels, values, {}
     others = [name for name in numeric if not (isinstance(labels, str) and name == labels)]
-    if len(others) == 1 and not (is_missing(H.node_attrs[others[0]]) & (H.degrees > 0)).any():
-        return labels, others[0], {}
+    if len(others) == 1:
+        with suppress(InputError):  # values that nobody asked for must not stop the report
+            resolve_values(H, others[0], "error")
+            return labels, others[0], {}
     listed = ", ".join(f"'{shortened(name)}'" for name in others[:10])
     reason = f"none was named as the values ({listed})" if others else "the nodes have none"
     return labels, None, {"Likeness in a numeric attribute": reason}
@@ -187,7 +189,7 @@ def _method(subject: Subject, evidence: list[Evidence], data: Hypergraph) -> Sec
             "A row's p-value is the larger of its two two-sided p-values, so a finding holds "
             "against both nulls. The q-values are Benjamini and Hochberg's, over the whole, the "
             f"sizes and the classes together, and a finding needs q ≤ {LEVEL}. Data without any "
-            "homophily or heterophily thus gets a finding in at most about one report in "
+            "homophily or heterophily thus gets a finding in at most about one verdict in "
             f"{1 / LEVEL:.0f}. Classes by size are corrected apart, and do not count towards the "
             "verdict. A row is not testable if no rewiring changed it. No evidence is not proof "
             "of no effect.",

@@ -12,6 +12,7 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.result import Columns
 from hyperjit.measures.undefined import defined_mean
 from hyperjit.studies.statistic import Call
+from hyperjit.views.marks import rows_height
 from hyperjit.views.plotting import plot
 from hyperjit.views.report.evidence import DETAILED_CLASSES
 from hyperjit.views.report.section import Chart, NotApplicable, Scores, Section, Subject, Table
@@ -134,7 +135,7 @@ def walks(subject: Subject) -> Section:
             "its steps that stay in one class (jump-wise; Failla, Rossetti and Cauteruccio 2025). "
             + ("Scores are exact." if method == "exact" else "Each node starts 100 walks.")
         ],
-        [Chart("", partial(plot, result), wide=True)],
+        [Chart("", partial(plot, result), wide=True, height=rows_height(labels.num_classes))],
         scores=[Scores(scores(result), call, exact if method == "exact" else sampled)],
     )
 
@@ -167,7 +168,7 @@ def projection(subject: Subject) -> Section:
             "The pairwise measures, on the graph that joins two nodes if any edge holds both. They "
             "cannot see how homophily changes with size."
         ],
-        [Chart("", partial(plot, result), wide=True)],
+        [Chart("", partial(plot, result), wide=True, height=rows_height(labels.num_classes))],
         [Table("Indices by class", result.columns())],
         [Scores({"Nominal assortativity of the projection": result.value}, call, steps)],
     )
@@ -178,7 +179,7 @@ def simplicial(subject: Subject) -> Section:
     try:
         result = measures.simplicial_homophily(H, labels, threads=subject.threads)
     except InputError as error:
-        raise NotApplicable(str(error)) from None
+        raise NotApplicable(str(error).replace("simplicial homophily", "it", 1)) from None
     names = [f"Simplicial homophily at size {size}" for size in result.size]
     observed = dict(zip(names, result.ratio.tolist(), strict=True))
     call = Call(measures.simplicial_homophily, (labels,))

@@ -61,7 +61,7 @@ def class_sections(evidence: Evidence, classes: Array) -> list[Section]:
         Section(
             "By class",
             [f"The same for the members of each class, over all sizes.{_of(shown.code, ranked)}"],
-            [Chart(_MARKS, by_class, wide=True, height=1.1 + 0.25 * len(shown.code))],
+            [Chart(_MARKS, by_class, wide=True, height=marks.rows_height(len(shown.code)))],
             [_table("All classes", ranked, classes)],
         ),
         Section(
