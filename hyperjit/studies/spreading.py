@@ -7,7 +7,7 @@ import numpy as np
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.intrinsics import is_raised
+from hyperjit.engine.intrinsics import is_raised, prefetch
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.random import Key, Stream, below, exponential, open_stream, shuffle, uniform
 from hyperjit.engine.rows import Rows, count_values, offsets, row_of_values, transpose
@@ -196,8 +196,18 @@ def _force(process: Process, target: int, source: int, infected: int) -> float:
 @inner
 def _update(process: Process, state: _State, node: int, change: int) -> None:
     """Bring a node's edges up to date with its infection (1) or its recovery (-1)."""
-    for place in range(process.parts_of.indptr[node], process.parts_of.indptr[node + 1]):
-        own = process.parts_of.values[place]
+    owned = process.parts_of.values[
+        process.parts_of.indptr[node] : process.parts_of.indptr[node + 1]
+    ]
+    for own in owned:  # in a large hypergraph, each of these is a cache miss
+        prefetch(process.part_class, own)
+        prefetch(state.infected, own)
+        prefetch(state.susceptible, own)
+        prefetch(state.pressure, own)
+        prefetch(process.first_part, process.part_edge[own])
+        prefetch(state.sums, state.first_leaf + process.part_edge[own])
+        prefetch(state.sums, (state.first_leaf + process.part_edge[own]) // _FAN)
+    for own in owned:
         edge, before = process.part_edge[own], state.infected[own]
         state.infected[own] += change
         state.susceptible[own] -= change > 0

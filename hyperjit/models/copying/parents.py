@@ -7,6 +7,7 @@ import numpy as np
 from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int64s, Out
 from hyperjit.engine.kernel import kernel
+from hyperjit.engine.ragged import per_thread
 from hyperjit.engine.rows import Rows, row_of_values, take_rows, transpose
 from hyperjit.measures.overlaps import Arrivals
 from hyperjit.models.copying.evidence import Evidence, map_posteriors
@@ -46,16 +47,24 @@ def likely_parents(
     keys = arrivals.sizes[by_size] * len(arrivals) + by_size
     lists = transpose(take_rows(arrivals.rows, by_size), arrivals.num_nodes)
     finder = _Finder(_rarest_first(arrivals), by_size, lists)
+    scratch = per_thread(
+        lambda: (np.zeros(arrivals.num_nodes, np.bool_), np.zeros(len(arrivals) + 1, np.int64))
+    )
 
     def best(evidence: Evidence, _: Float64s, shares: Float64s) -> list[Array]:
         items, chances = row_of_values(evidence.indptr), shares / evidence.counts
-        rows = np.lexsort((evidence.cells, -chances, items))
-        rows = rows[(np.arange(len(rows)) - evidence.indptr[items] < top) & (chances[rows] > 0)]
+        rows = np.flatnonzero(chances > 0)
+        if top == 1 and len(rows):  # which spares sorting all the other rows
+            rows = rows[
+                chances[rows] == np.fmax.reduceat(chances, evidence.indptr[:-1])[items[rows]]
+            ]
+        rows = rows[np.lexsort((evidence.cells[rows], -chances[rows], items[rows]))]
+        rows = rows[np.arange(len(rows)) - np.searchsorted(items[rows], items[rows]) < top]
         edges = evidence.edges[items[rows]]
         size, overlap = cells.size[evidence.cells[rows]], cells.overlap[evidence.cells[rows]]
         # The earlier edges of that size are these ranks of `by_size`.
         low, high = (np.searchsorted(keys, size * len(arrivals) + end) for end in (0, edges))
-        _find_latest(finder, edges, overlap, low, high, np.zeros(arrivals.num_nodes, np.bool_))
+        _find_latest(finder, edges, overlap, low, high, *scratch())
         ties = evidence.counts[rows].astype(np.int64)
         return [ids[edges], ids[by_size[low]], chances[rows], ties, size, overlap]
 
@@ -79,11 +88,16 @@ def _find_latest(
     low: Out[Int64s],
     high: Int64s,
     held: Out[Bools],
+    tried: Out[Int64s],
 ) -> None:
-    """Raise `low` to the last rank below `high` whose edge has that overlap."""
+    """Raise `low` to the last rank below `high` whose edge has that overlap.
+
+    `tried` holds the last search in which each rank was compared, and then the current search.
+    """
     (indptr, nodes), by_size, lists = finder
     for row in range(len(edges)):
         members = nodes[indptr[edges[row]] : indptr[edges[row] + 1]]
+        tried[-1] += 1
         for node in members:
             held[node] = True
         # An edge that shares k of these i nodes holds one of any i - k + 1 of them.
@@ -91,11 +105,13 @@ def _find_latest(
             ranks = lists.values[lists.indptr[node] : lists.indptr[node + 1]]
             position = np.searchsorted(ranks, high[row]) - 1
             while position >= 0 and ranks[position] > low[row]:
-                shared, earlier = 0, by_size[ranks[position]]
+                rank, position = ranks[position], position - 1
+                if tried[rank] == tried[-1]:
+                    continue
+                tried[rank], shared, earlier = tried[-1], 0, by_size[rank]
                 for other in nodes[indptr[earlier] : indptr[earlier + 1]]:
                     shared += int(held[other])
                 if shared == overlaps[row]:
-                    low[row] = ranks[position]
-                position -= 1
+                    low[row] = rank
         for node in members:
             held[node] = False

@@ -61,7 +61,8 @@ class CoreLoss:
         self.degree_gap = SortedGap(count_values(self.node, len(self.code)), penalties.degrees)
         self.size_gap = SortedGap(self.sizes, penalties.sizes)
         cells = len(values) ** 2
-        work = np.square(self.sizes, dtype=float).sum() if exact else len(self.node) * len(values)
+        compared = np.minimum(self.sizes, len(values)) if exact else len(values)
+        work = np.sum(self.sizes * compared, dtype=float)
         checks.affordable(
             f"a core with {len(values):,} different sets of attributes",
             output=16 * cells,
@@ -153,7 +154,7 @@ class CoreLoss:
         losses, by_own = np.empty(len(self.sizes)), np.zeros(len(own))
 
         def part(index: int) -> Float64s:
-            by_table, scratch = np.zeros(table.shape), np.empty((2, len(table)))
+            by_table, scratch = np.zeros(table.shape), np.zeros((3, len(table) + 1))
             losses_of(groups, *self.parts[index : index + 2], scratch, losses, by_table, by_own)
             return by_table
 
@@ -174,7 +175,7 @@ def _incidence_losses(
     by_own: Out[Float64s],
 ) -> None:
     """The table holds the chances, and `own` the credits."""
-    chances, credit, mixed, by_mixed = groups.table, groups.own, scratch[0], scratch[1]
+    chances, credit, mixed, by_mixed = groups.table, groups.own, scratch[0][1:], scratch[1][1:]
     for group in range(start, stop):
         members = range(groups.indptr[group], groups.indptr[group + 1])
         for other in range(len(mixed)):
@@ -217,19 +218,32 @@ def _exact_losses(
     by_own: Out[Float64s],
 ) -> None:
     """The table holds log odds, and `own` the log chance of founding a group that nobody joins."""
+    tally, sums, listed = scratch[0], scratch[1], scratch[2]
     for group in range(start, stop):
-        members, top, total = range(groups.indptr[group], groups.indptr[group + 1]), -math.inf, 0.0
+        members, count = range(groups.indptr[group], groups.indptr[group + 1]), 0
+        for member in members:
+            listed[count] = own = groups.profile[member]
+            count += tally[own] == 0
+            tally[own] += 1
+        for founding in listed[:count]:
+            row, joined = groups.table[int(founding)], 0.0
+            for other in listed[:count]:
+                joined += row[int(other)] * (tally[int(other)] - (other == founding))
+            sums[int(founding)] = joined
+        top, total = -math.inf, 0.0
         for founder in members:
-            row, term = groups.table[groups.profile[founder]], groups.own[founder]
-            for member in members:
-                term += row[groups.profile[member]] if member != founder else 0.0
-            by_own[founder], top = term, max(top, term)
+            by_own[founder] = groups.own[founder] + sums[groups.profile[founder]]
+            top = max(top, by_own[founder])
         for founder in members:
             by_own[founder] = math.exp(by_own[founder] - top) if top > -math.inf else 0.0
-            total += by_own[founder]
+            total, sums[groups.profile[founder]] = total + by_own[founder], 0.0
         losses[group] = -top - math.log(max(total, 1.0))
         for founder in members:
             by_own[founder] /= -max(total, 1.0)
-            by_row = by_table[groups.profile[founder]]
-            for member in members:
-                by_row[groups.profile[member]] += by_own[founder] * (member != founder)
+            sums[groups.profile[founder]] += by_own[founder]
+        for founding in listed[:count]:
+            by_row, weight = by_table[int(founding)], sums[int(founding)]
+            for other in listed[:count]:
+                by_row[int(other)] += weight * (tally[int(other)] - (other == founding))
+        for profile in listed[:count]:
+            tally[int(profile)] = 0
