@@ -1,6 +1,7 @@
 """Confidence intervals for any measure, by resampling edges."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError, LimitError
 from hyperjit.core.hypergraph import Hypergraph, assemble, checked_hypergraph, with_members
-from hyperjit.core.protocol import Kept, Sparse, declaration
+from hyperjit.core.protocol import Kept, Sparse, Statistic, declaration
 from hyperjit.core.result import Columns, Result
 from hyperjit.core.tables import Edges
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Out
@@ -16,8 +17,9 @@ from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.random import Key, Seed, below, draw_key, item_generator, open_stream
 from hyperjit.engine.rows import Rows, row_positions
-from hyperjit.engine.threads import run, single_threaded, thread_count
+from hyperjit.engine.threads import thread_count
 from hyperjit.studies.statistic import Call, as_statistic, statistic_name
+from hyperjit.studies.tasks import ExecutorLike, PerProcess, check_executor, map_tasks
 
 _MOST_VALUES = 25 * 10**7
 _SMALLEST_FOR_THREADS = 50_000
@@ -70,15 +72,16 @@ def bootstrap(
     samples: int = 999,
     confidence: float = 0.95,
     rng: Seed = None,
+    executor: ExecutorLike = None,
     threads: int | None = None,
     progress: bool = True,
     **options: Any,
 ) -> Bootstrap:
     """Intervals for `measure(H, *args, **options)`, by resampling the edges of each size.
 
-    `measure` and `statistic` are as in `null_test`. Edges are taken to be independent, so measures
-    of how edges join up are refused. A row that rests on a handful of edges gets too narrow an
-    interval, and one with a count of 0 gets [0, 0].
+    `measure`, `statistic` and `executor` are as in `null_test`. Edges are taken to be independent,
+    so measures of how edges join up are refused. A row that rests on a handful of edges gets too
+    narrow an interval, and one with a count of 0 gets [0, 0].
 
     >>> H = hj.Hypergraph([[0, 1], [2, 3], [0, 1], [2, 3], [1, 2]] * 20)
     >>> interval = hj.bootstrap(H, hj.modularity, list("aabb"), rng=0).overall
@@ -92,13 +95,15 @@ def bootstrap(
             f"an interval of confidence {confidence:g} needs at least "
             f"{np.ceil(2 / (1 - confidence) - 1 - 1e-9):,.0f} samples, not {samples:,}"
         )
+    check_executor(executor)
     generator, threads = checks.generator(rng), thread_count(threads)
     key, seed = draw_key(generator), int(draw_key(generator))
     H, call = Call(measure, args, options, statistic).settled(H, seed=seed)
     _refuse_if_invalid(H, call)
     if declaration(measure):  # ours read nothing else, so nothing else need be resampled
         H = assemble(H.undirected.rows, H.node_table)
-    cells = as_statistic(H, call, _held(call))
+    prepared = PerProcess(as_statistic, H, call, _held(call))
+    cells = prepared.get()
     rows = len(next(iter(cells.keys.values()), [0]))
 
     # A cell that a sparse statistic leaves out of the data is 0 in every resample too.
@@ -110,15 +115,15 @@ def bootstrap(
             f"{_MOST_VALUES:,} values; take fewer samples, or narrow the table"
         )
 
-    def replicate(index: int) -> Float64s:
-        with single_threaded():
-            sample = _resampled(H, draw_key(item_generator(key, index)))
-            return _values_at(varying, cells.evaluate(sample))
-
     draws = np.empty((len(varying), samples))
-    workers = threads if H.num_incidences >= _SMALLEST_FOR_THREADS else 1
-    title = "resamples" if progress else None
-    for index, values in enumerate(run(replicate, samples, threads=workers, progress=title)):
+    for index, values in map_tasks(
+        partial(_measure_resample, H, prepared, varying, key),
+        range(samples),
+        executor=executor,
+        threads=threads if H.num_incidences >= _SMALLEST_FOR_THREADS else 1,
+        progress="resamples" if progress else None,
+        ordered=False,
+    ):
         draws[:, index] = values
 
     table: dict[str, Any] = {}
@@ -138,6 +143,13 @@ def bootstrap(
         confidence=confidence,
         **{name: column[:rows] for name, column in table.items()},
     )
+
+
+def _measure_resample(
+    H: Hypergraph, prepared: PerProcess[Statistic], cells: Int64s, key: Key, index: int
+) -> Float64s:
+    sample = _resampled(H, draw_key(item_generator(key, index)))
+    return _values_at(cells, prepared.get().evaluate(sample))
 
 
 def _refuse_if_invalid(H: Hypergraph, call: Call) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +13,13 @@ from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_nodes
 from hyperjit.core.protocol import Kept, Statistic, declaration
 from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Float64s, Int64s
-from hyperjit.engine.random import Seed, draw_key, item_generator
-from hyperjit.engine.threads import run, single_threaded, thread_count
+from hyperjit.engine.random import Key, Seed, draw_key, item_generator
+from hyperjit.engine.threads import thread_count
 from hyperjit.models.base import Chain, Mixing, Model, Request
 from hyperjit.models.catalogue import null_named
 from hyperjit.studies.statistic import Call, as_statistic, statistic_name
 from hyperjit.studies.tally import Tally, q_values
+from hyperjit.studies.tasks import ExecutorLike, PerProcess, check_executor, map_tasks
 
 _SMALLEST_FOR_THREADS = 5000
 
@@ -79,6 +81,7 @@ def null_test(
     samples: int = 999,
     alternative: str = "two-sided",
     rng: Seed = None,
+    executor: ExecutorLike = None,
     threads: int | None = None,
     progress: bool = True,
     **options: Any,
@@ -88,7 +91,8 @@ def null_test(
     `measure` is one of ours, or any function of a hypergraph that returns numbers. `null` is a
     fitted model, or the name of one to fit with `null_options`; the default keeps each node's
     degree at each size. `statistic` is a column or field of the measure's result, or a function of
-    it. `alternative` is `"two-sided"`, `"greater"` or `"less"`.
+    it. `alternative` is `"two-sided"`, `"greater"` or `"less"`. `executor` is any
+    `concurrent.futures.Executor` or a Dask client, and does not change the result.
 
     A Markov chain is run backwards from the data to a hub, and from there once per sample (Besag
     and Clifford 1989), so p-values are valid even if it is too short to mix.
@@ -98,7 +102,7 @@ def null_test(
     0.01
     """
     settings: dict[str, Any] = {"samples": samples, "alternative": alternative, "rng": rng}
-    settings |= {"null_options": null_options}
+    settings |= {"null_options": null_options, "executor": executor}
     call = Call(measure, args, options, statistic)
     return null_tests(H, [call], null=null, threads=threads, progress=progress, **settings)[0]
 
@@ -112,6 +116,7 @@ def null_tests(
     samples: int = 999,
     alternative: str = "two-sided",
     rng: Seed = None,
+    executor: ExecutorLike = None,
     threads: int | None = None,
     progress: bool = True,
 ) -> list[NullTest]:
@@ -120,15 +125,15 @@ def null_tests(
     checks.choice("alternative", alternative, ("two-sided", "greater", "less"))
     if not calls or not all(isinstance(call, Call) for call in calls):
         raise InputError(f"calls must be a list of at least one Call, not {calls!r:.60}")
+    check_executor(executor)
     generator, threads = checks.generator(rng), thread_count(threads)
     key, seed = draw_key(generator), int(draw_key(generator))
     settled = [call.settled(H, seed=seed) for call in calls]
     if null_options and isinstance(null, Model):
         raise InputError("null_options are for fitting a null given by name")
     H, model = _fitted(H, null, {"rng": seed + 1, **(null_options or {})}, *settled[0])
-    statistics = [
-        _statistic(H, model, call, *ready) for call, ready in zip(calls, settled, strict=True)
-    ]
+    prepared = PerProcess(_statistics, H, model, calls, settled)
+    statistics = prepared.get()
     tallies = [Tally(s.evaluate(H), _rows(s) + s.overall) for s in statistics]
 
     hub, mixing = None, None
@@ -137,18 +142,13 @@ def null_tests(
         if not mixing.mixed:
             warn(f"{mixing}. The p-values hold, but the null means and z-scores need more passes")
 
-    def replicate(index: int) -> list[Any]:
-        with single_threaded():
-            request = Request(item_generator(key, index), 1, force=False)
-            if isinstance(model, Chain):
-                sample = model.run(hub, request)
-            else:
-                sample = model.sample(rng=request.rng)
-            return [statistic.evaluate(sample) for statistic in statistics]
-
-    workers = threads if H.num_incidences >= _SMALLEST_FOR_THREADS else 1
-    title = "null samples" if progress else None
-    for values in run(replicate, samples, threads=workers, progress=title):
+    for _, values in map_tasks(
+        partial(_measure_sample, model, hub, prepared, key),
+        range(samples),
+        executor=executor,
+        threads=threads if H.num_incidences >= _SMALLEST_FOR_THREADS else 1,
+        progress="null samples" if progress else None,
+    ):
         for tally, value in zip(tallies, values, strict=True):
             tally.add(value)
     shared: dict[str, Any] = {"null": model, "samples": samples, "mixing": mixing}
@@ -156,6 +156,18 @@ def null_tests(
         _result(call, statistic, tally, alternative, shared)
         for call, statistic, tally in zip(calls, statistics, tallies, strict=True)
     ]
+
+
+def _measure_sample(
+    model: Model,
+    hub: Hypergraph | None,
+    prepared: PerProcess[list[Statistic]],
+    key: Key,
+    index: int,
+) -> list[Any]:
+    request = Request(item_generator(key, index), 1, force=False)
+    sample = model.run(hub, request) if isinstance(model, Chain) else model.sample(rng=request.rng)
+    return [statistic.evaluate(sample) for statistic in prepared.get()]
 
 
 def _fitted(
@@ -181,6 +193,12 @@ def _fitted(
     labels = call.attribute if declared and declared.takes == "labels" else None
     model = null_named(name, labelled, labels, **options)
     return labelled.undirected.simplify() if model.simplifies else labelled, model
+
+
+def _statistics(
+    H: Hypergraph, model: Model, calls: Sequence[Call], settled: Sequence[tuple[Hypergraph, Call]]
+) -> list[Statistic]:
+    return [_statistic(H, model, call, *ready) for call, ready in zip(calls, settled, strict=True)]
 
 
 def _statistic(

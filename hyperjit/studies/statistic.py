@@ -87,17 +87,17 @@ def as_statistic(H: Hypergraph, call: Call, kept: Kept) -> Statistic:
         ready = declared.prepare(H.undirected, kept, statistic_name(call), *attribute, **options)
         if ready:
             return replace(ready, evaluate=lambda sample: ready.evaluate(sample.undirected))
-    keys, _, overall = _cells(call(H), call)
+    keys, _, overall = result_cells(call(H), call)
 
     def evaluate(sample: Hypergraph) -> Float64s:
-        found, values, whole = _cells(call(sample), call)
+        found, values, whole = result_cells(call(sample), call)
         values = _aligned(keys, found, values)
         return values if overall is None else np.append(values, np.nan if whole is None else whole)
 
     return Statistic(keys, evaluate, overall=overall is not None)
 
 
-def _cells(result: Any, call: Call) -> tuple[Columns, Float64s, float | None]:
+def result_cells(result: Any, call: Call) -> tuple[Columns, Float64s, float | None]:
     """The key columns, one number per row, and the overall value if the result has one too."""
     if callable(call.statistic):
         return *_numbers(call.statistic(result), call), None
