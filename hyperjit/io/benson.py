@@ -33,8 +33,12 @@ def read(source: Source) -> Hypergraph:
     files = LAYOUT.open(source)
     edges = files["edges"]
     rows, ids, lines, _ = read_listing(edges, edges.text, ", \t")
+    return with_node_files(files, rows, ids, listing_place(edges, rows, lines))
 
-    place = listing_place(edges, rows, lines)
+
+def with_node_files(
+    files: dict[str, Source], rows: Rows, ids: Array, place: cells.Place
+) -> Hypergraph:
     count = int(folders.whole_numbers(ids, rows.values, "a node", 1, place).max(initial=0))
     attrs = _labels(files) if "labels" in files else {}
     lengths = {"labels": len(*attrs.values())} if attrs else {}

@@ -40,6 +40,33 @@ class Listing(NamedTuple):
 
 def read(source: Source, *, guessed: bool = False) -> Hypergraph:
     """`guessed` says that the user named no format, so the file must not look like another."""
+    source, separators, skip, time, named = dialect(source)
+    if source.comments is not False and b"#" in source.text:
+        _refuse_error_cells(source)
+    rows, ids, lines, times = read_listing(source, source.text, separators, skip=skip, time=time)
+    if not mark_of(source):
+        if source.skip_rows is None and (stray := doubts.stray_line(rows, ids)):
+            line = lines[stray.row]
+            fix = f"pass skip_rows={line}" if 2 * stray.row < len(lines) else "remove it"
+            problem = (
+                f"{stray.problem}, so this may be a title, a header or a footer; {fix} if so, "
+                'skip_rows=0 if it is an edge, or edge_column="NAME" node_column="NAME" if the '
+                "file is a table with one incidence on each row"
+            )
+            _raise(source, stray._replace(problem=problem), lines)
+        if guessed and not time and not named:
+            _raise(source, doubts.other_layout(rows, ids), lines)
+        doubts.warn_of_spellings(ids, rows.values, listing_place(source, rows, lines))
+    attrs = {}
+    if time:
+        attrs["time"] = cells.read_times(
+            times, source.date_format, lambda e: source.place(lines[e])
+        )
+    return assemble(rows, Nodes(len(ids), ids), Edges(len(lines), None, attrs))
+
+
+def dialect(source: Source) -> tuple[Source, str, int, str, bool]:
+    """The source, its separators, the lines to skip, where times are, and if fields are named."""
     if source.skip_rows is None and (hint := re.match(rb'"?sep=([,;|\t])', source.text)):
         source = replace(source, skip_rows=1, delimiter=hint[1].decode())  # as Excel does
     sample, mark = _sample(source), mark_of(source)
@@ -56,28 +83,7 @@ def read(source: Source, *, guessed: bool = False) -> Hypergraph:
                 f'time_column must be "first" or "last" in an edge list, not {time!r}; '
                 'for a table of incidences, pass edge_column="NAME" node_column="NAME" too'
             )
-    if source.comments is not False and b"#" in source.text:
-        _refuse_error_cells(source)
-    rows, ids, lines, times = read_listing(source, source.text, separators, skip=skip, time=time)
-    if not mark:
-        if source.skip_rows is None and (stray := doubts.stray_line(rows, ids)):
-            line = lines[stray.row]
-            fix = f"pass skip_rows={line}" if 2 * stray.row < len(lines) else "remove it"
-            problem = (
-                f"{stray.problem}, so this may be a title, a header or a footer; {fix} if so, "
-                'skip_rows=0 if it is an edge, or edge_column="NAME" node_column="NAME" if the '
-                "file is a table with one incidence on each row"
-            )
-            _raise(source, stray._replace(problem=problem), lines)
-        if guessed and not time and not headed and not graph:
-            _raise(source, doubts.other_layout(rows, ids), lines)
-        doubts.warn_of_spellings(ids, rows.values, listing_place(source, rows, lines))
-    attrs = {}
-    if time:
-        attrs["time"] = cells.read_times(
-            times, source.date_format, lambda e: source.place(lines[e])
-        )
-    return assemble(rows, Nodes(len(ids), ids), Edges(len(lines), None, attrs))
+    return source, separators, skip, time, bool(headed or graph)
 
 
 def listing_place(source: Source, rows: Rows, lines: Array) -> cells.Place:

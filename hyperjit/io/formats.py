@@ -121,7 +121,7 @@ def read(
     )
     if not source.path.exists():
         raise InputError(f"there is no file or folder {source.path}")
-    name = _folder_format(source) if format is None else checks.choice("format", format, FORMATS)
+    name = folder_format(source) if format is None else checks.choice("format", format, FORMATS)
     if name not in _FOLDERS and source.path.is_dir():
         source, table = loose_folder.chosen(source, directed=name == "reactions")
         nodes = table if nodes is None else nodes
@@ -194,17 +194,23 @@ def checked_source(path: Path, **options: Any) -> Source:
     return Source(path, **given)
 
 
-def _read(source: Source, format: str | None) -> Hypergraph:
+def input_format(source: Source, format: str | None) -> tuple[str, bool]:
+    """The format, to which the source's options must apply, and whether it is a mere guess."""
     name = format or _file_format(source)
     for option in (*_LIST, *_COLUMNS):
         if getattr(source, option) is not None and option not in FORMATS[name].options:
             raise source.error(f"{option}= does not apply to the format {name!r}")
     guessed = format is None and name == "edge-list" and ending(source.path) not in _GRAPHS
+    return name, guessed
+
+
+def _read(source: Source, format: str | None) -> Hypergraph:
+    name, guessed = input_format(source, format)
     H = edge_list.read(source, guessed=True) if guessed else FORMATS[name].read(source)
     return H if name == "hj" else as_sets(H)
 
 
-def _folder_format(source: Source) -> str | None:
+def folder_format(source: Source) -> str | None:
     """The format of a Benson or ScHoLP folder, or of one of several files in it."""
     found = [name for name, layout in _FOLDERS.items() if layout.data_sets(source.path)]
     if len(found) > 1:

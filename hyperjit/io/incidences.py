@@ -20,7 +20,7 @@ from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s
 from hyperjit.engine.rows import count_values, row_of_values
 from hyperjit.io import losses
 from hyperjit.io.parsing import cells, doubts, records, spelling
-from hyperjit.io.parsing.delimited import sample, text_sheet
+from hyperjit.io.parsing.delimited import Heading, heading_of, sample, sheet_under
 from hyperjit.io.parsing.sheet import (
     UNNAMED,
     Sheet,
@@ -55,27 +55,31 @@ def has_header(source: Source) -> bool:
 def read(source: Source) -> Hypergraph:
     if ending(source.path) in (".parquet", ".pq"):
         return read_parquet(source)
+    return from_sheet(sheet_under(source, heading(source)), source)
 
+
+def heading(source: Source) -> Heading:
     def is_header(row: list[str]) -> bool | None:
         if _names_both(source, row):
             return True
         numeric = sum(bool(re.fullmatch(cells.NUMBER, cell.strip())) for cell in row[:2])
         return False if numeric and all(map(str.strip, row[:2])) else None
 
-    sheet = text_sheet(source, is_header)
+    found = heading_of(source, is_header)
     numbered = str(source.edge_column).isdecimal() and str(source.node_column).isdecimal()
-    if numbered and source.header is None and "0" not in sheet.columns:
+    if numbered and source.header is None and found.headed and "0" not in found.names:
+        names = f"the columns {', '.join(map(repr, found.names)):.300}"
         raise source.error(
-            f"the first row could be data or name {sheet.listing()}; pass header=True or False"
+            f"the first row could be data or name {names}; pass header=True or False"
         )
-    return from_sheet(sheet, source)
+    return found
 
 
 def read_parquet(source: Source) -> Hypergraph:
     return from_sheet(parquet_sheet(source), source)
 
 
-def from_sheet(sheet: Sheet, options: Source) -> Hypergraph:
+def id_columns(sheet: Sheet, options: Source) -> tuple[str, str]:
     unnamed = list(sheet.columns)[:2] == ["0", "1"]
     edge = sheet.find("edge_column", options.edge_column, "0" if unnamed else _EDGE)
     node = sheet.find("node_column", options.node_column, "1" if unnamed else _NODE)
@@ -84,13 +88,18 @@ def from_sheet(sheet: Sheet, options: Source) -> Hypergraph:
             f"{sheet.origin}: choose among {sheet.listing()} with "
             'edge_column="NAME" node_column="NAME", or pass header=False if the first row is data'
         )
+    return edge, node
+
+
+def from_sheet(sheet: Sheet, options: Source) -> Hypergraph:
+    edge, node = id_columns(sheet, options)
     time = sheet.find("time_column", options.time_column, _TIME)
     role = sheet.find("role_column", options.role_column, _ROLE)
     edge_ids, edge_of = sheet.ids(edge, ascending=False)
     node_ids, node_of = sheet.ids(node)
     if isinstance(sheet.columns[node], list):
         doubts.warn_of_spellings(node_ids, node_of, sheet.place)
-    complete = _complete_rows(sheet, edge_of, node_of)
+    complete = complete_rows(sheet, edge_of, node_of)
     _refuse_totals(sheet, edge, edge_ids, edge_of)
     order = records.order_of_appearance(
         edge_of if complete is None else edge_of[edge_of >= 0], len(edge_ids)
@@ -249,7 +258,7 @@ def _names_both(options: Source, row: list[str]) -> bool:
     )
 
 
-def _complete_rows(sheet: Sheet, edge_of: Int32s, node_of: Int32s) -> Bools | None:
+def complete_rows(sheet: Sheet, edge_of: Int32s, node_of: Int32s) -> Bools | None:
     """Mark the rows with both ids (None if all), and refuse gaps that declare nothing."""
     if min(edge_of.min(initial=0), node_of.min(initial=0)) >= 0:
         return None

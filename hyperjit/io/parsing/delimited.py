@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,16 @@ class Record:
     cells: list[str]
     end: int
     """The number of lines up to and including this record."""
+
+
+class Heading(NamedTuple):
+    """How a table begins: its rows follow `skip` lines, and its first record is on `line`."""
+
+    delimiter: str
+    names: list[str]
+    headed: bool
+    line: int
+    skip: int
 
 
 def sample(source: Source) -> tuple[str, list[Record]]:
@@ -53,6 +63,12 @@ def text_sheet(
     a header, the columns are named "0", "1" and so on. `takes_options` is False for a node
     table, which the options of `hj.read` do not reach.
     """
+    return sheet_under(source, heading_of(source, is_header, takes_options))
+
+
+def heading_of(
+    source: Source, is_header: Callable[[list[str]], bool | None], takes_options: bool = True
+) -> Heading:
     delimiter, records = sample(source)
     if not records:
         raise source.error("the file holds no table")
@@ -72,17 +88,22 @@ def text_sheet(
             * takes_options,
             below[0].line,
         )
+    return Heading(delimiter, names, headed, first.line, skip)
+
+
+def sheet_under(source: Source, heading: Heading) -> Sheet:
+    delimiter, names, headed, line, skip = heading
     parts = _read_columns(source, delimiter, skip, len(names))
     source.forget_text()
     names = [cells.as_strings(cells.compact(_strings([name])))[0].as_py() for name in names]
     kept = [i for i, name in enumerate(names) if name or not _is_blank(parts[i])]
     labels = distinct_names(
-        source.place(first.line), [names[i] or (str(i) if i else UNNAMED) for i in kept]
+        source.place(line), [names[i] or (str(i) if i else UNNAMED) for i in kept]
     )
 
     def place(row: int) -> str:
         later = (record for record in _records(source, delimiter) if record.line > skip)
-        return source.place(next(islice(later, row, None), first).line)
+        return source.place(next((record.line for record in islice(later, row, None)), line))
 
     sheet = Sheet(str(source.path), dict(zip(labels, (parts[i] for i in kept), strict=True)), place)
     if headed and len(kept) > 1:

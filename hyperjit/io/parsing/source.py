@@ -61,7 +61,7 @@ class Source:
         try:
             if self.path.suffix.lower() not in COMPRESSIONS:
                 return self.path.read_bytes()
-            with _opened(self.path, "rb") as stream:
+            with opened(self.path, "rb") as stream:
                 return stream.read()
         except (OSError, EOFError, lzma.LZMAError) as error:
             raise self.error(f"cannot be read: {getattr(error, 'strerror', '') or error}") from None
@@ -85,12 +85,12 @@ def ending(path: Path) -> str:
 
 def write_bytes(path: Path, pieces: Iterable[Any]) -> None:
     """Write buffers one after another, compressed if the name says so."""
-    with _opened(path, "wb") as stream:
+    with opened(path, "wb") as stream:
         for piece in pieces:
             stream.write(piece)
 
 
-def _opened(path: Path, mode: str) -> Any:
+def opened(path: Path, mode: str) -> Any:
     import pyarrow as pa
 
     suffix = path.suffix.lower()

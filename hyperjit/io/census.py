@@ -1,0 +1,111 @@
+"""What a first pass over chunked data finds: its nodes, and where its edges lie."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hyperjit.core.columns import as_column, factorise, is_missing, objects
+from hyperjit.core.errors import InputError
+from hyperjit.engine.arrays import Array, Bools, Int32s
+from hyperjit.io.chunks import Chunk
+from hyperjit.io.parsing import cells
+
+
+class Census(NamedTuple):
+    """Node `ids[i]` is in some edge if `used[i]`, and has the value `names[codes[i]]`, or -1.
+
+    `names` is None if the data has no such column. `spans` has the least and the greatest edge id
+    of each chunk.
+    """
+
+    ids: Array
+    used: Bools
+    codes: Int32s
+    names: list[Any] | None
+    spans: list[tuple[Any, Any]]
+    rows: int
+
+    @staticmethod
+    def of(chunk: Chunk, text: bool) -> "Census":
+        ids, node_of, edge_ids, edge_of, values = chunk
+        used, codes, names = np.zeros(len(ids), np.bool_), np.full(len(ids), -1, np.int32), None
+        used[node_of if edge_of.min(initial=0) >= 0 else node_of[edge_of >= 0]] = True
+        if values:
+            names, value_of = values
+            blank = is_missing(objects(names)) | (text and objects(names) == "")
+            stated = ~blank[value_of] if blank.any() else slice(None)
+            _assign(codes, node_of[stated], value_of[stated], ids, names)
+        spans = [(edge_ids.item(0), edge_ids.item(-1))] if len(edge_ids) else []
+        return Census(ids, used, codes, names, spans, len(node_of))
+
+    def column(self, text: bool) -> Array:
+        """Each node's value. Text gets its type only now, when all of it has been seen."""
+        import pyarrow as pa
+
+        stated = self.codes >= 0
+        present, codes = factorise("values", self.codes[stated])
+        names = objects(self.names or [])[present].tolist()
+        values = cells.read_values([pa.array(names, pa.string())]) if text else as_column("", names)
+        return cells.with_gaps(values[codes], stated)
+
+    @property
+    def grouped(self) -> bool:
+        """Whether chunks can share only their least and greatest edges."""
+        try:
+            spans = sorted(self.spans)
+        except TypeError:  # ids of several types
+            return False
+        return all(spans[i][1] <= spans[i + 1][0] for i in range(len(spans) - 1))
+
+
+def combined(parts: Iterable[Census], text: bool) -> Census:
+    """Merge whenever the new parts hold as many nodes as the old, so memory follows the nodes."""
+    pending: list[Census] = []
+    fresh = 0
+    for part in parts:
+        pending.append(part)
+        if (fresh := fresh + len(part.ids)) > 2 * len(pending[0].ids):
+            pending, fresh = [_merged(pending, text)], 0
+    return _merged(pending, text)
+
+
+def joined_ids(parts: list[Array], text: bool) -> Array:
+    """Ids end to end. In text, numbers beside any other id are text too."""
+    parts = [part for part in parts if len(part)] or [np.empty(0, np.int64)]
+    if len({part.dtype for part in parts}) == 1:
+        return np.concatenate(parts)
+    return np.concatenate([as_text(part) if text else part.astype(object) for part in parts])
+
+
+def as_text(ids: Array) -> Array:
+    return ids if ids.dtype.hasobject else ids.astype(str).astype(object)
+
+
+def _merged(parts: list[Census], text: bool) -> Census:
+    ids, places = factorise("node ids", joined_ids([part.ids for part in parts], text))
+    used, codes = np.zeros(len(ids), np.bool_), np.full(len(ids), -1, np.int32)
+    index: dict[Any, int] = {}
+    for part in parts:
+        own, places = places[: len(part.ids)], places[len(part.ids) :]
+        used[own[part.used]] = True
+        if part.names:
+            renamed = np.array([index.setdefault(name, len(index)) for name in part.names])
+            stated = part.codes >= 0
+            _assign(codes, own[stated], renamed[part.codes[stated]], ids, index)
+    names = None if all(part.names is None for part in parts) else list(index)
+    spans = [span for part in parts for span in part.spans]
+    return Census(ids, used, codes, names, spans, sum(part.rows for part in parts))
+
+
+def _assign(codes: Int32s, nodes: Int32s, values: Array, ids: Array, names: Iterable[Any]) -> None:
+    """Set the nodes' codes, which must agree with each other and with those already set."""
+    before = codes[nodes]
+    codes[nodes] = values
+    other = np.where(before < 0, codes[nodes], before)
+    if (clashes := other != values).any():
+        row, names = clashes.argmax(), list(names)
+        raise InputError(
+            f"node {ids.item(nodes[row])!r} has two labels in the data, "
+            f"{names[values[row]]!r} and {names[other[row]]!r}"
+        )
