@@ -5,6 +5,7 @@ from hyperjit.studies.contagion import Contagion, contagion
 from hyperjit.studies.link_prediction import link_prediction, score_candidates
 from hyperjit.studies.significance import null_test, null_tests
 from hyperjit.studies.statistic import Call
+from hyperjit.studies.streaming import stream_type_counts
 
 __all__ = [
     "Call",
@@ -15,4 +16,5 @@ __all__ = [
     "null_test",
     "null_tests",
     "score_candidates",
+    "stream_type_counts",
 ]
