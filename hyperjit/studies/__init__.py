@@ -6,6 +6,7 @@ from hyperjit.studies.link_prediction import link_prediction, score_candidates
 from hyperjit.studies.significance import null_test, null_tests
 from hyperjit.studies.statistic import Call
 from hyperjit.studies.streaming import stream_type_counts
+from hyperjit.studies.sweep import sweep, sweep_sample
 
 __all__ = [
     "Call",
@@ -17,4 +18,6 @@ __all__ = [
     "null_tests",
     "score_candidates",
     "stream_type_counts",
+    "sweep",
+    "sweep_sample",
 ]
