@@ -15,7 +15,7 @@ from hyperjit.models.base import Model
 from hyperjit.models.catalogue import model_classes, model_named
 
 
-def _constructor(name: str) -> Callable[..., Model]:
+def constructor_named(name: str) -> Callable[..., Model]:
     """A class by name, or one of its named constructors, as in `HSBM.planted`."""
     class_name, _, method = name.partition(".")
     kind = model_named(class_name)
@@ -35,7 +35,7 @@ def _constructor(name: str) -> Callable[..., Model]:
 
 
 def _built(name: str, settings: dict[str, Any]) -> Model:
-    constructor = _constructor(name)
+    constructor = constructor_named(name)
     parameters = inspect.signature(constructor).parameters.values()
     required = [p.name for p in parameters if p.default is p.empty and p.kind is not p.VAR_KEYWORD]
     optional = [key for key in settings if key not in required]

@@ -6,6 +6,8 @@ import click
 import hyperjit as hj
 from hyperjit.cli import calls, options, output
 
+_COUNT_BASED = hj.type_counts, hj.hypergraph_homophily, hj.same_class_share, hj.modularity
+
 
 @click.command("measure", epilog=calls.EPILOG)
 @calls.measure_options
@@ -21,8 +23,12 @@ from hyperjit.cli import calls, options, output
 @click.option(
     "--indices", is_flag=True, help="The indices of hypergraph-homophily, not its scores."
 )
+@click.option(
+    "--stream", is_flag=True, help="Read DATA in chunks. For the measures that need only counts."
+)
 @options.seed
 @options.threads
+@options.scheduler
 @output.table
 def command(
     data: options.Source,
@@ -30,7 +36,9 @@ def command(
     confidence: float | None,
     statistic: str | None,
     indices: bool,
+    stream: bool,
     seed: int | None,
+    executor: Any,
     output: output.Output,
     **choices: Any,
 ) -> None:
@@ -39,13 +47,26 @@ def command(
         raise click.UsageError("--confidence and --statistic need --bootstrap")
     if indices and (resamples or choices["measure"] is not hj.hypergraph_homophily):
         raise click.UsageError("--indices is for hypergraph-homophily, without --bootstrap")
-    H = data.read()
+    if stream and (resamples or choices["measure"] not in _COUNT_BASED):
+        names = ", ".join(measure.__name__.replace("_", "-") for measure in _COUNT_BASED)
+        raise click.UsageError(f"--stream is for {names}, without --bootstrap")
+    if executor is not None and not (resamples or stream):
+        raise click.UsageError("--scheduler needs --bootstrap or --stream")
+    # A stream cannot be searched for the attribute that looks like classes.
+    H = hj.Hypergraph([], node_attrs={"label": []}) if stream else data.read()
     call = calls.call_for(H, **choices)
     result: Any
-    if resamples:
+    if stream:
+        rest = dict(call.options)
+        reading = {"missing": rest.pop("missing"), "executor": executor, **data.options}
+        result = hj.stream_type_counts(data.path, *call.args, **reading)
+        result = result if call.measure is hj.type_counts else call.measure(result, **rest)
+    elif resamples:
         study: dict[str, Any] = {"statistic": statistic, "samples": resamples, "rng": seed}
         study |= {} if confidence is None else {"confidence": confidence}
-        result = hj.bootstrap(H, call.measure, *call.args, **study, **call.options)
+        result = hj.bootstrap(
+            H, call.measure, *call.args, executor=executor, **study, **call.options
+        )
     else:
         seeded = {"rng": seed} if "rng" in inspect.signature(call.measure).parameters else {}
         result = call.measure(H, *call.args, **call.options, **seeded)

@@ -118,6 +118,21 @@ def _use_threads(ctx: click.Context, _: click.Parameter, count: int | None) -> N
     os.environ[_THREADS] = str(count)
 
 
+def _connect(ctx: click.Context, _: click.Parameter, address: str | None) -> Any:
+    if address is None:
+        return None
+    try:
+        from distributed import Client
+    except ImportError:
+        raise click.BadParameter("it needs Dask: pip install 'hyperjit[distributed]'") from None
+    if not address.strip():  # for which Dask would start a cluster of its own
+        raise click.BadParameter("the address is empty")
+    try:
+        return ctx.with_resource(Client(address, set_as_default=False))
+    except (OSError, ValueError) as error:
+        raise click.BadParameter(f"no Dask scheduler answers at {address!r}: {error}") from None
+
+
 labels = click.option("--labels", metavar="NAME", help="The node attribute that holds the classes.")
 values = click.option("--values", metavar="NAME", help="A numeric node attribute.")
 missing = click.option(
@@ -129,6 +144,14 @@ missing = click.option(
 )
 seed = click.option("--seed", type=click.IntRange(0), help="Makes the run repeatable.")
 force = click.option("--force", is_flag=True, help="Lift the limit on expected size and work.")
+scheduler = click.option(
+    "--scheduler",
+    "executor",
+    metavar="ADDRESS",
+    callback=_connect,
+    help="Run on the Dask cluster whose scheduler is at this address.",
+)
+"""The command gets `executor`: a client, or None."""
 threads = click.option(
     "--threads",
     type=click.IntRange(1),

@@ -27,6 +27,7 @@ from hyperjit.studies.significance import null_tests
 )
 @options.seed
 @options.threads
+@options.scheduler
 @output.table
 def command(
     data: options.Source,
@@ -36,6 +37,7 @@ def command(
     samples: int,
     alternative: str,
     seed: int | None,
+    executor: Any,
     output: output.Output,
     **choices: Any,
 ) -> None:
@@ -45,5 +47,5 @@ def command(
     H = data.read()
     call = replace(calls.call_for(H, **choices), statistic=statistic)
     settings: dict[str, Any] = {"samples": samples, "alternative": alternative, "rng": seed}
-    (result,) = null_tests(H, [call], null=null, null_options=fit, **settings)
+    (result,) = null_tests(H, [call], null=null, null_options=fit, executor=executor, **settings)
     output.write(result.to_frame(), result.summary())
