@@ -1,0 +1,59 @@
+"""What a sweep adds to tasks of 10 ms, and what a second worker gains."""
+
+import time
+from functools import partial
+
+import pytest
+
+import hyperjit as hj
+
+ROWS = 300
+
+
+def empty(point):
+    return hj.Hypergraph.from_csr([0], [])
+
+
+def ten_milliseconds(H):
+    time.sleep(0.01)
+    return 0
+
+
+def seconds(function):
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start
+
+
+@pytest.fixture(scope="module")
+def client():
+    from distributed import Client
+
+    options = {"host": "127.0.0.1", "dashboard_address": None, "set_as_default": False}
+    with Client(n_workers=2, threads_per_worker=1, **options) as started:
+        yield started
+
+
+def real(**options):
+    model = partial(hj.models.HSBM.planted, class_sizes=[2000] * 2, edges_by_size={3: 150_000})
+    options = {"replicates": ROWS // 2, "rng": 0, "progress": False, **options}
+    return hj.sweep(model, {"homogeneous": [0.3, 0.6]}, {"q": hj.modularity}, **options)
+
+
+@pytest.mark.parametrize(("where", "target"), [("threads", "under 5%"), ("Dask", "under 15%")])
+def test_overhead(figure, client, tmp_path, where, target):
+    options = {"executor": client} if where == "Dask" else {"threads": 2}
+    sweep = partial(hj.sweep, empty, measures={"t": ten_milliseconds}, progress=False, **options)
+    sweep({"point": range(20)}, store=tmp_path / "warm")
+    bare = seconds(lambda: [ten_milliseconds(empty(i)) for i in range(50)]) / 50 * ROWS
+    taken = seconds(lambda: sweep({"point": range(2 * ROWS)}, store=tmp_path / "rows"))
+    figure(f"sweep overhead on 10 ms tasks, stored: {where}", f"{taken / bare - 1:.1%}", target)
+
+
+def test_two_workers(figure, client):
+    assert real(replicates=20, executor=client).equals(real(replicates=20, threads=1))
+    one = seconds(partial(real, threads=1))
+    for where, options in {"threads": {"threads": 2}, "Dask workers": {"executor": client}}.items():
+        ratio = one / seconds(partial(real, **options))
+        what = f"two {where} against one thread, on samples of {one / ROWS * 1e3:.0f} ms"
+        figure(what, f"{ratio:.2f} times", "1.7")
