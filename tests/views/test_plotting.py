@@ -47,3 +47,9 @@ def test_ratios_near_one_look_flat():
     low, high = ax.get_ylim()
     assert 0.4 < low <= 0.5
     assert 2 <= high < 2.5
+
+
+@pytest.mark.parametrize("points", [[[1e19, 1e19]] * 4, [[0, 0], [1e-300, 0]] * 2])
+def test_positions_of_any_scale_get_their_hulls(points):
+    hulls = hj.plot(H, Figure().add_subplot(), positions=points).collections[0]
+    assert len(hulls.get_paths()) == 2

@@ -107,15 +107,16 @@ def _draw_edges(H: Hypergraph, points: Float64s, codes: Int32s, margin: float, a
     from scipy.spatial import ConvexHull
 
     angles = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-    circle = margin * np.column_stack([np.cos(angles), np.sin(angles)])
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
     lines, hulls = {}, {}
     for start, stop in pairwise(H.indptr.tolist()):
         members = H.indices[start:stop]
         if len(members) == 2:
             lines[start] = points[members]
         elif len(members):
-            rim = (points[members, None] + circle).reshape(-1, 2)
-            hulls[start] = rim[ConvexHull(rim - rim[0]).vertices]
+            origin = points[members[0]]  # in margins from here, rounding cannot flatten the rim
+            rim = ((points[members, None] - origin) / margin + circle).reshape(-1, 2)
+            hulls[start] = origin + margin * rim[ConvexHull(rim).vertices]
     pure = np.ones(H.num_edges, np.bool_)
     edge = row_of_values(H.indptr)
     pure[edge[codes[H.indices] != codes[H.indices[H.indptr[edge]]]]] = False
