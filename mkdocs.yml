@@ -46,6 +46,8 @@ nav:
       - differences.md
 
 markdown_extensions:
+  - pymdownx.arithmatex:
+      generic: true
   - pymdownx.highlight:
       noclasses: true
   - pymdownx.superfences
@@ -53,14 +55,14 @@ markdown_extensions:
       permalink: true
 
 hooks:
-  - docs/reference.py
+  - docs/hooks.py
 plugins:
   - search
   - mkdocstrings:
       handlers:
         python:
           options:
-            extensions: [docs/reference.py:Docstrings]
+            extensions: [docs/hooks.py:Docstrings]
             docstring_style: null
             filters: ["!^_"]
             heading_level: 3

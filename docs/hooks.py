@@ -1,16 +1,19 @@
-"""Fills in the API reference when `mkdocs build` runs."""
+"""Fills in the API reference and sets the formulas, when `mkdocs build` runs."""
 
 import dataclasses
+import html
 import inspect
 import re
 from importlib import import_module
 
 import griffe
+from latex2mathml.converter import convert
 
 import hyperjit as hj
 from hyperjit.core.result import Result
 
 _PARAMETER = re.compile(r"^([a-z_][a-z_0-9]*(?:, \w+)*): ", re.MULTILINE)
+_FORMULA = re.compile(r'(?<=class="arithmatex">)\\([(\[])(.*?)\\[)\]](?=</)', re.DOTALL)
 
 
 def on_page_markdown(markdown, **_):
@@ -27,6 +30,12 @@ def on_page_markdown(markdown, **_):
     results = {kind.__name__: kind for kind in Result.__subclasses__() if kind not in public}
     markdown = re.sub(r"<!-- (hyperjit\.[\w.]+) -->", public_names, markdown)
     return markdown.replace("<!-- result types -->", _entries(results))
+
+
+def on_page_content(page_html, **_):
+    """Browsers draw MathML themselves, so the site needs no script from elsewhere."""
+    display = {"(": "inline", "[": "block"}
+    return _FORMULA.sub(lambda m: convert(html.unescape(m[2]), display=display[m[1]]), page_html)
 
 
 def _entries(objects):
