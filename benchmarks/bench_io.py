@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 import zlib
+from functools import cache
 
 import numpy as np
 import pytest
@@ -30,6 +31,7 @@ print(json.dumps([large, 1024 * (kilobytes("VmHWM") - before), seconds(sys.argv[
 """
 
 
+@cache
 def bare(num_edges, ids):
     H = skewed(num_edges)
     names = [f"n{node}" for node in range(H.num_nodes)] if ids == "string" else None
@@ -51,27 +53,18 @@ def test_edge_list(race, tmp_path):
     race("read an edge list", lambda: hj.read(ours), peers)
 
 
-@pytest.mark.parametrize("ids", ["integer", "string"])
-def test_hif(race, tmp_path, ids):
+@pytest.mark.parametrize("extras", ["ids alone", "directions", "weights", "attributes everywhere"])
+def test_hif(race, tmp_path, extras):
     import xgi
 
-    path = tmp_path / "a.hif.json"
-    xgi.write_hif(hj.to_xgi(bare(100_000, ids)), path)
-    assert as_sets(hj.read(path).to_lists()) == as_sets(xgi.read_hif(path).edges.members())
-    race(f"read HIF, {ids} ids", lambda: hj.read(path), {"XGI": (lambda: xgi.read_hif(path), 8)})
-
-
-@pytest.mark.parametrize("extras", ["directions", "weights", "attributes everywhere"])
-def test_hif_with_more_than_ids(race, tmp_path, extras):
-    import xgi
-
-    H, rng, path = bare(100_000, "string"), np.random.default_rng(0), tmp_path / "a.hif.json"
+    H = bare(100_000, "integer") if extras == "ids alone" else bare(30_000, "string")
+    rng, path = np.random.default_rng(0), tmp_path / "a.hif.json"
     count = H.num_incidences
     if extras == "directions":
         H = H.with_attrs(incidence_attrs={"role": rng.choice(["tail", "head"], count)})
     elif extras == "weights":
         H = H.with_attrs(incidence_attrs={"weight": rng.random(count)})
-    else:
+    elif extras == "attributes everywhere":
         H = H.with_attrs(
             node_attrs={"label": rng.choice([*"abcd"], H.num_nodes)},
             edge_attrs={"time": rng.integers(2**30, size=H.num_edges).astype("M8[s]")},
@@ -90,12 +83,15 @@ def test_native(race, tmp_path):
     race("open a .hj file of 10 million incidences", lambda: hj.read(path), floor)
 
 
-@pytest.mark.parametrize("ids", ["integer", "string"])
 @pytest.mark.parametrize(
-    ("ending", "limit"),
+    ("ending", "limit", "ids"),
     [
-        ("txt", 5),
-        *(pytest.param(*case, marks=pytest.mark.slow) for case in [("csv", 5), ("hif.json", 10)]),
+        ("txt", 5, "integer"),
+        ("csv", 5, "string"),
+        ("hif.json", 10, "integer"),
+        pytest.param("txt", 5, "string", marks=pytest.mark.slow),
+        pytest.param("csv", 5, "integer", marks=pytest.mark.slow),
+        pytest.param("hif.json", 10, "string", marks=pytest.mark.slow),
     ],
 )
 def test_ten_million_incidences(figure, tmp_path, ending, limit, ids):

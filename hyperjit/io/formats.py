@@ -63,6 +63,7 @@ WRITABLE = tuple(name for name in FORMATS if FORMATS[name].write)
 
 _FOLDERS = {"benson": benson.LAYOUT, "scholp": scholp.LAYOUT}
 _BINARY = {".hj": "hj", ".parquet": "parquet", ".pq": "parquet"}
+_DELIMITER = re.compile(r"[\t !$-/:-@\[-`{-~]|\\t|tab")
 _GRAPHS = (".edges", ".edgelist")
 _WRITTEN_AS = _BINARY | {
     ".json": "hif",
@@ -184,9 +185,11 @@ def checked_source(path: Path, **options: Any) -> Source:
         elif name == "skip_rows":
             given[name] = checks.integer(name, value)
         elif name == "delimiter":
-            given[name] = value = "\t" if value in (r"\t", "tab") else value
-            if not isinstance(value, str) or not re.fullmatch(r"[\t !$-/:-@\[-`{-~]", value):
+            if not isinstance(value, str) or not re.fullmatch(
+                r"[\t !$-/:-@\[-`{-~]|\\t|tab", value
+            ):
                 raise InputError(f"delimiter must be one mark, such as ',' or ' ', not {value!r}")
+            given[name] = value if len(value) == 1 else "\t"
         elif isinstance(value, bool) or not isinstance(
             value, str | int if "column" in name else str
         ):

@@ -20,7 +20,7 @@ from hyperjit.engine.arrays import Array, Bools, Int32s
 from hyperjit.engine.rows import count_values, row_of_values
 from hyperjit.io import losses
 from hyperjit.io.parsing import cells, json_columns, records, spelling
-from hyperjit.io.parsing.json_columns import Coded
+from hyperjit.io.parsing.cells import Coded
 from hyperjit.io.parsing.source import Source, write_bytes
 
 _FIELDS = {"weight": "weight", "direction": "role"}
@@ -124,7 +124,7 @@ def _section(source: Source, name: str, array: Any, schema: Any) -> Section:
             elif (gaps := is_missing(outer)).any():
                 outer = records.column(np.where(gaps, inner, outer).tolist())
         attrs[attribute] = outer
-    nothing = Coded(np.empty(0, np.int64), slice(None))
+    nothing = Coded(np.empty(0, np.int64))
     return Section({key: columns.get((key,), nothing) for key in ("edge", "node")}, attrs)
 
 
@@ -160,7 +160,7 @@ def _decoded(array: Any, schema: Any) -> dict[tuple[str, ...], Coded]:
             columns |= {("attrs", name): attrs[name] for name in attrs}
         elif values.count(None) < len(values):
             columns[field,] = records.column(values)
-    return {key: Coded(column, slice(None)) for key, column in columns.items()}
+    return {key: Coded(column) for key, column in columns.items()}
 
 
 def _placed(attrs: dict[str, Array], rows: Int32s, count: int) -> dict[str, Array]:

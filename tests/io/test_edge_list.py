@@ -2,6 +2,8 @@ import gzip
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import hyperjit as hj
 
@@ -187,6 +189,27 @@ def test_a_header_can_place_the_time(read):
     H = read("node_1,node_2,t\n1,2,7\n1,3,8\n")
     assert (H.to_lists(), H.edge_attrs["time"].tolist()) == ([[1, 2], [1, 3]], [7, 8])
     assert read("node1,node2\nnode2,node3,node4\n").num_edges == 2
+
+
+PIECES = [*'\n\n\n,,,; \t\r"#|12ab', "0.5", "edge,node", "time", "id", "2020-01-02", "nan", "é"]
+TEXTS = st.lists(st.sampled_from(PIECES), max_size=24).map("".join)
+
+
+@settings(max_examples=settings().max_examples * 5)
+@given(TEXTS, st.sampled_from([None, "timed-edge-list", "incidences", "reactions", "nodes"]))
+@pytest.mark.filterwarnings("ignore::hyperjit.HyperjitWarning")
+def test_any_text_opens_or_is_refused_by_name(tmp_path_factory, text, format):
+    path, edges = (tmp_path_factory.getbasetemp() / name for name in ("any.txt", "edges.txt"))
+    path.write_bytes(text.encode())
+    edges.write_text("1,2\n")
+    try:
+        H = hj.read(edges, nodes=path) if format == "nodes" else hj.read(path, format=format)
+    except hj.InputError as error:
+        message = str(error)
+    else:
+        hj.Hypergraph.from_csr(H.indptr, H.indices, node_ids=H.node_ids, edge_attrs=H.edge_attrs)
+        return
+    assert "any.txt" in message
 
 
 def test_reactions_have_roles(read):

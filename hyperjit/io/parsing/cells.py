@@ -6,7 +6,7 @@ Python would print them, an array of those: it is smaller, and no spelling is lo
 
 import unicodedata
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -30,6 +30,16 @@ _DECIMAL = r"-?((0|[1-9]\d{0,14})|((0|[1-9]\d*)?\.\d+([eE][-+]?\d+)?)|\d[eE][-+]
 _NO_TIME = r"(?i)|nan?|nat|n/a|none|null"
 _CHUNK = 1 << 18
 _MINUS, _ZERO = b"-0"
+
+
+class Coded(NamedTuple):
+    """Row r has the value `values[codes[r]]`. The codes are `slice(None)` if each has its own."""
+
+    values: Array
+    codes: Any = slice(None)
+
+    def column(self) -> Array:
+        return self.values[self.codes]
 
 
 def compact(strings: Any) -> Any:
@@ -102,7 +112,7 @@ def read_ids(parts: Parts, *, ascending: bool = True) -> tuple[Array, Int32s]:
     else:
         order = pc.sort_indices(texts).to_numpy() if ascending else np.arange(len(texts))
         ids, ranks = as_numpy(texts.take(order) if ascending else texts), inverse(order)
-    ranks = _spread(ranks, filled, -1)
+    ranks = spread(ranks, filled, -1)
     for start in range(0, len(codes), _CHUNK):  # in place, to save memory
         codes[start : start + _CHUNK] = ranks.take(codes[start : start + _CHUNK])
     return ids, codes
@@ -128,7 +138,7 @@ def read_values(parts: Parts, inspect: Callable[[Array, Int32s], None] | None = 
     if values is None:
         values = as_numpy(texts)
         if inspect:
-            inspect(values, _spread(np.arange(len(values), dtype=np.int32), filled, -1)[codes])
+            inspect(values, spread(np.arange(len(values), dtype=np.int32), filled, -1)[codes])
     return with_gaps(values, filled)[codes]
 
 
@@ -148,7 +158,7 @@ def read_times(parts: Parts, date_format: str | None, place: Place) -> Array:
     times = parse_dates(texts, date_format)
     bad = ~numeric if date_format is None and numeric[0] else np.isnat(times)
     if bad.any():
-        row = int(_spread(bad, filled, False)[codes].argmax())
+        row = int(spread(bad, filled, False)[codes].argmax())
         problem = f"does not follow date_format={date_format!r}"
         if date_format is None:
             problem = (
@@ -178,7 +188,7 @@ def with_gaps(values: Array, filled: Bools) -> Array:
     if filled.all():
         return values
     blank = {"f": np.nan, "M": "NaT", "m": "NaT"}.get(values.dtype.kind)
-    return _spread(objects(values.tolist()) if blank is None else values, filled, blank)
+    return spread(objects(values.tolist()) if blank is None else values, filled, blank)
 
 
 def inverse(order: Array) -> Int32s:
@@ -187,10 +197,10 @@ def inverse(order: Array) -> Int32s:
     return ranks
 
 
-def _spread(values: Array, filled: Bools, blank: Any) -> Array:
-    spread = np.full(len(filled), blank, values.dtype)
-    spread[filled] = values
-    return spread
+def spread(values: Array, filled: Bools, blank: Any) -> Array:
+    wider = np.full(len(filled), blank, values.dtype)
+    wider[filled] = values
+    return wider
 
 
 def all_integers(parts: Parts) -> bool:
@@ -228,7 +238,7 @@ def _integers_with_gaps(parts: Parts) -> tuple[Array, Int32s] | None:
                 return None
         numbers.append(part)
     ids, codes = _ranked(numbers)
-    return ids, _spread(codes, np.concatenate(masks), -1)
+    return ids, spread(codes, np.concatenate(masks), -1)
 
 
 def _ranked(parts: Parts) -> tuple[Array, Int32s]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from hyperjit.core.errors import warn
 from hyperjit.engine.arrays import Array, Bools, Int32s
-from hyperjit.engine.rows import Rows, count_values
+from hyperjit.engine.rows import Rows, count_values, offsets
 from hyperjit.io.parsing.cells import ISO_DATE, NUMBER, Place, distinct, matches
 
 HEADINGS = r"(?i).*(edge|node|member|vertex).*|source|target|from|to|src|dst|([\[{]|sep=).*"
@@ -145,7 +145,7 @@ def _lone_first_line(rows: Rows, ids: Array, once: Bools) -> Doubt | None:
     sizes, word = np.diff(rows.indptr), ids[rows.values[0]]
     if sizes[0] == 1 and re.fullmatch(_TITLE_WORD, word):
         return Doubt(0, f"{word!r:.60} occurs nowhere else")
-    alone = np.logical_and.reduceat(once[rows.values], rows.indptr[:-1])
+    alone = np.diff(offsets(once[rows.values])[rows.indptr]) == sizes
     if sizes[0] == 1 < sizes[1:].min() or (len(sizes) >= _FEW_LINES and not alone[1:].any()):
         return Doubt(0, f"{word!r:.60} occurs nowhere else", slight=True)
     return None

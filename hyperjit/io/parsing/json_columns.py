@@ -5,13 +5,14 @@ Values are copied out as JSON spells them, so that only the distinct ones need d
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from hyperjit.engine.arrays import Array, Bytes, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.io.parsing import cells, records
+from hyperjit.io.parsing.cells import Coded
 
 MAX_KEYS = 100
 BLOCK = 1 << 13
@@ -20,16 +21,6 @@ _QUOTE, _BACKSLASH, _SPACE, _COMMA, _N = b'"\\ ,n'
 _OPEN_ARRAY, _CLOSE_ARRAY, _OPEN_OBJECT, _CLOSE_OBJECT = b"[]{}"
 _NULL = tuple(b"null")
 _ATTRS = tuple(b'"attrs"')
-
-
-class Coded(NamedTuple):
-    """Record r has the value `values[codes[r]]`."""
-
-    values: Array
-    codes: Any
-
-    def column(self) -> Array:
-        return self.values[self.codes]
 
 
 def split(array: Any) -> dict[tuple[str, ...], list[Any]] | None:
@@ -83,13 +74,13 @@ def decoded(parts: cells.Parts, kind: Any) -> Coded:
 
     if cells.all_integers(parts):
         msgspec.convert(0, kind)
-        return Coded(np.concatenate(parts), slice(None))
+        return Coded(np.concatenate(parts))
     parts = list(map(cells.as_strings, parts))
     if float in map(type, decode(parts[0][:100])):
         with suppress(pa.ArrowInvalid):
             floats = pa.chunked_array(parts).cast(pa.float64()).to_numpy()
             if abs(floats).max() < 2**53:
-                return Coded(floats, slice(None))
+                return Coded(floats)
     tokens, codes = cells.distinct(parts)
     return Coded(records.column(decode(tokens)), codes)
 

@@ -12,6 +12,7 @@ from hyperjit.core.columns import as_column, factorise, is_missing, objects
 from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Array, Int32s, Int64s
 from hyperjit.io.parsing import cells, doubts, records
+from hyperjit.io.parsing.cells import Coded
 from hyperjit.io.parsing.source import Source
 
 UNNAMED = ""
@@ -20,7 +21,7 @@ UNNAMED = ""
 
 @dataclass(frozen=True)
 class Sheet:
-    """Each column is a NumPy array or, if it comes from text, a list of parts (see `cells`)."""
+    """Each column is `Coded` or, if it comes from text, a list of parts (see `cells`)."""
 
     origin: str
     columns: dict[str, Any]
@@ -46,11 +47,11 @@ class Sheet:
         column = self.columns[name]
         if isinstance(column, list):
             return cells.read_ids(column, ascending=ascending)
-        ids, codes = factorise(f"the ids in column {name!r}", column)
-        if (missing := is_missing(ids)).any():
-            present = ~missing[codes]
-            ids, codes[present] = factorise(name, column[present])
-            codes[~present] = -1
+        if column.values.ndim > 1:
+            raise InputError(f"{self.origin}: the column {name!r} has several values in each row")
+        present = ~is_missing(column.values)
+        ids, codes = factorise(f"the ids in column {name!r}", column.values[present])
+        codes = cells.spread(codes, present, -1)[column.codes]
         if ids.dtype.kind in "uf" and ((ids == np.floor(ids)) & (abs(ids) < 2**53)).all():
             ids = ids.astype(np.int64)  # pandas makes integers floats beside a gap
         return ids, codes
@@ -58,7 +59,7 @@ class Sheet:
     def values(self, name: str) -> Array:
         column = self.columns[name]
         if not isinstance(column, list):
-            return column
+            return column.column()
         return cells.read_values(column, partial(doubts.warn_of_spellings, place=self.place))
 
     def times(self, name: str, date_format: str | None) -> Array:
@@ -66,9 +67,9 @@ class Sheet:
 
         column = self.columns[name]
         if not isinstance(column, list):
-            if column.dtype.kind != "O" or set(map(type, column)) - {str, type(None)}:
-                return column
-            column = [pa.array(column, pa.string()).fill_null("")]
+            if column.values.dtype.kind != "O" or set(map(type, column.values)) - {str, type(None)}:
+                return column.column()
+            column = [pa.array(column.column(), pa.string()).fill_null("")]
         return cells.read_times(column, date_format, self.place)
 
 
@@ -99,7 +100,7 @@ def frame_sheet(frame: Any, origin: str = "the table") -> Sheet:
         raise InputError(f"expected a pandas, polars or Arrow table, not {frame!r:.60}")
     names = distinct_names(origin, [str(name) for name, _ in named])
     columns = {name: _column(name, column) for name, (_, column) in zip(names, named, strict=True)}
-    if len(lengths := set(map(len, columns.values()))) > 1:
+    if len(lengths := {len(column) for _, column in named}) > 1:
         raise InputError(f"{origin}: the columns differ in length: {sorted(lengths)}")
     return Sheet(origin, columns, lambda row: f"{origin}, row {row}")
 
@@ -147,7 +148,7 @@ def distinct_names(place: str, names: list[str]) -> list[str]:
     return names
 
 
-def _column(name: str, column: Any) -> Array:
+def _column(name: str, column: Any) -> Coded:
     """A copy in NumPy, in which integers beside a gap stay exact."""
     import pyarrow as pa
 
@@ -157,14 +158,14 @@ def _column(name: str, column: Any) -> Array:
         except pa.ArrowException:
             column = column.astype(object)
     if not isinstance(column, pa.Array | pa.ChunkedArray):
-        return as_column(f"the column {name!r}", column)
+        return Coded(as_column(f"the column {name!r}", column))
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
-        return objects(column.to_pylist())
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        return Coded(objects(column.to_pylist()))
+    if str(column.type) in ("string", "large_string", "string_view"):
         texts, codes = cells.distinct([column])
-        return cells.as_numpy(texts)[codes]
+        return Coded(cells.as_numpy(texts), codes)
     values = cells.as_numpy(column.drop_null()).copy()
-    return cells.with_gaps(values, cells.as_numpy(column.is_valid()))
+    return Coded(cells.with_gaps(values, cells.as_numpy(column.is_valid())))

@@ -11,7 +11,15 @@ from hyperjit.core.tables import Table
 from hyperjit.engine.arrays import Array
 from hyperjit.engine.rows import Rows
 from hyperjit.io.losses import exact_values
-from hyperjit.io.parsing.cells import FORMULA, as_numpy, compact, matches, read_ids, read_times
+from hyperjit.io.parsing.cells import (
+    FORMULA,
+    as_numpy,
+    compact,
+    distinct,
+    matches,
+    read_ids,
+    read_times,
+)
 
 CHUNK = 1 << 16
 
@@ -26,13 +34,22 @@ def spell(column: Array, *, escape: bool = True) -> Any:
     if column.ndim == 1 and column.dtype.kind == "M":
         return pa.array(iso_dates(column), pa.string()).fill_null("")
     values = column.tolist()
+    if column.dtype.kind == "O" and set(map(type, values)) <= {str, type(None)}:
+        texts, codes = distinct([pa.array(values, pa.string()).fill_null("")])
+        return (_escaped(texts) if escape else texts).take(codes)
     texts = pa.array(map(str, values), pa.string(), size=len(values))
     if column.ndim == 1:
         texts = pc.if_else(is_missing(column), "", texts)
     if not escape or column.dtype.kind != "O":
         return texts
     numbers = np.fromiter((type(value) in (int, float) for value in values), np.bool_, len(values))
-    return pc.if_else(numbers, texts, pc.replace_substring_regex(texts, f"^({FORMULA})", r"'\1"))
+    return pc.if_else(numbers, texts, _escaped(texts))
+
+
+def _escaped(texts: Any) -> Any:
+    import pyarrow.compute as pc
+
+    return pc.replace_substring_regex(texts, f"^({FORMULA})", r"'\1")
 
 
 def iso_dates(column: Array) -> Array:
