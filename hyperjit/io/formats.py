@@ -64,6 +64,19 @@ WRITABLE = tuple(name for name in FORMATS if FORMATS[name].write)
 _FOLDERS = {"benson": benson.LAYOUT, "scholp": scholp.LAYOUT}
 _BINARY = {".hj": "hj", ".parquet": "parquet", ".pq": "parquet"}
 _DELIMITER = re.compile(r"[\t !$-/:-@\[-`{-~]|\\t|tab")
+_UNREAD = (
+    ".xlsx",
+    ".xls",
+    ".ods",
+    ".zip",
+    ".tar",
+    ".tgz",
+    ".pkl",
+    ".pickle",
+    ".hgx",
+    ".hgr",
+    ".mtx",
+)
 _GRAPHS = (".edges", ".edgelist")
 _WRITTEN_AS = _BINARY | {
     ".json": "hif",
@@ -185,9 +198,7 @@ def checked_source(path: Path, **options: Any) -> Source:
         elif name == "skip_rows":
             given[name] = checks.integer(name, value)
         elif name == "delimiter":
-            if not isinstance(value, str) or not re.fullmatch(
-                r"[\t !$-/:-@\[-`{-~]|\\t|tab", value
-            ):
+            if not isinstance(value, str) or not _DELIMITER.fullmatch(value):
                 raise InputError(f"delimiter must be one mark, such as ',' or ' ', not {value!r}")
             given[name] = value if len(value) == 1 else "\t"
         elif isinstance(value, bool) or not isinstance(
@@ -227,7 +238,7 @@ def _file_format(source: Source) -> str:
     path = source.path
     if ending(path) in _BINARY:
         return _BINARY[ending(path)]
-    if ending(path) in (".xlsx", ".xls", ".ods", ".zip", ".tar", ".tgz", ".pkl", ".pickle", ".hgx"):
+    if ending(path) in _UNREAD:
         raise source.error(
             f"{ending(path)} files are not read; unpack it, or save it as CSV or HIF"
         )

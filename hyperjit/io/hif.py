@@ -125,7 +125,13 @@ def _section(source: Source, name: str, array: Any, schema: Any) -> Section:
                 outer = records.column(np.where(gaps, inner, outer).tolist())
         attrs[attribute] = outer
     nothing = Coded(np.empty(0, np.int64))
-    return Section({key: columns.get((key,), nothing) for key in ("edge", "node")}, attrs)
+    return Section({key: _whole(columns.get((key,), nothing)) for key in ("edge", "node")}, attrs)
+
+
+def _whole(ids: Coded) -> Coded:
+    if ids.values.dtype.kind == "i" or float not in map(type, values := ids.values.tolist()):
+        return ids
+    return Coded(records.column([int(v) if type(v) is float else v for v in values]), ids.codes)
 
 
 def _scanned(array: Any, schema: Any) -> dict[tuple[str, ...], Coded] | None:

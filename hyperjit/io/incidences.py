@@ -101,6 +101,8 @@ def from_sheet(sheet: Sheet, options: Source) -> Hypergraph:
         doubts.warn_of_spellings(node_ids, node_of, sheet.place)
     complete = complete_rows(sheet, edge_of, node_of)
     _refuse_totals(sheet, edge, edge_ids, edge_of)
+    if len(edge_ids) == len(edge_of) and len(node_ids):
+        _refuse_lists(sheet, node, node_ids, node_of)
     order = records.order_of_appearance(
         edge_of if complete is None else edge_of[edge_of >= 0], len(edge_ids)
     )
@@ -288,6 +290,17 @@ def _refuse_totals(sheet: Sheet, name: str, ids: Array, codes: Int32s) -> None:
     if totals and isinstance(sheet.columns[name], list) and (codes == codes[-1]).sum() == 1:
         raise InputError(
             f"{sheet.place(len(codes) - 1)}: {last!r} begins a row of totals; remove it"
+        )
+
+
+def _refuse_lists(sheet: Sheet, name: str, ids: Array, codes: Int32s) -> None:
+    """For a table with one row for each edge. A column named `node` is taken at its word."""
+    lists = [isinstance(id_, str) and re.search(r"[,;|]", id_) for id_ in ids[codes[:100]]]
+    if name != "node" and 2 * sum(map(bool, lists)) > len(lists):
+        raise InputError(
+            f"{sheet.place(next(row for row, found in enumerate(lists) if found))}: the column "
+            f"{name!r} seems to list several nodes in a cell; give each a row of its own (as "
+            "pandas' explode does), or name the column node if each cell is one id"
         )
 
 

@@ -83,6 +83,11 @@ def test_a_delimiter_far_down_the_file_is_found(read):
         ("My groups\nA B,c\nc,D E\n", "line 1", {"skip_rows": 1}, [["A B", "c"], ["c", "D E"]]),
         ("Groups\na,b\nb,c,d\n", "line 1: 'Groups'", {"skip_rows": 1}, [[*"ab"], [*"bcd"]]),
         ("1,1\n1,2\n2,2\n2,3\n", "has 2 fields", {"format": "incidences"}, [[1, 2], [2, 3]]),
+        ("who1,who2\na,b\nb,c,d\n", "'who1'", {"skip_rows": 1}, [[*"ab"], [*"bcd"]]),
+        ("from,to,weight\na,b\nb,c,d\n", "'from'", {"skip_rows": 1}, [[*"ab"], [*"bcd"]]),
+        ("[1, 2]\n[3]\n", "in brackets", {"format": "edge-list"}, [["[1", "2]"], ["[3]"]]),
+        ("e: a b\nf: a\n", "a colon", {"format": "edge-list"}, [["e:", *"ab"], ["f:", "a"]]),
+        ("1,0,1\n0,1,1\n1,1,0\n", "a matrix", {"format": "edge-list"}, [[1, 0], [0, 1], [1, 0]]),
         ("#N/A,2\n", "spreadsheet's error", {"comments": False}, [["#N/A", "2"]]),
         ("1,2,3\n4\nend\n", "line 3: 'end'", {"skip_rows": 0}, [[*"123"], ["4"], ["end"]]),
         ("1,2,3,0.5\n2,4,1.5\n5,2.5\n", "last field", {"time_column": "last"}, EDGES),
@@ -107,6 +112,7 @@ def test_a_doubt_is_an_error_that_an_option_settles(read, text, message, options
     [
         "12",
         "12 23",
+        "12 34 12",
         "12 23 13",
         "12 13 23",
         "12 21 13 31",
@@ -146,6 +152,7 @@ def test_graphs_open_and_tables_of_numbers_never_pass_for_them(read, seed):
     ("text", "message", "options"),
     [
         ("1,2\n1,3\n1,4\n2,3\n2,4\n3,4\n", "every line has 2", {"format": "edge-list"}),
+        ("p,a,x\np,b,y\nq,a,x\n", "every line has 3", {"format": "edge-list"}),
         ("Survey\nann,bo\nbo,cy,di\n", "'Survey' occurs nowhere else", {"skip_rows": 0}),
         ("My survey\n" + "a b\nb c d\n" * 10, "'My' occurs nowhere else", {"skip_rows": 0}),
     ],
@@ -235,6 +242,7 @@ def test_reactions_have_roles(read):
         ("1,2", {"id_column": "id"}, "nodes= is not given"),
         ("1,2", {"time_column": "last", "date_format": "%Q"}, "date_format='%Q'"),
         (gzip.compress(b"1,2\n" * 99)[:-9], {"name": "cut.txt.gz"}, "cut.txt.gz: cannot be read"),
+        ("2 3\n1 2\n2 3\n", {"name": "a.hgr"}, "hgr files are not read"),
         (b"PK", {"name": "book.xlsx"}, "save it as CSV"),
     ],
 )

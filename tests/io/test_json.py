@@ -142,6 +142,13 @@ def test_metadata_is_read_from_each_kind_of_json(read):
         assert read(json.dumps(file), "a.json", nodes="id,x\n1,a\n2,b\n").metadata == about
 
 
+def test_ids_may_be_whole_floats(read):
+    H = read(hif(incidences=[{"edge": 7.0, "node": n} for n in (1.0, 2, "a")]), "a.json")
+    assert repr((H.edge_ids.tolist(), H.to_lists())) == "([7], [[1, 2, 'a']])"
+    with pytest.raises(hj.InputError, match=r"incidences\[200\].node"):
+        read(hif(incidences=[{"edge": 1, "node": n} for n in [1.0] * 200 + [1.5]]), "a.json")
+
+
 def test_a_complex_stays_one(read, tmp_path):
     file = {"network-type": "asc", "metadata": {"a": 1}, "nodes": [], "edges": [], "incidences": []}
     hj.write(read(json.dumps(file), "a.json"), tmp_path / "b.json")

@@ -87,6 +87,7 @@ def test_other_columns_describe_what_they_are_constant_for(read):
         ("p,a\np,b\n", {"edge_column": 0, "node_column": 1}, "pass header=True or False"),
         ("edge,node,w\nno.,who,kg\n1,a,2\n1,b,3\n", {}, "line 2: the row 'no.,who,kg' is unlike"),
         ("edge,node\n(id),(name)\np,a\np,b\n", {}, "line 2: .* units .* skip_rows=0"),
+        ('edge,members\n1,"a,b"\n2,"b,c"\n', {}, "line 2: .* several nodes in a cell"),
         ("x", {"name": "data.parquet"}, "cannot be read as Parquet"),
     ],
 )

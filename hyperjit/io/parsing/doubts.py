@@ -1,7 +1,7 @@
 """Signs that lines which were read as edges are something else, or that text is misspelled."""
 
 import re
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +21,9 @@ _TITLE = r"[\s=]|^```"
 _TITLE_WORD = (
     r"(?i).*:|(hyper)?(edge|graph)[ _-]?(s|list)?|(node|member|group|team|name)s|data(set)?"
 )
+_COLUMN = (
+    r"(?i)source|target|from|to|src|dst|weight|time(stamp)?|date|(\w+[_ ])?(id|name|edge|node)s?"
+)
 _UNIT = r"(?i)|-+|[(\[<].*[)\]>]|ids?|names?|units?|text|str(ing)?|int(eger)?|number|label"
 _NO_VALUE = r"(?i)|nan?|n/a|none|null|unknown|missing|\?"
 _QUANTITY = r"-?(0|[1-9]\d*)(\.\d+)?"
@@ -28,7 +31,7 @@ _DATE = rf"{ISO_DATE}|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}( .*)?"
 _TWO_READINGS = (
     "every line has {} fields, so this could be an edge list or a table with one incidence on each "
     'row; pass format="edge-list" (and time_column="last" if the lines end in times), or '
-    'format="incidences" (and edge_column=1 node_column=0 if the nodes come first)'
+    'format="incidences" (and edge_column="NAME" node_column="NAME", by name or from 0)'
 )
 
 
@@ -121,13 +124,15 @@ def warn_of_spellings(values: Array, codes: Int32s, place: Place) -> None:
 
 
 def other_layout(rows: Rows, ids: Array) -> Doubt | None:
-    """An incidence table, or a time in each line."""
+    """An incidence table or matrix, printed lists, or a time in each line."""
     sizes = np.diff(rows.indptr)
+    if problem := _printed_lists(rows, ids) or _matrix(rows, ids):
+        return Doubt(0, f'{problem}, or pass format="edge-list" if these are the ids')
     if len(sizes) < 2 or sizes.min() < 2:
         return None
     if sizes.min() == sizes.max():
         table = rows.values.reshape(len(sizes), -1)
-        plain = _is_graph(table, ids) if sizes[0] == 2 else not _is_tabular(table, len(ids))
+        plain = (_is_graph if sizes[0] == 2 else _is_uniform)(table, ids)
         if not plain:
             return Doubt(0, _TWO_READINGS.format(sizes[0]), slight=plain is None)
     for end, positions in (("last", rows.indptr[1:] - 1), ("first", rows.indptr[:-1])):
@@ -143,11 +148,44 @@ def other_layout(rows: Rows, ids: Array) -> Doubt | None:
 def _lone_first_line(rows: Rows, ids: Array, once: Bools) -> Doubt | None:
     """A first line of ids that occur nowhere else may be a title, if such lines are rare."""
     sizes, word = np.diff(rows.indptr), ids[rows.values[0]]
-    if sizes[0] == 1 and re.fullmatch(_TITLE_WORD, word):
+    words, others = ids[rows.values[: sizes[0]]], ids[rows.values[sizes[0] :][:1000]]
+    stem = word.removesuffix("1")  # as in author1,author2
+    counted = len(words) > 1 and list(words) == [f"{stem}{n + 1}" for n in range(len(words))]
+    if (
+        (len(words) == 1 and re.fullmatch(_TITLE_WORD, word))
+        or (len(words) > 1 and all(re.fullmatch(_COLUMN, word) for word in words))
+        or (counted and not any(re.fullmatch(r".*\d", other) for other in others))
+    ):
         return Doubt(0, f"{word!r:.60} occurs nowhere else")
     alone = np.diff(offsets(once[rows.values])[rows.indptr]) == sizes
     if sizes[0] == 1 < sizes[1:].min() or (len(sizes) >= _FEW_LINES and not alone[1:].any()):
         return Doubt(0, f"{word!r:.60} occurs nowhere else", slight=True)
+    return None
+
+
+def _printed_lists(rows: Rows, ids: Array) -> str | None:
+    """Lines such as `[1, 2, 3]` or `e1: a b c`."""
+    bounds = rows.indptr[: _FEW_LINES + 1]
+    if ids.dtype.kind != "O" or np.diff(bounds).min(initial=1) < 1 or bounds[-1] < len(bounds):
+        return None
+    lines = [ids[rows.values[start:stop]] for start, stop in pairwise(bounds)]
+    if all(line[0].endswith(":") or line[1:2].tolist() == [":"] for line in lines):
+        return "each line begins with a name and a colon; remove those"
+    if all(line[0][0] + line[-1][-1] in ("[]", "()", "{}") for line in lines) and any(
+        line[0][-1] != line[-1][-1] for line in lines
+    ):
+        return "each line is in brackets; remove those"
+    return None
+
+
+def _matrix(rows: Rows, ids: Array) -> str | None:
+    """Rows of 0 and 1, perhaps with a header and a name in each."""
+    bounds = rows.indptr[1 : _FEW_LINES + 1]
+    if len(widths := set(np.diff(bounds))) != 1 or (width := widths.pop()) < 3:
+        return None
+    body = ids[rows.values[bounds[0] : bounds[-1]].reshape(-1, width)[:, 1:]].astype(str)
+    if np.isin(body, ["0", "1"]).all() and (width > 3 or (body[:, 0] == body[:, 1]).any()):
+        return "this looks like a matrix of 0 and 1; load it yourself and call hj.from_scipy"
     return None
 
 
@@ -157,6 +195,8 @@ def _is_graph(pairs: Int32s, ids: Array) -> bool | None:
     A table's two columns name different things. They share ids only if both are numbered, and then
     by chance: some rows have the same number twice, and neither is always the smaller.
     """
+    if len(pairs) < _FEW_LINES:
+        pairs = pairs[np.sort(np.unique(pairs, axis=0, return_index=True)[1])]
     left, right = (np.ascontiguousarray(column) for column in pairs.T)
     tallies = count_values(left, len(ids)), count_values(right, len(ids))
     kinds = [np.count_nonzero(tally) for tally in tallies]
@@ -183,23 +223,22 @@ def _is_graph(pairs: Int32s, ids: Array) -> bool | None:
     return bool(expected_twice > 10 or (left < right).mean() in (0, 1) or alike)
 
 
-def _is_tabular(table: Int32s, count: int) -> bool:
-    """Whether ids repeat down a leading column, and the further columns behave like attributes."""
-    height = len(table)
+def _is_uniform(table: Int32s, ids: Array) -> bool | None:
+    """As `_is_graph`. A table repeats ids down a leading column, and others act as attributes."""
+    height, count = len(table), len(ids)
     tallies = [count_values(np.ascontiguousarray(column), count) for column in table.T[:8]]
     keys = [key for key in (0, 1) if tallies[key].max() > 1]
-    if not keys or height < 4:
-        return False
     everywhere = count_values(table.ravel(), count)
-    if any((tally[tally > 0] == everywhere[tally > 0]).all() for tally in tallies):
-        return True
+    apart = [(tally[tally > 0] == everywhere[tally > 0]).all() for tally in tallies]
+    if not keys or height < 4:
+        return None if keys and height == 3 and all(apart) else True
     for key in keys:
         last = np.empty(count, np.int32)
         last[table[:, key]] = table[:, -1]
         repeats = height - np.count_nonzero(tallies[key])
         if 4 * repeats >= height and (last[table[:, key]] == table[:, -1]).all():
-            return True
-    return False
+            return False
+    return not any(apart)
 
 
 def _are_times(ends: Int32s, members: Int32s, ids: Array) -> bool:

@@ -77,7 +77,8 @@ def decoded(parts: cells.Parts, kind: Any) -> Coded:
         return Coded(np.concatenate(parts))
     parts = list(map(cells.as_strings, parts))
     if float in map(type, decode(parts[0][:100])):
-        with suppress(pa.ArrowInvalid):
+        with suppress(pa.ArrowInvalid, msgspec.ValidationError):
+            msgspec.convert(0.5, kind)
             floats = pa.chunked_array(parts).cast(pa.float64()).to_numpy()
             if abs(floats).max() < 2**53:
                 return Coded(floats)

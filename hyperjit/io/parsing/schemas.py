@@ -1,10 +1,11 @@
 """The JSON formats as msgspec types, which check a file while decoding it."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import UNSET, Raw, Struct, UnsetType, field
+from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
 
 Id = int | str
+HifId = Id | Annotated[float, Meta(multiple_of=1)]  # to JSON Schema, 1.0 is an integer
 Attrs = dict[str, Any]
 
 
@@ -13,20 +14,20 @@ class _Strict(Struct, forbid_unknown_fields=True, gc=False):
 
 
 class HifNode(_Strict):
-    node: Id
+    node: HifId
     weight: int | float | UnsetType = UNSET
     attrs: Attrs | UnsetType = UNSET
 
 
 class HifEdge(_Strict):
-    edge: Id
+    edge: HifId
     weight: int | float | UnsetType = UNSET
     attrs: Attrs | UnsetType = UNSET
 
 
 class HifIncidence(_Strict):
-    edge: Id
-    node: Id
+    edge: HifId
+    node: HifId
     weight: int | float | UnsetType = UNSET
     attrs: Attrs | UnsetType = UNSET
     direction: Literal["head", "tail"] | UnsetType = UNSET
