@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy.spatial import KDTree
 
 import hyperjit as hj
 from benchmarks.conftest import best_time
@@ -12,7 +13,7 @@ from benchmarks.results import duration
 from hyperjit import models
 
 WITHIN_5X = 0.2
-# Two have no target, since by definition they do more per incidence: NoAH a chance for each set of
+# Two miss the target, since by definition they do more per incidence: NoAH a chance for each set of
 # attributes, and SpatialClusters a neighbour search. GroupAttractiveness races its own peer.
 MODELS = {
     "PreferentialAttachment": (lambda n: models.PreferentialAttachment(num_nodes=n), WITHIN_5X),
@@ -22,8 +23,8 @@ MODELS = {
         WITHIN_5X,
     ),
     "HABCD": (lambda n: models.HABCD(num_nodes=n, max_degree=100), WITHIN_5X),
-    "NoAH": (lambda n: models.NoAH(num_nodes=n), None),
-    "SpatialClusters": (lambda n: models.SpatialClusters(num_nodes=n), None),
+    "NoAH": (lambda n: models.NoAH(num_nodes=n), WITHIN_5X),
+    "SpatialClusters": (lambda n: models.SpatialClusters(num_nodes=n), WITHIN_5X),
     "GroupAttractiveness": (lambda n: models.GroupAttractiveness(num_nodes=n, num_steps=20), None),
 }
 
@@ -59,6 +60,21 @@ def test_two_threads(figure, name):
     model = MODELS[name][0](500_000)
     gain = sampling_time(model) / sampling_time(model, 2)
     figure(f"{name}, 500,000 nodes, two threads", f"{gain:.2f} times one", "1.7")
+
+
+def test_spatial_clusters_against_the_search_alone(race):
+    points = np.random.default_rng(0).random((100_000, 2))
+    model = models.SpatialClusters(positions=points, neighbours=5)
+    peer = {"SciPy's k-d tree, neighbours only": (lambda: KDTree(points).query(points, 6), None)}
+    race("SpatialClusters, 100,000 nodes, 5 neighbours", model.sample, peer)
+
+
+def test_noah_by_attributes(figure):
+    costs = []
+    for width in (8, 12, 20):
+        model = models.NoAH(num_nodes=100_000, num_edges=20_000, num_attributes=width)
+        costs.append(f"{1e9 * sampling_time(model) / model.sample(rng=0).num_incidences:,.0f}")
+    figure("NoAH, ns per incidence at 8, 12 and 20 dense attributes", ", ".join(costs))
 
 
 def test_group_attractiveness(race):

@@ -139,6 +139,25 @@ def test_nothing_from_the_test_edges_reaches_a_score(split, negatives):
         assert np.array_equal(scores[:20], after.scores[name][:20]), name
 
 
+def test_neither_a_pool_nor_the_other_test_reactions_reach_a_score():
+    rng = np.random.default_rng(0)
+
+    def drawn(count, size):
+        return [
+            np.reshape(rng.choice(40, size, replace=False), (2, -1)).tolist() for _ in range(count)
+        ]
+
+    def scores(edges, pool):
+        H, pool = (reactions(*each, num_nodes=50) for each in (edges, pool))
+        H = H.with_attrs(edge_attrs={"time": range(200)})
+        options = {"split": "time", "train": 0.5, "negatives": "benchmark", "rng": 1}
+        (trial,) = hj.link_prediction(H, pool=pool, **options).trials
+        return {name: column[:10].tolist() for name, column in trial.scores.items()}
+
+    kept = drawn(110, 4)
+    assert scores(kept + drawn(90, 4), drawn(150, 4)) == scores(kept + drawn(90, 8), drawn(9, 8))
+
+
 def test_a_trial_splits_the_edges_and_pairs_each_test_edge():
     H = grown().select_edges(np.arange(600)[::-1])
     result = hj.link_prediction(H, split="time", train=0.5, max_test=100, scores="size", rng=0)

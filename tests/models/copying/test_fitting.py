@@ -258,3 +258,14 @@ def test_data_with_no_explained_edge(edges):
 def test_bad_options(options, message):
     with pytest.raises(hj.InputError, match=message):
         EdgeCopying.fit(hj.Hypergraph(WORKED), **options)
+
+
+def test_parents_of_huge_edges():
+    """Each earlier edge is compared once, not once for each node that it shares."""
+    rng = np.random.default_rng(0)
+    members = [rng.choice(60_000, 30_000, replace=False) for _ in range(12)]
+    H = hj.Hypergraph.from_csr(30_000 * np.arange(13), np.concatenate(members))
+    found = EdgeCopying.fit(H, tolerance=1).likely_parents(H)
+    assert found.edge.tolist() == [*range(1, 12)]
+    for edge, parent, overlap in zip(found.edge, found.parent, found.overlap, strict=True):
+        assert len(np.intersect1d(members[edge], members[parent])) == overlap
