@@ -31,9 +31,9 @@ def all_faces(edges: Rows, num_nodes: int, min_size: int, force: bool) -> Rows:
 def _most_incidences(sizes: np.ndarray, num_nodes: int, min_size: int) -> float:
     """An upper bound on what the levels hold before their duplicates go."""
     largest = int(sizes.max(initial=0))
-    distinct, counts = np.unique(sizes, return_counts=True)
-    size = np.arange(largest + 1)
+    size, subsets = np.arange(largest + 1), np.zeros(largest + 1)
     with np.errstate(over="ignore"):
-        subsets = counts @ np.exp(log_binomials(distinct, largest))
+        for top, count in zip(*np.unique(sizes, return_counts=True), strict=True):
+            subsets[: top + 1] += count * np.exp(log_binomials(top, top))
         faces = np.minimum(subsets, np.exp(log_binomials(num_nodes, largest)))
         return float((faces * size**2)[min_size:].sum())

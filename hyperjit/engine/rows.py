@@ -9,7 +9,9 @@ from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, Out
 from hyperjit.engine.hashing import set_key
 from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.threads import run_chunks
+from hyperjit.engine.threads import run, run_chunks, thread_count
+
+_SMALLEST_PART = 1 << 18
 
 
 class Rows(NamedTuple):
@@ -48,11 +50,26 @@ def group_by(keys: Int32s, bound: int) -> Rows:
     return transpose(Rows(np.arange(len(keys) + 1), keys), bound)
 
 
-def transpose(rows: Rows, bound: int) -> Rows:
+def transpose(rows: Rows, bound: int, threads: int | None = 1) -> Rows:
     """Row v lists, in order, the rows that hold value v."""
-    indptr = offsets(count_values(rows.values, bound))
-    values = np.empty(len(rows.values), np.int32)
-    _scatter_rows(rows.indptr, rows.values, indptr[:-1].copy(), values)
+    # Each part has cursors of its own, which must not outweigh its values.
+    total = len(rows.values)
+    parts = max(min(thread_count(threads), total // max(4 * bound, _SMALLEST_PART)), 1)
+    cuts = [*np.searchsorted(rows.indptr, np.arange(parts) * total // parts), len(rows.indptr) - 1]
+
+    def count(part: int) -> Int64s:
+        start, stop = rows.indptr[cuts[part : part + 2]]
+        return count_values(rows.values[start:stop], bound)
+
+    def scatter(part: int) -> None:
+        _scatter_rows(*rows, cuts[part], cuts[part + 1], cursors[part], values)
+
+    cursors = list(run(count, parts, threads=parts))
+    indptr = offsets(sum(cursors[1:], cursors[0]))
+    for cursor, end in zip(cursors[::-1], [indptr[1:], *cursors[:0:-1]], strict=True):
+        np.subtract(end, cursor, out=cursor)
+    values = np.empty(total, np.int32)
+    list(run(scatter, parts, threads=parts))
     return Rows(indptr, values)
 
 
@@ -146,11 +163,16 @@ def _count_values(values: Int32s, counts: Out[Int64s]) -> None:
 
 
 @kernel
-def _scatter_rows(indptr: Int64s, values: Int32s, cursor: Out[Int64s], out: Out[Int32s]) -> None:
-    for row in range(len(indptr) - 1):
+def _scatter_rows(
+    indptr: Int64s, values: Int32s, start: int, stop: int, cursor: Out[Int64s], out: Out[Int32s]
+) -> None:
+    last = len(values) - 1
+    for row in range(start, stop):
         for position in range(indptr[row], indptr[row + 1]):
-            value = values[position]
-            out[cursor[value]] = row
+            prefetch(cursor, values[np.uint64(min(position + 48, last))])
+            prefetch(out, cursor[np.uint32(values[np.uint64(min(position + 24, last))])])
+            value = np.uint32(values[np.uint64(position)])
+            out[np.uint64(cursor[value])] = row
             cursor[value] += 1
 
 

@@ -135,7 +135,7 @@ def message_passing_homophily(
         force=force,
     )
     parts, part_scores = _split_by_class(H, labels)
-    parts_of_node = transpose(parts, H.num_nodes)
+    parts_of_node = transpose(parts, H.num_nodes, threads)
     node_scores = np.empty((steps + 1, H.num_nodes))
     for step in range(steps + 1):
         if step:

@@ -68,6 +68,7 @@ def perplexity_homophily(
     rng: Seed = None,
     missing: str = "error",
     threads: int | None = None,
+    force: bool = False,
 ) -> PerplexityHomophily:
     """How much less diverse edges are than degree-weighted random groups: 1 is pure, 0 is chance.
 
@@ -87,6 +88,8 @@ def perplexity_homophily(
     if method == "exact":
         baselines, errors = exact_baselines(H, labels, size, threads), np.zeros(len(size))
     else:
+        what = f'{draws:,} draws of each size (unlike method="exact")'
+        checks.affordable(what, steps=draws * float(size.sum()), force=force)
         baselines, errors = sampled_baselines(H, labels, size, draws, draw_key(generator), threads)
     perplexities, totals = _perplexities(H, labels, threads)
     values, value = _mean_gaps(totals[size], edges, baselines)

@@ -13,7 +13,10 @@ from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.engine.arrays import Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.ragged import per_thread, run_rows
-from hyperjit.engine.rows import count_values, offsets
+from hyperjit.engine.rows import count_values, group_by, offsets
+from hyperjit.engine.threads import run_chunks
+
+_CHUNK_EDGES = 1 << 16
 
 
 class Level(NamedTuple):
@@ -52,10 +55,10 @@ def is_downward_closed(H: Hypergraph) -> bool:
     return True
 
 
-def simplex_tree(H: Hypergraph) -> list[Level]:
+def simplex_tree(H: Hypergraph, threads: int | None = 1) -> list[Level]:
     """The levels of sizes 2, 3, ... Raises at an edge that a simplicial complex cannot have."""
     try:
-        return _grown(H)
+        return _grown(H, threads)
     except _NotSimpleError as error:
         problem = error
     _grown(H.simplify())  # a missing face is the deeper problem, so it is reported first
@@ -88,8 +91,8 @@ def candidate_types(
     return counts
 
 
-def _grown(H: Hypergraph) -> list[Level]:
-    nodes = np.argsort(H.degrees, kind="stable").astype(np.int32)
+def _grown(H: Hypergraph, threads: int | None = 1) -> list[Level]:
+    nodes = group_by(np.minimum(H.degrees, H.num_nodes).astype(np.int32), H.num_nodes + 1).values
     ranks = np.empty_like(nodes)
     ranks[nodes] = np.arange(H.num_nodes, dtype=np.int32)
     by_size, counts = H.layout.by_size, H.layout.size_counts
@@ -98,45 +101,65 @@ def _grown(H: Hypergraph) -> list[Level]:
         edges = by_size.values[by_size.indptr[size] : by_size.indptr[size + 1]]
         if size > len(tree) + 2:
             raise _not_closed(H, edges[0], H.indices[H.indptr[edges[0]] :][: size - 1])
-        members = np.empty((len(edges), size), np.int32)
-        _sorted_ranks(H.indptr, H.indices, ranks, edges, members)
-        level = _level(H, edges, members, nodes, tree)
+        level = _level(H, edges, ranks, nodes, tree, threads)
         if size > 1:
             tree.append(level)
     return tree
 
 
-def _level(H: Hypergraph, edges: Int32s, ranked: Int32s, nodes: Int32s, tree: list[Level]) -> Level:
-    """Hang edges of one size, given as rows of sorted ranks, below the levels so far."""
-    size = ranked.shape[1]
-    if (twice := ranked[:, 1:] == ranked[:, :-1]).any():
-        row, column = np.unravel_index(twice.argmax(), twice.shape)
-        node = H.node_ids.item(nodes[ranked[row, column]])
-        raise _NotSimpleError(f"edge {H.edge_ids.item(edges[row])!r} holds node {node!r} twice")
-    parents = ranked[:, 0].copy()
-    for column in range(1, size - 1):
-        parents = _children(tree[column - 1], parents, ranked[:, column])
-        if parents.min() < 0:
-            raise _not_closed(H, edges[parents.argmin()], nodes[ranked[parents.argmin(), :-1]])
-    keys = parents.astype(np.int64) << 32 | ranked[:, -1]
+def _level(
+    H: Hypergraph,
+    edges: Int32s,
+    ranks: Int32s,
+    nodes: Int32s,
+    tree: list[Level],
+    threads: int | None,
+) -> Level:
+    """Hang edges of one size below the levels so far. `nodes` lists the nodes by rank."""
+    size = int(H.indptr[edges[0] + 1] - H.indptr[edges[0]])
+    keys = np.empty(len(edges), np.int64)
+
+    def find_parents(start: int, stop: int) -> None:
+        own, ranked = edges[start:stop], np.empty((stop - start, size), np.int32)
+        _sorted_ranks(H.indptr, H.indices, ranks, own, ranked)
+        if (twice := ranked[:, 1:] == ranked[:, :-1]).any():
+            row, column = np.unravel_index(twice.argmax(), twice.shape)
+            node = H.node_ids.item(nodes[ranked[row, column]])
+            raise _NotSimpleError(f"edge {H.edge_ids.item(own[row])!r} holds node {node!r} twice")
+        parents = ranked[:, 0].copy()
+        for column in range(1, size - 1):
+            parents = _children(tree[column - 1], parents, ranked[:, column])
+            if parents.min() < 0:
+                raise _not_closed(H, own[parents.argmin()], nodes[ranked[parents.argmin(), :-1]])
+        keys[start:stop] = parents.astype(np.int64) << 32 | ranked[:, -1]
+
+    run_chunks(find_parents, len(edges), _CHUNK_EDGES, threads=threads)
     ordered = np.sort(keys)
     if (equal := ordered[1:] == ordered[:-1]).any():
         first, second = H.edge_ids[edges[keys == ordered[equal.argmax()]][:2]].tolist()
         raise _NotSimpleError(f"edges {first!r} and {second!r} are parallel")
-    parents, tips = (ordered >> 32).astype(np.int32), ordered.astype(np.int32)
-    members, faces = np.empty((2, len(edges), size), np.int32)
-    if size <= 2:
-        members[:, 0], faces[:, 0] = nodes[parents], tips
-    else:
-        members[:, :-1] = tree[-1].members.take(parents, axis=0)
-        for column in range(size - 1):
-            faces[:, column] = _children(tree[-1], tree[-1].faces[:, column][parents], tips)
-    members[:, -1], faces[:, -1] = nodes[tips], parents
-    if faces.min() < 0:
-        row, column = np.unravel_index(faces.argmin(), faces.shape)
-        raise _not_closed(H, edges[keys == ordered[row]][0], np.delete(members[row], column))
-    children = offsets(count_values(parents, len(tree[-1].tips) if tree else H.num_nodes))
-    return Level(children, tips, members, faces)
+    all_parents, all_tips = np.empty(len(edges), np.int32), ordered.astype(np.int32)
+    all_members, all_faces = np.empty((2, len(edges), size), np.int32)
+
+    def find_faces(start: int, stop: int) -> None:
+        members, faces, tips = all_members[start:stop], all_faces[start:stop], all_tips[start:stop]
+        all_parents[start:stop] = parents = (ordered[start:stop] >> 32).astype(np.int32)
+        if size <= 2:
+            members[:, 0], faces[:, 0] = nodes.take(parents), tips
+        else:
+            members[:, :-1] = tree[-1].members.take(parents, axis=0)
+            below = tree[-1].faces.take(parents, axis=0)
+            for column in range(size - 1):
+                faces[:, column] = _children(tree[-1], below[:, column].copy(), tips)
+        members[:, -1], faces[:, -1] = nodes.take(tips), parents
+        if faces.min() < 0:
+            row, column = np.unravel_index(faces.argmin(), faces.shape)
+            edge = edges[keys == ordered[start + row]][0]
+            raise _not_closed(H, edge, np.delete(members[row], column))
+
+    run_chunks(find_faces, len(edges), _CHUNK_EDGES, threads=threads)
+    children = offsets(count_values(all_parents, len(tree[-1].tips) if tree else H.num_nodes))
+    return Level(children, all_tips, all_members, all_faces)
 
 
 def _children(level: Level, parents: Int32s, tips: Int32s) -> Int32s:

@@ -128,7 +128,7 @@ def simplicial_homophily(
     # What is left of a trimmed edge is an edge already, so both ways of dropping agree.
     dropping = isinstance(missing, str) and missing == "drop-nodes"
     H, labels = resolve_labels(H, labels, "drop-edges" if dropping else missing)
-    return _compared(H, labels, simplex_tree(H), labels.codes, population, threads)
+    return _compared(H, labels, simplex_tree(H, threads), labels.codes, population, threads)
 
 
 @_declared(SimplicialHomophily.by_class, "class", "size", "type")

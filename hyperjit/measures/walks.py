@@ -133,7 +133,7 @@ def step_rule(
             f"incidence_weights={incidence_weights!r:.60}"
         )
     lazy = walk not in _SIGMA
-    usable = H.sizes > (0 if lazy else 1)
+    usable = np.diff(H.indptr) > (0 if lazy else 1)
     leave = _weights(H.edge_table, "edge_weights", edge_weights)
     arrive = _weights(H.incidence_table, "incidence_weights", incidence_weights)
     if arrive is not None:
@@ -169,18 +169,14 @@ class Walker(NamedTuple):
     def following(rule: StepRule, rng: Seed, threads: int | None) -> "Walker":
         key = draw_key(checks.generator(rng))
         edges, memberships = rule.edges, rule.memberships
-        leave = arrive = _UNIFORM
+        repeats, leave, arrive = _has_repeats(memberships), _UNIFORM, _UNIFORM
         if rule.leave is not None or rule.arrive is not None:
             checks.integer("the number of incidences in a weighted walk", len(edges.values))
         if rule.leave is not None:
             leave = _alias_table(rule.leave[memberships.values], memberships.indptr, threads)
         if rule.arrive is not None:
             arrive = _alias_table(rule.arrive.copy(), edges.indptr, threads)
-        # A node that an edge holds twice has that edge twice running in its memberships.
-        again = np.zeros(len(memberships.values) + 1, np.bool_)
-        again[1:-1] = memberships.values[1:] == memberships.values[:-1]
-        again[memberships.indptr] = False
-        return Walker(edges, memberships, leave, arrive, rule.lazy, bool(again.any()), key)
+        return Walker(edges, memberships, leave, arrive, rule.lazy, repeats, key)
 
     def fill(self, paths: Int32s, first: int, starts: Int64s, walks: int) -> None:
         """Write walks `first`, `first + 1`, ... of a series with `walks` from each start."""
@@ -200,6 +196,14 @@ class _Batch(NamedTuple):
 
 def walks_per_chunk(length: int) -> int:
     return _BATCH * max(1, 4096 // length)
+
+
+def _has_repeats(memberships: Rows) -> bool:
+    """A node that an edge holds twice has that edge twice running in its memberships."""
+    again = np.zeros(len(memberships.values) + 1, np.bool_)
+    np.equal(memberships.values[1:], memberships.values[:-1], out=again[1:-1])
+    again[memberships.indptr] = False
+    return bool(again.any())
 
 
 def _alias_table(weights: Float64s, indptr: Int64s, threads: int | None) -> AliasTable:
@@ -250,7 +254,7 @@ def _size_weights(H: Hypergraph, sigma: float) -> Float64s | None:
             f"sigma={sigma:g} gives an edge of {len(others) - 1:,} nodes a weight past the range "
             "of floating point"
         )
-    return (others ** (sigma + 1))[H.sizes]
+    return (others ** (sigma + 1))[np.diff(H.indptr)]
 
 
 @kernel

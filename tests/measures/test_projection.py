@@ -35,8 +35,10 @@ def test_the_measures_match_the_twin(weighted, drawn):
 
 
 @both_ways
-def test_chunks_on_threads_match_the_twin(weighted, monkeypatch):
-    monkeypatch.setattr("hyperjit.measures.projection._CHUNK_PAIRS", 50)
+@pytest.mark.parametrize("large", [1, 5, 64])
+def test_chunks_on_threads_match_the_twin(weighted, large, monkeypatch):
+    monkeypatch.setattr("hyperjit.engine.ragged.CHUNK_VALUES", 12)
+    monkeypatch.setattr("hyperjit.measures.neighbours._LARGE_SIZE", large)
     rng = np.random.default_rng(0)
     edges = [rng.choice(60, size).tolist() for size in rng.integers(0, 7, 80)]
     assert_matches_twin(edges, rng.integers(2, size=61).tolist(), weighted, threads=3)
@@ -94,7 +96,9 @@ def test_a_huge_edge_is_refused_only_where_it_costs_its_square():
     H, labels = hj.Hypergraph.from_csr([0, 2**21], np.arange(2**21)), np.arange(2**21) % 2
     with pytest.raises(hj.LimitError, match="the clique projection would take about"):
         hj.clique_projection(H)
+    assert hj.projection_homophily(H, labels).ends.tolist() == [2**20 * (2**21 - 1)] * 2
+    twice = hj.Hypergraph.from_csr([0, 2**21, 2**22], np.tile(H.indices, 2))
     with pytest.raises(hj.LimitError, match="projecting edges of up to 2,097,152 nodes"):
-        hj.projection_homophily(H, labels)
+        hj.projection_homophily(twice, labels)
     weighted = hj.projection_homophily(H, labels, weighted=True)
     assert weighted.value == pytest.approx(-1 / (2**21 - 1))

@@ -54,6 +54,7 @@ def test_scores_match_the_twin(drawn, population, min_size):
 
 def test_a_complex_with_hollow_simplices_of_every_size_matches_the_twin(monkeypatch):
     monkeypatch.setattr("hyperjit.engine.ragged.CHUNK_VALUES", 7)
+    monkeypatch.setattr("hyperjit.measures.simplex_tree._CHUNK_EDGES", 9)
     rng = np.random.default_rng(0)
     tops = [rng.choice(12, size, replace=False).tolist() for size in [6] + [5] * 25 + [4] * 30]
     tops += combinations(range(6), 5)
@@ -76,7 +77,8 @@ def test_the_closure_check_matches_the_twin(drawn):
     assert hj.is_downward_closed(H.downward_closure())
 
 
-def test_whichever_face_is_missing_the_error_names_it_and_an_edge_that_holds_it():
+def test_whichever_face_is_missing_the_error_names_it_and_an_edge_that_holds_it(monkeypatch):
+    monkeypatch.setattr("hyperjit.measures.simplex_tree._CHUNK_EDGES", 4)
     faces = closed([range(5), [4, 5, 6], [0, 6]], np.random.default_rng(0), 2)
     for face in (face for face in faces if len(face) < 5 and max(face) < 5):
         edges = [edge for edge in faces if edge != face]
