@@ -12,6 +12,8 @@ from scipy import sparse
 import hyperjit as hj
 from benchmarks.inputs import skewed
 from hyperjit.core.hypergraph import with_members
+from hyperjit.engine.arrays import Int32s, Matrix, Out
+from hyperjit.engine.kernel import kernel
 from tests.support import data_set
 
 MEASURES = {
@@ -21,6 +23,7 @@ MEASURES = {
     "projection homophily": lambda H: hj.projection_homophily(H, "label"),
     "message passing, 10 steps": lambda H: hj.message_passing_homophily(H, "label"),
     "exact walks of 10 steps": lambda H: hj.walk_segregation(H, "label"),
+    "1 clique walk of 10 steps per node": lambda H: hj.random_walks(H, walk="clique", rng=0),
     "10 walks of 10 steps per node": lambda H: hj.walk_segregation(
         H, "label", method="monte-carlo", walks=10, rng=0
     ),
@@ -108,6 +111,14 @@ def test_projection_matrix(race):
     race("the projection as a matrix", ours, {"SciPy sparse product": (scipy_projection, None)})
 
 
+@kernel
+def chase(successors: Int32s, paths: Out[Matrix[Int32s]]) -> None:
+    """The floor of a walk: one dependent random read and one write per step, walkers in step."""
+    for step in range(1, len(paths)):
+        for walker in range(paths.shape[1]):
+            paths[step, walker] = successors[np.uint32(paths[step - 1, walker])]
+
+
 def test_walks(race):
     import igraph
 
@@ -129,6 +140,13 @@ def test_walks(race):
     def ours():
         return hj.random_walks(H, length=length, rng=0).paths
 
+    successors = rng.permutation(H.num_incidences).astype(np.int32)
+
+    def floor():
+        paths = np.empty((length + 1, len(starts)), np.int32)
+        paths[0] = starts
+        chase(successors, paths)
+
     hubs = degrees > 30
     assert hubs[ours()].mean() == pytest.approx(hubs[with_numpy()].mean(), abs=0.005)
     igraph.set_random_number_generator(None)
@@ -137,6 +155,7 @@ def test_walks(race):
     peers = {
         "NumPy, all walkers in step": (with_numpy, 3),
         "igraph": (lambda: graph.random_walk(starts[0], len(starts) * length), 50),
+        "one random read per step (a step needs four)": (floor, None),
     }
     race("2 million random-walk steps", ours, peers)
 

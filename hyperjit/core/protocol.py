@@ -38,11 +38,13 @@ class Statistic:
 
     `keys` names the cells. With `overall`, `evaluate` returns one more cell at the end: the value
     for the whole hypergraph. The cells must never be chosen by their observed values.
+    `resampled` is a quicker `evaluate` for resampled edges: it gives only cells that can move.
     """
 
     keys: Columns
     evaluate: Callable[[Hypergraph], Float64s | Sparse]
     overall: bool = False
+    resampled: Callable[[Hypergraph], Sparse] | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,9 @@ class Measure:
     resampling: whether resampling edges gives valid intervals for it.
     prepare: `prepare(H, kept, statistic, *args, **options)` may return a `Statistic` that does
         once whatever `kept` allows, or None to have the measure called on each sample.
+    estimate: what intervals are for by default, if that is not `statistic`.
+    recentre: whether resampling shifts its value, so that intervals must be moved back.
+    closed: whether it takes downward-closed data, in which a trimmed edge is an edge already.
     """
 
     takes: Literal["labels", "values", None]
@@ -64,6 +69,9 @@ class Measure:
     null: str = "configuration"
     resampling: bool = False
     prepare: Callable[..., Statistic | None] | None = None
+    estimate: str | None = None
+    recentre: bool = False
+    closed: bool = False
 
     def __call__(self, function: F) -> F:
         function.measure = self  # type: ignore[attr-defined]

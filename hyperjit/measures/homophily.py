@@ -11,11 +11,11 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels, LabelsLike
-from hyperjit.core.protocol import Kept, Measure, Statistic
+from hyperjit.core.protocol import Kept, Measure, Sparse, Statistic
 from hyperjit.core.result import Columns, Result, frame
 from hyperjit.engine.arrays import Bools, Float64s, Int64s
 from hyperjit.engine.combinatorics import log_binomials
-from hyperjit.measures.counts import TypeCounts, as_counts, prepare_counts, type_counts
+from hyperjit.measures.counts import TypeCounts, as_counts
 from hyperjit.measures.grid import Grid
 
 if TYPE_CHECKING:
@@ -83,19 +83,38 @@ class SameClassShare(Result):
 
 
 def _prepare(
-    H: Hypergraph, kept: Kept, statistic: str, labels: Labels, **options: Any
+    H: Hypergraph | TypeCounts,
+    kept: Kept,
+    statistic: str,
+    labels: Labels | None = None,
+    **options: Any,
 ) -> Statistic | None:
     result = hypergraph_homophily(H, labels, **options)
-    narrowing = {name: options.get(name) for name in ("sizes", "classes")}
+    grid = Grid.for_null(result.counts, kept, options.get("sizes"), options.get("classes"))
+    scorer, filled = result._scorer(grid), np.sort(grid.sparse(result.counts).cells)
+
+    def counts(sample: Hypergraph) -> TypeCounts:
+        return as_counts(sample, labels, "error", None)
+
+    if statistic == "count":
+        return Statistic(grid.keys(), lambda sample: grid.sparse(counts(sample)))
     if statistic not in _SCORES:
-        return prepare_counts(H, kept, statistic, labels, **narrowing)
-    scorer = result._scorer(Grid.for_null(result.counts, kept, **narrowing))
+        return None
     return Statistic(
-        scorer.grid.keys(), lambda sample: scorer.scores(type_counts(sample, labels))[statistic]
+        grid.keys(),
+        lambda sample: scorer.scores(counts(sample))[statistic],
+        resampled=lambda sample: Sparse(filled, scorer.scores(counts(sample), filled)[statistic]),
     )
 
 
-@Measure("labels", ("class", "size", "type"), "count", resampling=True, prepare=_prepare)
+@Measure(
+    "labels",
+    ("class", "size", "type"),
+    "count",
+    resampling=True,
+    prepare=_prepare,
+    estimate="ratio",
+)
 def hypergraph_homophily(
     H: Hypergraph | TypeCounts,
     labels: LabelsLike = None,
@@ -174,14 +193,20 @@ class _Scorer:
         logs -= np.maximum.reduceat(logs, grid.starts[:-1])[grid.group]
         return logs - np.log(self._group_totals(np.exp(logs)))
 
-    def scores(self, counts: TypeCounts) -> Columns:
-        count = self.grid.dense(counts)
+    def scores(self, counts: TypeCounts, rows: Int64s | None = None) -> Columns:
+        """The columns of all rows, or of those given."""
+        chosen = slice(None) if rows is None else rows
+        every_count, filled = self.grid.dense(counts), self.grid.sparse(counts).cells
+        totals = np.zeros(len(self.grid.size), np.int64)
+        np.add.at(totals, self.grid.group[filled], self.weights[filled] * every_count[filled])
+        count, totals = every_count[chosen], totals[self.grid.group[chosen]]
         with np.errstate(all="ignore"):
-            totals = self._group_totals(self.weights * count)
-            affinity, baseline = self.weights * count / totals, np.exp(self.log_baseline)
-            log_ratio = np.log(affinity) - self.log_baseline
-            for row in np.flatnonzero(abs(log_ratio) < _NEAR_TIE):
-                log_ratio[row] = math.log1p(self._exact_ratio(row, count, totals[row]) - 1)
+            log_baseline = self.log_baseline[chosen]
+            affinity, baseline = self.weights[chosen] * count / totals, np.exp(log_baseline)
+            log_ratio = np.log(affinity) - log_baseline
+            for tie in np.flatnonzero(abs(log_ratio) < _NEAR_TIE):
+                row = tie if rows is None else rows[tie]
+                log_ratio[tie] = math.log1p(self._exact_ratio(row, every_count, totals[tie]) - 1)
             above = np.where(log_ratio == 0, 0, affinity - baseline) / (1 - baseline)
             return {
                 "count": count,

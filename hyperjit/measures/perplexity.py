@@ -58,7 +58,7 @@ def _prepare(
     return Statistic({"size": data.size}, evaluate, overall=True)
 
 
-@Measure("labels", ("size",), "value", resampling=True, prepare=_prepare)
+@Measure("labels", ("size",), "value", resampling=True, prepare=_prepare, recentre=True)
 def perplexity_homophily(
     H: Hypergraph,
     labels: LabelsLike,

@@ -1,7 +1,6 @@
 """The clique projection, which joins two nodes if an edge holds both, and its pairwise measures."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,12 +9,8 @@ from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.labels import Labels, LabelsLike, resolve_labels
 from hyperjit.core.protocol import Measure
 from hyperjit.core.result import Columns, Result
-from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.intrinsics import prefetch
-from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.ragged import per_thread
-from hyperjit.engine.rows import Rows, offsets, repeats_in_rows
-from hyperjit.engine.threads import run_chunks
+from hyperjit.engine.arrays import Array, Float64s, Int64s
+from hyperjit.engine.rows import repeats_in_rows
 from hyperjit.measures.counts import TypeCounts, type_counts
 from hyperjit.measures.grid import Grid
 from hyperjit.measures.homophily import HypergraphHomophily
@@ -25,7 +20,6 @@ from hyperjit.measures.undefined import quotient
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
 
 
 class ProjectionHomophily(Result):

@@ -149,8 +149,8 @@ def _level(
         else:
             members[:, :-1] = tree[-1].members.take(parents, axis=0)
             below = tree[-1].faces.take(parents, axis=0)
-            for column in range(size - 1):
-                faces[:, column] = _children(tree[-1], below[:, column].copy(), tips)
+            for member in range(size - 1):
+                faces[:, member] = _children(tree[-1], below[:, member].copy(), tips)
         members[:, -1], faces[:, -1] = nodes.take(tips), parents
         if faces.min() < 0:
             row, column = np.unravel_index(faces.argmin(), faces.shape)

@@ -101,7 +101,9 @@ def _preparing(
 
 
 def _declared(view: Callable[[SimplicialHomophily], Result], *keys: str) -> Measure:
-    return Measure("labels", keys, "ratio", "label-permutation", prepare=_preparing(view, keys))
+    return Measure(
+        "labels", keys, "ratio", "label-permutation", prepare=_preparing(view, keys), closed=True
+    )
 
 
 @_declared(lambda result: result, "size")

@@ -167,7 +167,10 @@ def _measure_sample(
 ) -> list[Any]:
     request = Request(item_generator(key, index), 1, force=False)
     sample = model.run(hub, request) if isinstance(model, Chain) else model.sample(rng=request.rng)
-    return [statistic.evaluate(sample) for statistic in prepared.get()]
+    try:
+        return [statistic.evaluate(sample) for statistic in prepared.get()]
+    except InputError as error:  # the data passed, so the fault is not where the message says
+        raise InputError(f"on a sample of {type(model).__name__}: {error}") from error
 
 
 def _fitted(
@@ -219,7 +222,7 @@ def _statistic(
         return as_statistic(H, call, kept)
 
     # The model holds unlabelled nodes, so each sample loses them as the data did.
-    missing = given.options.get("missing", "error")
+    missing = given.missing
     staying = labelled.node_table.locate(H.node_ids) >= 0
     if np.count_nonzero(staying) < labelled.num_nodes:
         raise InputError("calls tested together must lack labels for the same nodes")

@@ -47,6 +47,13 @@ class Call:
         declared = declaration(self.measure)
         return self._arguments().get(declared.takes) if declared and declared.takes else None
 
+    @property
+    def missing(self) -> Any:
+        """The rule for missing labels, as the measure applies it."""
+        declared, rule = declaration(self.measure), self.options.get("missing", "error")
+        trimming = isinstance(rule, str) and rule == "drop-nodes"
+        return "drop-edges" if trimming and declared and declared.closed else rule
+
     def settled(self, H: Hypergraph, *, seed: int = 0) -> tuple[Hypergraph, "Call"]:
         """Apply the rule for missing labels once, and fix the measure's own randomness.
 
@@ -59,8 +66,8 @@ class Call:
             options.setdefault("rng", seed)
         if declared.takes and self.attribute is not None:
             resolve: Any = resolve_labels if declared.takes == "labels" else resolve_values
-            missing = options.pop("missing", "error")
-            H, options[declared.takes] = resolve(H, self.attribute, missing, roles=True)
+            options.pop("missing", None)
+            H, options[declared.takes] = resolve(H, self.attribute, self.missing, roles=True)
         return H, replace(self, args=(), options=options)
 
     def _arguments(self) -> dict[str, Any]:
@@ -84,9 +91,9 @@ def as_statistic(H: Hypergraph, call: Call, kept: Kept) -> Statistic:
     if declared and declared.prepare and not callable(call.statistic):
         options = dict(call.options)
         attribute = [options.pop(declared.takes)] if declared.takes in options else []
-        ready = declared.prepare(H.undirected, kept, statistic_name(call), *attribute, **options)
+        ready = declared.prepare(_plain(H), kept, statistic_name(call), *attribute, **options)
         if ready:
-            return replace(ready, evaluate=lambda sample: ready.evaluate(sample.undirected))
+            return replace(ready, evaluate=lambda sample: ready.evaluate(_plain(sample)))
     keys, _, overall = result_cells(call(H), call)
 
     def evaluate(sample: Hypergraph) -> Float64s:
@@ -116,6 +123,11 @@ def result_cells(result: Any, call: Call) -> tuple[Columns, Float64s, float | No
         columns = f"; its columns are {', '.join(table)}" if table else ""
         raise InputError(f"the result of {call.name} has no statistic {name!r}{columns}")
     return *_numbers(getattr(result, name), call), None
+
+
+def _plain(data: Any) -> Any:
+    """A hypergraph without its directions. Type counts have none."""
+    return data.undirected if isinstance(data, Hypergraph) else data
 
 
 def _numbers(values: Any, call: Call) -> tuple[Columns, Float64s]:

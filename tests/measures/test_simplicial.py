@@ -113,6 +113,10 @@ def test_dropping_unlabelled_nodes_leaves_a_complex(missing):
     labels = [*"aaabb", None]
     result = hj.simplicial_homophily(TRIANGLES, labels, missing=missing)
     assert (result.edges.tolist(), result.candidates.tolist()) == ([6, 1], [10, 2])
+    for null in (None, hj.models.LabelPermutation.fit(TRIANGLES)):
+        options = {"missing": missing, "null": null, "samples": 1, "rng": 1}
+        tested = hj.null_test(TRIANGLES, hj.simplicial_homophily, labels, **options)
+        assert_allclose(tested.observed, result.ratio)
 
 
 @pytest.mark.parametrize(

@@ -154,6 +154,13 @@ def test_bad_arguments_are_named(options, message):
         hj.walk_segregation(H, [0, 0, 1], method="monte-carlo", **options)
 
 
+def test_a_null_without_weights_is_named():
+    H = hj.Hypergraph([[0, 1], [1, 2]], edge_attrs={"w": [1, 2]})
+    options = {"walk": "edge-dependent", "edge_weights": "w", "null": "chung-lu"}
+    with pytest.raises(hj.InputError, match="on a sample of ChungLu: there is no edge attribute"):
+        hj.null_test(H, hj.walk_segregation, [0, 0, 1], **options)
+
+
 def test_a_start_must_exist_and_be_able_to_move():
     H = from_lists(EDGES, 7)
     with pytest.raises(hj.InputError, match="no node 'x' to start from"):

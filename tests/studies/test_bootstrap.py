@@ -77,9 +77,66 @@ def test_each_edge_gives_way_to_a_uniform_one_of_its_size_with_its_attributes():
     assert_law(seen[-2500:], Counter(product(*options)))
 
 
-def test_a_count_is_binomial_and_its_table_is_the_measures_own():
+def data_and_labels(H, labels, from_counts):
+    return (hj.type_counts(H, labels), None) if from_counts else (H, labels)
+
+
+@pytest.mark.parametrize("from_counts", [False, True])
+@pytest.mark.parametrize("statistic", [None, "bias", "log_ratio"])
+def test_scores_follow_the_binomial_count_and_the_default_is_the_ratio(statistic, from_counts):
+    def edges(alike):
+        return hj.Hypergraph([[0, 1]] * alike + [[0, 2]] * (100 - alike) + [[0, 1, 3]] * 50)
+
+    def scores(alike):
+        return hj.hypergraph_homophily(edges(alike), list("aabc")).columns()[statistic or "ratio"]
+
+    data, labels = data_and_labels(edges(30), list("aabc"), from_counts)
+    result = hj.bootstrap(data, hj.hypergraph_homophily, labels, statistic=statistic, rng=0)
+    assert result.statistic == (statistic or "ratio")
+    assert_array_equal(result.observed, scores(30))
+    for end, alike in zip(
+        [result.low, result.high], stats.binom(100, 0.3).interval(0.95), strict=True
+    ):
+        assert scores(int(alike) - 2)[1] < end[1] < scores(int(alike) + 2)[1]
+        assert_array_equal(end[2:], result.observed[2:])
+
+
+@pytest.mark.parametrize("measure", [hj.modularity, hj.nominal_assortativity, len])
+def test_counts_are_refused_where_classes_depend_on_each_other(measure):
+    counts = hj.type_counts(hj.Hypergraph([[0, 1], [1, 2]]), list("aab"))
+    labels = [list("aab")] if measure is hj.nominal_assortativity else []
+    with pytest.raises(hj.InputError, match="do not say which classes share an edge"):
+        hj.bootstrap(counts, measure, *labels)
+
+
+def test_the_published_counts_of_one_class_give_intervals():
+    table = {"class": ["a", "a"], "size": [2, 2], "type": [1, 2], "count": [70, 30]}
+    counts = hj.TypeCounts.from_table(table, {"a": 5, "b": 5})
+    result = hj.bootstrap(counts, hj.same_class_share, rng=0)
+    assert_allclose([result.low[0], result.high[0]], [42 / 121, 78 / 139], atol=0.02)
+
+
+def test_perplexity_intervals_hold_the_value_where_sizes_have_few_edges():
+    """A resample that repeats an edge lowers its size's baseline, and with it the gap."""
+    rng, labels = np.random.default_rng(0), np.arange(400) // 200
+    edges = [
+        rng.choice(200, size, replace=False) + 200 * side
+        for size in range(2, 30)
+        for side in (0, 1)
+    ]
+    edges = [[*edge, (edge[0] + 200) % 400] for edge in edges]
+    result = hj.bootstrap(
+        from_lists(edges, 400), hj.perplexity_homophily, labels, samples=39, rng=0
+    )
+    assert result.overall.low < result.overall.observed < result.overall.high
+
+
+@pytest.mark.parametrize("from_counts", [False, True])
+def test_a_count_is_binomial_and_its_table_is_the_measures_own(from_counts):
     H = hj.Hypergraph([[0, 1]] * 30 + [[0, 2]] * 70 + [[0, 1, 3]] * 5)
-    result = hj.bootstrap(H, hj.hypergraph_homophily, list("aabc"), samples=1999, rng=0)
+    data, labels = data_and_labels(H, list("aabc"), from_counts)
+    options = {"statistic": "count", "samples": 1999, "rng": 0}
+    result = hj.bootstrap(data, hj.hypergraph_homophily, labels, **options)
     table, shown = result.to_frame(), hj.hypergraph_homophily(H, list("aabc")).to_frame()
     assert table.iloc[:, :4].to_numpy().tolist() == shown.iloc[:, :4].to_numpy().tolist()
     law = stats.binom(100, 0.3)
