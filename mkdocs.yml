@@ -4,6 +4,7 @@ theme:
   name: readthedocs
   highlightjs: false
   navigation_depth: 3
+extra_css: [site.css]
 use_directory_urls: false
 exclude_docs: |
   *.py
