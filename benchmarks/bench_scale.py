@@ -52,8 +52,11 @@ def test_overhead(figure, client, tmp_path, where, target):
 
 def test_two_workers(figure, client):
     assert real(replicates=20, executor=client).equals(real(replicates=20, threads=1))
-    one = seconds(partial(real, threads=1))
-    for where, options in {"threads": {"threads": 2}, "Dask workers": {"executor": client}}.items():
-        ratio = one / seconds(partial(real, **options))
-        what = f"two {where} against one thread, on samples of {one / ROWS * 1e3:.0f} ms"
-        figure(what, f"{ratio:.2f} times", "1.7")
+    alone = client.get_executor(workers=list(client.nthreads())[:1])
+    for where, one, two in [
+        ("threads", {"threads": 1}, {"threads": 2}),
+        ("Dask workers", {"executor": alone}, {"executor": client}),
+    ]:
+        slow, fast = (seconds(partial(real, **options)) for options in (one, two))
+        what = f"two {where} against one, on samples of {slow / ROWS * 1e3:.0f} ms"
+        figure(what, f"{slow / fast:.2f} times", "1.7")

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from hyperjit.core import checks
+from hyperjit.core.columns import factorise
 from hyperjit.core.hypergraph import Hypergraph, assemble
 from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Array, Int32s
@@ -158,6 +159,8 @@ def arrow_ids(column: Any, name: str) -> tuple[Array, Int32s]:
     import pyarrow as pa
 
     column = _decoded(column)
+    if pa.types.is_signed_integer(column.type) and not column.null_count:
+        return factorise(name, column.to_numpy().astype(np.int64, copy=False))
     if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
         texts, codes = cells.distinct([column])
         ids, ranks = frame_sheet({name: texts}).ids(name)

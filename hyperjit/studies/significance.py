@@ -17,7 +17,7 @@ from hyperjit.engine.random import Key, Seed, draw_key, item_generator
 from hyperjit.engine.threads import thread_count
 from hyperjit.models.base import Chain, Mixing, Model, Request
 from hyperjit.models.catalogue import null_named
-from hyperjit.studies.statistic import Call, as_statistic, statistic_name
+from hyperjit.studies.statistic import Call, as_statistic, check_options, statistic_name
 from hyperjit.studies.tally import Tally, q_values
 from hyperjit.studies.tasks import ExecutorLike, PerProcess, check_executor, map_tasks
 
@@ -123,8 +123,13 @@ def null_tests(
     """As `null_test`, for several calls on the same samples. The first sets the default null."""
     H, samples = checked_hypergraph(H), checks.integer("samples", samples, 1)
     checks.choice("alternative", alternative, ("two-sided", "greater", "less"))
-    if not calls or not all(isinstance(call, Call) for call in calls):
+    if (
+        not isinstance(calls, Sequence)
+        or not calls
+        or not all(isinstance(call, Call) for call in calls)
+    ):
         raise InputError(f"calls must be a list of at least one Call, not {calls!r:.60}")
+    check_options("null_options", {} if null_options is None else null_options)
     check_executor(executor)
     generator, threads = checks.generator(rng), thread_count(threads)
     key, seed = draw_key(generator), int(draw_key(generator))

@@ -31,6 +31,13 @@ class Call:
     def __post_init__(self) -> None:
         if not callable(self.measure):
             raise InputError(f"measure must be a function, not {self.measure!r:.60}")
+        if not (
+            self.statistic is None or isinstance(self.statistic, str) or callable(self.statistic)
+        ):
+            raise InputError(f"statistic must be a name or a function, not {self.statistic!r:.60}")
+        if not isinstance(self.args, tuple | list):
+            raise InputError(f"args must be a tuple of arguments, not {self.args!r:.60}")
+        check_options("options", self.options)
         if declaration(self.measure):
             self._arguments()
 
@@ -76,6 +83,11 @@ class Call:
         except TypeError as error:
             raise InputError(f"{self.name}: {error}") from None
         return dict(list(bound.arguments.items())[1:])
+
+
+def check_options(name: str, options: Any) -> None:
+    if not isinstance(options, Mapping) or not all(isinstance(key, str) for key in options):
+        raise InputError(f"{name} must map names to values, not {options!r:.60}")
 
 
 def statistic_name(call: Call) -> str:

@@ -34,7 +34,7 @@ from hyperjit.io.parsing.source import Source, ending
 from hyperjit.measures.counts import TypeCounts, type_counts
 from hyperjit.studies.tasks import ExecutorLike, check_executor, map_tasks
 
-_DEFAULT_THREADS = 4  # each holds a chunk
+_DEFAULT_THREADS = 2  # each needs about 150 MB
 _MOST_BUCKETS = 200  # each is an open file
 _CHUNKS_PER_BUCKET = 2
 
