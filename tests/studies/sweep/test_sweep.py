@@ -123,7 +123,8 @@ def test_a_killed_dask_worker_loses_nothing(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_point_that_kills_every_worker_fails_alone():
+def test_a_point_that_kills_every_worker_fails_alone(monkeypatch):
+    monkeypatch.setattr(cluster.client().cluster.scheduler, "allowed_failures", 1)
     driver = os.getpid()
 
     def model(size):
