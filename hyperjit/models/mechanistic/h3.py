@@ -13,8 +13,7 @@ from hyperjit.core.labels import LabelsLike, resolve_labels
 from hyperjit.core.protocol import Kept
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out, frozen
 from hyperjit.engine.combinatorics import log_binomials
-from hyperjit.engine.hashing import Counter, add_key, new_counter, set_key
-from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.hashing import Counter, add_key, new_counter, prefetch_key, set_key
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.random import Key, Stream, open_stream, uniform
 from hyperjit.engine.rows import Rows, distinct_rows, first_equal_rows, offsets
@@ -321,7 +320,7 @@ def _draw_edges(
         stream = open_stream(key, edge)
         row = members[indptr[edge] : indptr[edge + 1]]
         if checking:
-            prefetch(seen, keys[min(edge + 16, stop - 1)] & (len(seen) - 1))
+            prefetch_key(seen, keys[min(edge + 16, stop - 1)])
         while not checking or add_key(seen, keys[edge]) > 1:
             _draw_edge(stream, pool, types[edge], taken, row)
             keys[edge] = set_key(row)
