@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Set
 from functools import reduce
 from operator import iadd
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -15,13 +15,14 @@ from hyperjit.engine.arrays import Array, Bools, Int64s
 from hyperjit.engine.rows import Rows, offsets, row_of_values
 
 
-def rows_from_lists(edges: Any, nodes: Any) -> tuple[Rows, Nodes, Edges]:
+def rows_from_lists(edges: Any, nodes: Any) -> tuple[Rows, Nodes, Edges, Int64s | None]:
+    """The last part, if there are sets, is the order into which to put the incidences."""
     if not is_collection(edges):
         raise InputError(f"edges must be a list or a mapping of lists of ids, not {edges!r:.60}")
     # NetworkX's view of a graph's edges is a set of pairs, but also maps them to their attributes.
-    named = isinstance(edges, Mapping) and not isinstance(edges, Set)
-    edge_ids = list(edges) if named else None
-    groups = list(cast(Any, edges).values() if named else edges)
+    named = hasattr(edges, "keys") and not isinstance(edges, Set)
+    edge_ids = list(edges.keys()) if named else None
+    groups = list(edges.values() if named and isinstance(edges, Mapping) else edges)
     edge_table = Edges.checked(len(groups), edge_ids)
     kinds = set(map(type, groups))
     if not kinds <= {list, tuple}:
@@ -36,13 +37,14 @@ def rows_from_lists(edges: Any, nodes: Any) -> tuple[Rows, Nodes, Edges]:
             raise InputError(f"edge {edge!r} holds {ids.item(indices[position])!r}, {problem}")
 
     refuse(is_missing(ids), "which cannot be a node id")
+    order = None
     if any(issubclass(kind, Set) for kind in kinds):
         # A set of strings iterates in another order in each process, which would defeat seeds.
         unordered = np.fromiter((isinstance(group, Set) for group in groups), np.bool_)
         edge_of = row_of_values(indptr)
-        indices = indices[np.lexsort((indices * unordered[edge_of], edge_of))]
+        order = np.lexsort((indices * unordered[edge_of], edge_of))
     if nodes is None:
-        return Rows(indptr, indices), Nodes(len(ids), ids), edge_table
+        return Rows(indptr, indices), Nodes(len(ids), ids), edge_table, order
     if isinstance(nodes, Set):
         nodes = factorise("nodes", list(nodes))[0]
     elif isinstance(nodes, Iterable) and (
@@ -53,7 +55,7 @@ def rows_from_lists(edges: Any, nodes: Any) -> tuple[Rows, Nodes, Edges]:
     node_table = Nodes.checked(len(listed), listed)
     places = node_table.locate(ids)
     refuse(places < 0, "which is not in nodes")
-    return Rows(indptr, places[indices]), node_table, edge_table
+    return Rows(indptr, places[indices]), node_table, edge_table, order
 
 
 def rows_from_arrays(indptr: Any, indices: Any, num_nodes: int | None) -> tuple[Rows, int]:
@@ -66,9 +68,9 @@ def rows_from_arrays(indptr: Any, indices: Any, num_nodes: int | None) -> tuple[
     if (falls := starts[1:] < starts[:-1]).any():
         raise InputError(f"indptr must not decrease, but does after position {falls.argmax()}")
     checks.integer("the number of edges", len(starts) - 1)
-    return Rows(starts, members), int(
-        members.max(initial=-1)
-    ) + 1 if num_nodes is None else num_nodes
+    if num_nodes is None:
+        num_nodes = int(members.max(initial=-1)) + 1
+    return Rows(starts, members), num_nodes
 
 
 def members_with_roles(rows: Rows, num_nodes: int, roles: Array | None) -> tuple[Rows, int]:

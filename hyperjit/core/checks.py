@@ -1,6 +1,7 @@
 """Turn loose arguments into exact values, or say what is wrong with them."""
 
 import math
+import sys
 from collections.abc import Collection
 from numbers import Integral, Real
 from typing import Any, TypeVar
@@ -30,7 +31,8 @@ def number(
     name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, strict: bool = False
 ) -> float:
     """A finite number between the bounds, which `strict` excludes."""
-    if not isinstance(value, Real) or not _within(np.float64(value), low, high, strict):
+    finite = isinstance(value, Real) and abs(value) <= sys.float_info.max
+    if not finite or not _within(np.float64(value), low, high, strict):
         raise InputError(f"{name} must be a number in {_range(low, high, strict)}, not {value!r}")
     return float(value)
 

@@ -2,6 +2,7 @@
 
 import array
 from collections.abc import Mapping, Sequence, Set
+from decimal import Decimal
 from numbers import Real
 from typing import Any
 
@@ -9,6 +10,8 @@ import numpy as np
 
 from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Array, Bools, Int32s, frozen
+
+_WITH_NAN = float, np.floating, np.datetime64, np.timedelta64, Decimal
 
 
 def is_collection(value: Any) -> bool:
@@ -33,6 +36,8 @@ def as_column(name: str, values: Any) -> Array:
         raise InputError(f"{name} must be a sequence of values, not {values!r:.60}")
     if np.ma.is_masked(values):
         return frozen(_narrowed(values.tolist()))
+    if column.dtype.kind == "f" and column.ndim == 1 and (exact := _with_gaps(values, column)):
+        return frozen(objects(exact))
     return frozen(column.astype(object if column.dtype.kind in "UST" else column.dtype, order="C"))
 
 
@@ -51,6 +56,8 @@ def factorise(name: str, values: Array | list[Any]) -> tuple[Array, Int32s]:
         except (TypeError, OverflowError):
             return _factorise_objects(name, values)
         return factorise(name, whole)
+    if values.ndim != 1:
+        raise InputError(f"{name} must be a flat list, not an array of shape {values.shape}")
     if values.dtype.kind == "O":
         return _factorise_objects(name, values.tolist())
     if values.dtype.kind == "i" and len(values):
@@ -64,6 +71,16 @@ def factorise(name: str, values: Array | list[Any]) -> tuple[Array, Int32s]:
     return distinct, codes.astype(np.int32)
 
 
+def _with_gaps(values: Any, floats: Array) -> list[Any] | None:
+    """The whole numbers of a pandas, Arrow or Polars column that NumPy made floats to hold NaN."""
+    if isinstance(values, np.ndarray) or not (gaps := np.isnan(floats)).any() or gaps.all():
+        return None
+    listed = values.to_pylist() if hasattr(values, "to_pylist") else list(values)
+    if not isinstance(listed[gaps.argmin()], int | np.integer):
+        return None
+    return [None if gap else int(value) for value, gap in zip(listed, gaps.tolist(), strict=True)]
+
+
 def _factorise_objects(name: str, values: list[Any]) -> tuple[Array, Int32s]:
     try:
         distinct = list(dict.fromkeys(values))
@@ -71,7 +88,7 @@ def _factorise_objects(name: str, values: list[Any]) -> tuple[Array, Int32s]:
         raise InputError(f"{name} must be numbers, text or tuples; found an {error}") from None
     try:
         distinct.sort()
-    except TypeError:
+    except (TypeError, ArithmeticError):
         distinct.sort(key=lambda v: (0, v) if isinstance(v, Real) else (1, repr(v)))
     index = {value: code for code, value in enumerate(distinct)}
     return _narrowed(distinct), np.fromiter(map(index.__getitem__, values), np.int32, len(values))
@@ -97,4 +114,4 @@ def _narrowed(values: list[Any]) -> Array:
 def _is_missing(value: Any) -> bool:
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return True
-    return isinstance(value, float | np.floating | np.datetime64) and bool(value != value)
+    return isinstance(value, _WITH_NAN) and bool(value != value)

@@ -32,9 +32,10 @@ _PARTS = "layout", "indices", "node_table", "edge_table", "incidence_table", "_m
 class Hypergraph:
     """An immutable hypergraph: edge `e` holds the nodes `indices[indptr[e]:indptr[e + 1]]`.
 
-    `edges` is an iterable of edges, or a mapping from edge id to edge; an edge is an iterable of
-    node ids. Nodes are in the order of `nodes`, which may list isolated ones, or else in ascending
-    order of id. Parallel, one-node and empty edges are kept. A repeated member is kept once.
+    `edges` is an iterable of edges, or a mapping or pandas Series from edge id to edge; an edge is
+    an iterable of node ids. Nodes are in the order of `nodes`, which may list isolated ones, or
+    else in ascending order of id. Parallel, one-node and empty edges are kept. A repeated member is
+    kept once.
 
     Each attribute is a sequence in order, or a mapping or pandas Series by id. Time is the edge
     attribute `time`; direction and roles are the incidence attribute `role`.
@@ -60,10 +61,13 @@ class Hypergraph:
         edge_attrs: Attrs | None = None,
         incidence_attrs: Attrs | None = None,
     ) -> None:
-        rows, node_table, edge_table = rows_from_lists(edges, nodes)
+        rows, node_table, edge_table, order = rows_from_lists(edges, nodes)
         listed = assemble(rows, node_table, edge_table).with_attrs(
             node_attrs=node_attrs, edge_attrs=edge_attrs, incidence_attrs=incidence_attrs
         )
+        if order is not None:
+            incidences = listed.incidence_table.take(order)
+            listed = _changed(listed, indices=rows.values[order], incidence_table=incidences)
         vars(self).update(vars(as_sets(listed)))
 
     @staticmethod
@@ -256,9 +260,9 @@ class Hypergraph:
 
     @cached_property
     def _without_roles(self) -> "Hypergraph":
-        plain = keep_incidences(self, ~repeats_in_rows(self.rows, self.num_nodes))
-        attrs = {name: column for name, column in plain.incidence_attrs.items() if name != "role"}
-        return _changed(plain, incidence_table=Incidences(plain.num_incidences, None, attrs))
+        attrs = {name: column for name, column in self.incidence_attrs.items() if name != "role"}
+        plain = _changed(self, incidence_table=Incidences(self.num_incidences, None, attrs))
+        return keep_incidences(plain, ~repeats_in_rows(self.rows, self.num_nodes))
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"cannot set {name!r}: a Hypergraph is immutable")
@@ -328,7 +332,7 @@ def keep_nodes(H: Hypergraph, kept: Bools, *, trim: bool) -> Hypergraph:
 
 
 def _roles(H: Hypergraph) -> Array | None:
-    return H.incidence_attrs.get("role")
+    return H.incidence_table.factorised("role")[1] if "role" in H.incidence_attrs else None
 
 
 def _repeats(H: Hypergraph) -> Bools:

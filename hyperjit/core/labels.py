@@ -1,9 +1,12 @@
-"""Node classes and numeric node values, in every form that users give them."""
+"""Node classes, numeric node values and roles, in every form that users give them."""
 
+import sys
 from collections.abc import Set
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from itertools import chain
+from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -70,7 +73,7 @@ def resolve_values(
     given = ~is_missing(column)
     column = column[given]
     if column.dtype.kind == "O":
-        numeric = np.fromiter((isinstance(v, int | float | np.number) for v in column), np.bool_)
+        numeric = np.fromiter(map(_fits_a_float, column), np.bool_)
         column = column.astype(np.float64) if numeric.all() else column
     else:
         numeric = np.full(len(column), column.dtype.kind in "biuf")
@@ -80,6 +83,21 @@ def resolve_values(
     if not given.all():
         H = _without_nodes(H, given, missing, "value", MISSING_RULES[:-1])
     return H, column.astype(np.float64)
+
+
+def resolve_roles(H: Hypergraph) -> tuple[Array, Int32s]:
+    """The distinct roles in ascending order, and the index of each incidence's among them."""
+    table = H.incidence_table
+    if "role" not in table.attrs:
+        raise InputError(
+            "the hypergraph has no incidence attribute 'role'; of the null models, only "
+            "AnnotatedConfiguration, DirectedConfiguration and LabelPermutation keep it"
+        )
+    names, codes = table.factorised("role")
+    if (blank := is_missing(names)).any():
+        edge = np.searchsorted(H.indptr, blank[codes].argmax(), side="right") - 1
+        raise InputError(f"a member of edge {H.edge_ids.item(edge)!r} has no role")
+    return names, codes
 
 
 def _classified(nodes: Nodes, labels: LabelsLike) -> tuple[Bools | None, Labels]:
@@ -108,6 +126,10 @@ def _node_column(nodes: Nodes, name: str, values: Any) -> Array:
     if column.ndim != 1:
         raise InputError(f"{name} must be one value per node, not an array of shape {column.shape}")
     return column
+
+
+def _fits_a_float(value: Any) -> bool:
+    return isinstance(value, Real | Decimal | np.bool_) and abs(value) <= sys.float_info.max
 
 
 def _without_nodes(

@@ -39,7 +39,7 @@ class Table:
         if ids is not None:
             name = f"{cls.noun} ids"
             ids = as_column(name, ids)
-            if ids.shape != (count,):
+            if len(ids) != count:
                 raise InputError(f"there are {len(ids):,} {name} for {count:,} {cls.noun}s")
             distinct, codes = factorise(name, ids)
             refuse_missing_ids(cls.noun, distinct)
@@ -54,7 +54,7 @@ class Table:
 
     def locate(self, ids: Array) -> Int32s:
         """The index of each id, or -1 where the table lacks it."""
-        if ids.dtype == self.ids.dtype == np.int64 and self.count:
+        if ids.dtype == self.ids.dtype == np.int64 and ids.ndim == 1 and self.count:
             order, ascending = self._sorted_ids
             places = np.minimum(np.searchsorted(ascending, ids), self.count - 1)
             return np.where(ascending[places] == ids, order[places], -1).astype(np.int32)
@@ -108,6 +108,13 @@ class Table:
             names = ", ".join(map(repr, self.attrs)) or "none"
             raise InputError(f"there is no {self.noun} attribute {name!r}; the data has {names}")
         return self.attrs[name]
+
+    def factorised(self, name: str) -> tuple[Array, Int32s]:
+        """An attribute's distinct values in ascending order, and each row's index among them."""
+        if (key := ("factorised", name)) not in self.cache:
+            distinct, codes = factorise(f"the {self.noun} attribute {name!r}", self.attr(name))
+            self.cache[key] = frozen(distinct), frozen(codes)
+        return self.cache[key]
 
     def with_attrs(self, attrs: Attrs | None) -> Self:
         """Add or replace attributes, given as a user would."""

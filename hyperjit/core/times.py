@@ -1,6 +1,6 @@
 """Edge times as values that can be ordered."""
 
-from datetime import date
+from datetime import date, timedelta
 from numbers import Real
 from typing import Any
 
@@ -31,7 +31,11 @@ def time_bound(name: str, value: Any, times: Array) -> Any:
         if isinstance(value, str | date | np.datetime64) and not np.isnat(bound := _dates([value])):
             return bound[0]
         raise InputError(f"{name} must be a date, as the edges' times are, not {value!r}")
-    if not isinstance(value, Real | np.timedelta64) or value != value:
+    if times.dtype.kind == "m":
+        if isinstance(value, timedelta | np.timedelta64) and value == value:
+            return value
+        raise InputError(f"{name} must be a duration, as the edges' times are, not {value!r}")
+    if not isinstance(value, Real) or isinstance(value, np.timedelta64) or value != value:
         raise InputError(f"{name} must be a number, as the edges' times are, not {value!r}")
     return value
 

@@ -10,6 +10,7 @@ from hyperjit.measures.nominal import nominal_assortativity
 from hyperjit.measures.overlaps import overlap_table
 from hyperjit.measures.perplexity import perplexity_homophily
 from hyperjit.measures.projection import clique_projection, projection_homophily
+from hyperjit.measures.roles import role_assortativity
 from hyperjit.measures.segregation import walk_segregation
 from hyperjit.measures.simplex_tree import is_downward_closed
 from hyperjit.measures.simplicial import simplicial_class_homophily, simplicial_homophily
@@ -30,6 +31,7 @@ __all__ = [
     "perplexity_homophily",
     "projection_homophily",
     "random_walks",
+    "role_assortativity",
     "same_class_share",
     "simplicial_class_homophily",
     "simplicial_homophily",

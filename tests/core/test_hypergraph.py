@@ -1,4 +1,5 @@
 import pickle
+from datetime import timedelta
 
 import networkx as nx
 import numpy as np
@@ -169,3 +170,39 @@ def test_an_edge_without_a_time_is_named():
     H = hj.Hypergraph({"a": [0], "b": [0]}, edge_attrs={"time": [1.0, np.nan]})
     with pytest.raises(hj.InputError, match="edge 'b' has no time"):
         H.sort_by_time()
+
+
+def test_incidence_attributes_follow_the_members_of_a_set():
+    edges = [{8, 1, 16}, {"b", "a", "c"}]
+    echo = [node for edge in edges for node in edge]
+    H = hj.Hypergraph(edges, incidence_attrs={"echo": echo})
+    assert H.incidence_attrs["echo"].tolist() == H.node_ids[H.indices].tolist() != echo
+
+
+def test_a_series_of_edges_keeps_its_index_as_ids():
+    table = pd.DataFrame({"paper": [1, 1, 2], "author": list("abb"), "year": [1999, 1999, 2020]})
+    papers = table.groupby("paper")
+    H = hj.Hypergraph(papers["author"].agg(list), edge_attrs={"time": papers["year"].first()})
+    assert (H.edge_ids.tolist(), H.edge_attrs["time"].tolist()) == ([1, 2], [1999, 2020])
+
+
+def test_ids_that_python_holds_equal_are_one_node_and_no_others():
+    H = hj.Hypergraph([[1, 2**53 + 1], [1.0, 2.0**53], [True, "1", 2**70]])
+    assert H.degrees.tolist() == [3, 1, 1, 1, 1]
+
+
+def test_times_may_be_durations():
+    H = hj.Hypergraph([[0], [1]], edge_attrs={"time": np.array([1, 90], "m8[s]")})
+    assert H.select_times(timedelta(minutes=1)).to_lists() == [[1]]
+    with pytest.raises(hj.InputError, match="start must be a duration"):
+        H.select_times(1.5)
+
+
+def test_tables_are_refused_where_a_list_is_due():
+    H, table = hj.Hypergraph([[0, 1]]), np.array([[0, 1], [1, 1]])
+    with pytest.raises(hj.InputError, match="ids must be numbers, text or tuples"):
+        H.select_nodes(table)
+    with pytest.raises(hj.InputError, match="node ids must be a flat list"):
+        hj.Hypergraph([[0, 1]], nodes=table)
+    with pytest.raises(hj.InputError, match="'role' must be a flat list"):
+        hj.Hypergraph([[0, 1]], incidence_attrs={"role": table})

@@ -1,3 +1,7 @@
+from decimal import Decimal
+from fractions import Fraction
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -92,3 +96,17 @@ def test_numeric_values():
         resolve_values(H, "label")
     with pytest.raises(hj.InputError, match="node 20 has inf"):
         resolve_values(H, [0, np.inf, 0, 0])
+
+
+@pytest.mark.parametrize("column", [partial(pd.array, dtype="Int64"), pd.Categorical, pa.array])
+def test_whole_labels_with_gaps_do_not_become_floats(column):
+    H, labels = hj.Hypergraph([[0, 1], [2, 3]]), column([2**60, 2**60 + 1, None, 1])
+    assert resolve_labels(H, labels, "drop-nodes")[1].classes.tolist() == [1, 2**60, 2**60 + 1]
+
+
+def test_values_may_be_any_real_numbers_that_a_float_holds():
+    H = hj.Hypergraph([[0, 1, 2]])
+    values = [Decimal("1.5"), Fraction(1, 2), Decimal("NaN")]
+    assert resolve_values(H, values, "drop-nodes")[1].tolist() == [1.5, 0.5]
+    with pytest.raises(hj.InputError, match="finite numbers, but node 1"):
+        resolve_values(H, [0, 10**400, 1])

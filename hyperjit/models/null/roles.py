@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.core.columns import factorise, is_missing
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph, assemble
+from hyperjit.core.labels import resolve_roles
 from hyperjit.core.protocol import Kept
 from hyperjit.engine.arrays import Array, Int32s
 from hyperjit.engine.rows import Rows, offsets, row_of_values
@@ -54,7 +54,7 @@ class DirectedConfiguration(Rewiring):
     def _make_plan(self) -> Plan:
         for name in ("joint", "repeats", "parallel", "loops"):
             self._set(**{name: checks.flag(name, getattr(self, name))})
-        names, codes = _roles(self.data)
+        names, codes = resolve_roles(self.data)
         if strange := set(names.tolist()) - {"tail", "head"}:
             raise InputError(
                 f"a directed hypergraph has the roles 'tail' and 'head', not {strange.pop()!r}; "
@@ -99,19 +99,11 @@ class AnnotatedConfiguration(Rewiring):
 
     def _make_plan(self) -> Plan:
         self._set(blind=checks.flag("blind", self.blind))
-        names, codes = _roles(self.data)
+        names, codes = resolve_roles(self.data)
         H, blocks = _in_slots(self.data, codes, max(len(names), 1))
         space = Space(self.labelling == "vertex", several_roles=False)
         check_inside(H, space)
         return Plan(H, blocks, space, groups(blocks.slot_of % (1 if self.blind else blocks.roles)))
-
-
-def _roles(H: Hypergraph) -> tuple[Array, Int32s]:
-    names, codes = factorise("roles", H.incidence_table.attr("role"))
-    if (blank := is_missing(names)).any():
-        edge = row_of_values(H.indptr)[blank[codes].argmax()]
-        raise InputError(f"a member of edge {H.edge_ids.item(edge)!r} has no role")
-    return names, codes
 
 
 def _in_slots(H: Hypergraph, codes: Array, roles: int) -> tuple[Hypergraph, Blocks]:

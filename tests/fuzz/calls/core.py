@@ -31,6 +31,7 @@ VALID = {
         LABELLED | {"method": "monte-carlo", "draws": 9},
     ),
     "modularity": (hj.modularity, LABELLED),
+    "role_assortativity": (hj.role_assortativity, {"H": DIRECTED, "values": list(range(8))}),
     "null_test": (hj.null_test, LABELLED | {"measure": hj.hypergraph_homophily, "samples": 3}),
     "null_tests": (
         hj.null_tests,

@@ -164,7 +164,7 @@ def test_sequences_without_parallel_edges():
         Configuration.from_sequences([4, 4], [2] * 4, parallel=False)
     with pytest.raises(hj.ConvergenceError, match="there may be none"):
         Configuration.from_sequences([3, 3, 1, 1], [2] * 4, parallel=False)
-    with pytest.raises(hj.InputError, match="add to 3, but the sizes to 2"):
+    with pytest.raises(hj.InfeasibleError, match="add to 3 and the sizes to 2"):
         Configuration.from_sequences([1, 2], [2])
 
 

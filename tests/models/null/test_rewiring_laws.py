@@ -242,3 +242,25 @@ def test_default_length_mixes_heavy_multiplicities_under_the_vertex_law(copies):
     pairs = [np.sort(model.sample(rng=rng).indices.reshape(-1, 2)) for _ in range(3000)]
     counts = [int((rows == [0, 1]).all(axis=1).sum()) for rows in pairs]
     assert_law(counts, {count: copies - count + 1 for count in range(copies + 1)})
+
+
+@pytest.mark.parametrize("move", MOVES)
+@pytest.mark.parametrize(
+    "edges",
+    [
+        [[node for node in range(20) if node // 2 != hole] for hole in range(10)] * 8,
+        [[*range(10), 10 + 2 * pair, 11 + 2 * pair] for pair in range(20)] * 6,
+        [[0, 1, 2], [3, 4, 5]] * 100,
+    ],
+    ids=["nearly full", "with a core", "few nodes"],
+)
+def test_one_default_run_takes_dense_piles_apart_under_the_vertex_law(edges, move):
+    def overlaps(H):
+        matrix = np.eye(H.num_nodes)[H.indices.reshape(H.num_edges, -1)].sum(axis=1)
+        return np.square(matrix.T @ matrix).sum()
+
+    H = from_lists(edges)
+    settled = Configuration.fit(H, labelling="vertex").trace(overlaps, steps=25, rng=0)[5:]
+    model = Configuration.fit(H, labelling="vertex", move=move)
+    first = np.mean([overlaps(model.sample(rng=seed)) for seed in range(4)])
+    assert abs(first - settled.mean()) < 3 * settled.std()

@@ -12,9 +12,9 @@ import numpy as np
 from hyperjit.core.degrees import degrees_by_size
 from hyperjit.engine.arrays import Array, Float64s, Int64s
 from hyperjit.engine.rows import row_of_values
-from hyperjit.models.null.rewiring.plan import RESHUFFLE, TRADE, Plan
+from hyperjit.models.null.rewiring.plan import SWEEP, TRADE, Plan
 
-_LEAST_PASSES = 3
+_LEAST_PASSES, _SLOWER = 3, 4
 _LEAST_STEPS, _LEAST_BLOCK_STEPS, _LEAST_PENALISED_STEPS = 1500, 100, 200_000
 
 
@@ -24,34 +24,51 @@ def default_passes(plan: Plan) -> Int64s:
     movable = (incidences > 1) & ((edges > 1) | (plan.blocks.roles > 1))
     if not movable.any():
         return np.zeros(len(incidences), np.int64)
-    if plan.by_size:
-        indptr, _, degrees = degrees_by_size(H)
-        free = _free_shares(row_of_values(indptr), degrees, np.arange(len(edges)))
-    else:
-        indptr, degrees = np.array([0, np.count_nonzero(H.degrees)]), H.degrees[H.degrees > 0]
-        free = np.array([_least_free_share(plan)])
-
-    total = np.maximum(incidences, 1)
+    (indptr, degrees, free), total = _by_block(plan), np.maximum(incidences, 1)
     # An incidence outlasts a pass if its own swap is rejected and no other swap takes it.
     memory = np.maximum((1 - free) * np.exp(-free), 1e-9)
     passes = np.maximum(np.log(np.minimum(0.002, total**-0.5)) / np.log(memory), _LEAST_PASSES)
-    for block in np.flatnonzero(movable):
-        if not plan.space.vertex_labelled and plan.move != TRADE:
-            break
-        held = degrees[indptr[block] : indptr[block + 1]]
-        if plan.space.vertex_labelled and plan.space.parallel:
-            counts = (
-                {block: edges[block]} if plan.by_size else dict(enumerate(H.layout.size_counts))
-            )
-            passes[block] += _multiplicity_passes(held, counts) / free[block]
-        if plan.move == TRADE:  # a hub trades away only as many edges as its partner has
-            passes[block] *= held.max() / held.mean()
+    if plan.space.vertex_labelled and plan.space.parallel:
+        counts = H.layout.size_counts
+        for block in np.flatnonzero(movable):
+            held = degrees[indptr[block] : indptr[block + 1]]
+            sizes = [block] if plan.by_size else np.flatnonzero(counts)
+            passes[block] += _multiplicity_passes(held, {k: counts[k] for k in sizes}) / free[block]
+    passes *= _slowness(plan, indptr, degrees)
     least = _LEAST_PENALISED_STEPS if plan.space.penalised else _LEAST_STEPS
-    passes = np.maximum(
-        passes, np.maximum(least / incidences[movable].sum(), _LEAST_BLOCK_STEPS / total)
-    )
-    passes *= 4 if plan.move in (RESHUFFLE, TRADE) else 1
+    fewest = np.maximum(least / incidences[movable].sum(), _LEAST_BLOCK_STEPS / total)
+    passes = np.maximum(passes, fewest * (1 if plan.move == SWEEP else _SLOWER))
     return np.where(movable, np.ceil(passes), 0).astype(np.int64)
+
+
+def removable_copies(plan: Plan, passes: Int64s) -> Float64s:
+    """How many copies of an edge a run of each block surely takes apart under the vertex law.
+
+    A sweep whose swaps all fit removes about one copy per pass.
+    """
+    indptr, degrees, free = _by_block(plan)
+    return passes * free / _slowness(plan, indptr, degrees) / 4
+
+
+def _by_block(plan: Plan) -> tuple[Int64s, Int64s, Float64s]:
+    """The positive degrees in each block, as rows, and its free share."""
+    H = plan.start
+    if plan.by_size:
+        indptr, _, degrees = degrees_by_size(H)
+        sizes = np.arange(len(indptr) - 1)
+        return indptr, degrees, _free_shares(row_of_values(indptr), degrees, sizes)
+    degrees = H.degrees[H.degrees > 0]
+    return np.array([0, len(degrees)]), degrees, np.array([_least_free_share(plan)])
+
+
+def _slowness(plan: Plan, indptr: Int64s, degrees: Int64s) -> Float64s:
+    """How many passes of the plan's move do the work of one sweep, in each block."""
+    slowness = np.full(len(indptr) - 1, 1.0 if plan.move == SWEEP else _SLOWER)
+    if plan.move == TRADE:  # a hub trades away only as many edges as its partner has
+        for block in np.flatnonzero(np.diff(indptr)):
+            held = degrees[indptr[block] : indptr[block + 1]]
+            slowness[block] *= held.max() / held.mean()
+    return slowness
 
 
 def _free_shares(group: Array, degrees: Int64s, slot_sizes: Array) -> Float64s:

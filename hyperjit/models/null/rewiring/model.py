@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.core.errors import ConvergenceError
+from hyperjit.core.errors import ConvergenceError, InputError
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, with_members
 from hyperjit.core.protocol import Kept
 from hyperjit.engine.arrays import Array, Int32s, Out
@@ -25,7 +25,7 @@ from hyperjit.models.null.rewiring.driver import (
     Schedule,
     rewire,
 )
-from hyperjit.models.null.rewiring.length import default_passes
+from hyperjit.models.null.rewiring.length import default_passes, removable_copies
 from hyperjit.models.null.rewiring.plan import Plan, Space
 
 _TRIES, _PILOTS = 200, 30
@@ -89,6 +89,8 @@ class Rewiring(Chain):
         self, statistic: Callable[[Hypergraph], Any], *, steps: int = 20, rng: Seed = None
     ) -> Array:
         """The statistic on the data and after each of `steps` runs in a row; it should settle."""
+        if not callable(statistic):
+            raise InputError(f"statistic must be a function of a hypergraph, not {statistic!r:.60}")
         request, state = Request(checks.generator(rng), 1, force=False), None
         values = [statistic(self.plan.start)]
         for _ in range(checks.integer("steps", steps)):
@@ -112,7 +114,7 @@ class Rewiring(Chain):
     def _start(self, request: Request) -> Int32s:
         """The data, unless it has more copies of an edge than the vertex law's chain can undo.
 
-        That chain removes about one copy per pass, while the stub law's removes them at once.
+        That chain removes copies one by one, while the stub law's removes them all at once.
         """
         if not self._needs_melting:
             return self.plan.start.indices
@@ -122,11 +124,11 @@ class Rewiring(Chain):
     @cached_property
     def _needs_melting(self) -> bool:
         H, passes = self.plan.start, self._schedule.passes
-        if not self.plan.space.vertex_labelled or self.passes is not None:
+        if not self.plan.space.vertex_labelled or self.passes is not None or not passes.any():
             return False
         copies = np.bincount(first_equal_rows(H.rows, H.num_nodes), minlength=H.num_edges)
-        available = passes[H.sizes] if self.plan.by_size else passes[0]
-        return bool(((copies > 1 + available // 4) & (H.sizes > 0)).any())
+        removable = removable_copies(self.plan, passes)[H.sizes * self.plan.by_size]
+        return bool(((copies > 1 + removable) & (H.sizes > 0)).any())
 
     @cached_property
     def _schedule(self) -> Schedule:

@@ -1,7 +1,8 @@
 """The reshuffle (Chodrow 2020) and the trade (after Kraakman and Stegehuis).
 
 Each picks a pool of positions and permutes their nodes uniformly, by a run of exchanges that is
-accepted or undone as a whole. Both are reversible.
+accepted or undone as a whole. A trade's pool is too large for that once states have weights, so its
+exchanges are then judged one by one. Both are reversible.
 """
 
 import math
@@ -12,7 +13,13 @@ from hyperjit.engine.intrinsics import is_raised
 from hyperjit.engine.kernel import inner
 from hyperjit.engine.random import Stream, below
 from hyperjit.engine.threads import Stop
-from hyperjit.models.null.rewiring.ledger import Ledger, accepts, exchange
+from hyperjit.models.null.rewiring.ledger import (
+    Ledger,
+    accepts,
+    counts_edges,
+    exchange,
+    try_exchange,
+)
 from hyperjit.models.null.rewiring.membership import count_in
 from hyperjit.models.null.rewiring.plan import Block, slot_at, slot_start
 
@@ -86,7 +93,10 @@ def trades(
                 else:
                     link[position], head[own] = head[own], position
                 position = following
-        accepted += _permute(stream, block, members, pools, pooled, ledger)
+        if counts_edges(ledger):
+            accepted += _stir(stream, block, members, pool[:pooled], ledger)
+        else:
+            accepted += _permute(stream, block, members, pools, pooled, ledger)
         for position in pool[:pooled]:
             link[position], head[members[position]] = head[members[position]], position
     return accepted, nodes
@@ -122,3 +132,14 @@ def _permute(
         log_ratio += 0.0 if ratio == 1.0 else math.log(ratio)
         change += violations
     return pooled == 0
+
+
+@inner
+def _stir(stream: Stream, block: Block, members: Out[Int32s], pool: Int64s, ledger: Ledger) -> bool:
+    """Try one random exchange per position, and tell whether the last was accepted."""
+    accepted = True
+    for _ in range(len(pool)):
+        one, other = pool[below(stream, len(pool))], pool[below(stream, len(pool))]
+        here, there = (one, slot_at(block, one)), (other, slot_at(block, other))
+        accepted = try_exchange(stream, ledger, block, members, here, there)
+    return accepted

@@ -13,6 +13,7 @@ from hyperjit.engine.arrays import Bools, Int32s, Int64s, Out
 from hyperjit.engine.combinatorics import log_binomial
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets, repeats_in_rows
+from hyperjit.models.null.arguments import equal_sums
 from hyperjit.models.null.rewiring.driver import VIOLATIONS, Schedule, rewire
 from hyperjit.models.null.rewiring.length import default_passes
 from hyperjit.models.null.rewiring.plan import Plan, Space, gathered_blocks, groups
@@ -49,8 +50,7 @@ def check_inside(H: Hypergraph, space: Space) -> None:
 def realise(degrees: Any, sizes: Any, space: Space) -> Hypergraph:
     """Some hypergraph of the space with these sequences, well shuffled."""
     degrees, sizes = checks.integers("degrees", degrees), checks.integers("sizes", sizes)
-    if degrees.sum() != sizes.sum():
-        raise InputError(f"the degrees add to {degrees.sum():,}, but the sizes to {sizes.sum():,}")
+    equal_sums(degrees, sizes)
     checks.affordable("these sequences", output=degrees.sum(), force=False)
     indptr = offsets(sizes)
     if space.repeats:
