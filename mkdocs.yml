@@ -23,6 +23,7 @@ nav:
   - Choosing a measure:
       - choosing-a-measure.md
       - measures.md
+      - roles.md
   - Choosing a null:
       - null-models.md
       - significance.md

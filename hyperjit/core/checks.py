@@ -1,8 +1,8 @@
 """Turn loose arguments into exact values, or say what is wrong with them."""
 
 import math
-import sys
 from collections.abc import Collection
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, TypeVar
 
@@ -31,10 +31,16 @@ def number(
     name: str, value: Any, low: float = -math.inf, high: float = math.inf, *, strict: bool = False
 ) -> float:
     """A finite number between the bounds, which `strict` excludes."""
-    finite = isinstance(value, Real) and abs(value) <= sys.float_info.max
-    if not finite or not _within(np.float64(value), low, high, strict):
+    if not fits_a_float(value) or not _within(np.float64(value), low, high, strict):
         raise InputError(f"{name} must be a number in {_range(low, high, strict)}, not {value!r}")
     return float(value)
+
+
+def fits_a_float(value: Any) -> bool:
+    try:
+        return isinstance(value, Real | Decimal) and math.isfinite(value)
+    except (OverflowError, TypeError):
+        return False
 
 
 def numbers(

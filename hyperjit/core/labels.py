@@ -1,12 +1,9 @@
 """Node classes, numeric node values and roles, in every form that users give them."""
 
-import sys
 from collections.abc import Set
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import cached_property
 from itertools import chain
-from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -73,7 +70,7 @@ def resolve_values(
     given = ~is_missing(column)
     column = column[given]
     if column.dtype.kind == "O":
-        numeric = np.fromiter(map(_fits_a_float, column), np.bool_)
+        numeric = np.fromiter(map(checks.fits_a_float, column), np.bool_)
         column = column.astype(np.float64) if numeric.all() else column
     else:
         numeric = np.full(len(column), column.dtype.kind in "biuf")
@@ -126,10 +123,6 @@ def _node_column(nodes: Nodes, name: str, values: Any) -> Array:
     if column.ndim != 1:
         raise InputError(f"{name} must be one value per node, not an array of shape {column.shape}")
     return column
-
-
-def _fits_a_float(value: Any) -> bool:
-    return isinstance(value, Real | Decimal | np.bool_) and abs(value) <= sys.float_info.max
 
 
 def _without_nodes(
