@@ -76,6 +76,13 @@ class Model(_Parameters):
         """How results name this model as their null."""
         return type(self).__name__
 
+    def as_fitted(self, H: Hypergraph) -> Hypergraph:
+        """The data as `fit` sees it, so that samples can be compared with it; `H` if unchanged."""
+        if not self.simplifies:
+            return H
+        simple = H.undirected.simplify()
+        return simple if simple.num_incidences < H.undirected.num_incidences else H
+
     def sample(
         self, *, rng: Seed = None, threads: int | None = None, force: bool = False
     ) -> Hypergraph:

@@ -1,5 +1,6 @@
 """Test any measure against any null model."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -84,6 +85,7 @@ def null_test(
     executor: ExecutorLike = None,
     threads: int | None = None,
     progress: bool = True,
+    force: bool = False,
     **options: Any,
 ) -> NullTest:
     """Compare `measure(H, *args, **options)` with its values on samples of a null model.
@@ -92,7 +94,8 @@ def null_test(
     fitted model, or the name of one to fit with `null_options`; the default keeps each node's
     degree at each size. `statistic` is a column or field of the measure's result, or a function of
     it. `alternative` is `"two-sided"`, `"greater"` or `"less"`. `executor` is any
-    `concurrent.futures.Executor` or a Dask client, and does not change the result.
+    `concurrent.futures.Executor` or a Dask client, and does not change the result. `force`
+    lifts the limits on the work of one sample.
 
     A Markov chain is run backwards from the data to a hub, and from there once per sample (Besag
     and Clifford 1989), so p-values are valid even if it is too short to mix.
@@ -102,7 +105,9 @@ def null_test(
     0.01
     """
     settings: dict[str, Any] = {"samples": samples, "alternative": alternative, "rng": rng}
-    settings |= {"null_options": null_options, "executor": executor}
+    settings |= {"null_options": null_options, "executor": executor, "force": force}
+    if force is True and declaration(measure) and "force" in inspect.signature(measure).parameters:
+        options["force"] = force
     call = Call(measure, args, options, statistic)
     return null_tests(H, [call], null=null, threads=threads, progress=progress, **settings)[0]
 
@@ -119,6 +124,7 @@ def null_tests(
     executor: ExecutorLike = None,
     threads: int | None = None,
     progress: bool = True,
+    force: bool = False,
 ) -> list[NullTest]:
     """As `null_test`, for several calls on the same samples. The first sets the default null."""
     H, samples = checked_hypergraph(H), checks.integer("samples", samples, 1)
@@ -134,6 +140,10 @@ def null_tests(
     generator, threads = checks.generator(rng), thread_count(threads)
     key, seed = draw_key(generator), int(draw_key(generator))
     settled = [call.settled(H, seed=seed) for call in calls]
+    if not isinstance(null_options, Mapping | None) or not all(
+        isinstance(name, str) for name in null_options or ()
+    ):
+        raise InputError(f"null_options must map names to values, not {null_options!r:.60}")
     if null_options and isinstance(null, Model):
         raise InputError("null_options are for fitting a null given by name")
     H, model = _fitted(H, null, {"rng": seed + 1, **(null_options or {})}, *settled[0])
@@ -143,12 +153,12 @@ def null_tests(
 
     hub, mixing = None, None
     if isinstance(model, Chain):
-        hub, mixing = model.hub(Request(generator, threads, force=False))
+        hub, mixing = model.hub(Request(generator, threads, force))
         if not mixing.mixed:
             warn(f"{mixing}. The p-values hold, but the null means and z-scores need more passes")
 
     for _, values in map_tasks(
-        partial(_measure_sample, model, hub, prepared, key),
+        partial(_measure_sample, model, hub, prepared, key, force),
         range(samples),
         executor=executor,
         threads=threads if H.num_incidences >= _SMALLEST_FOR_THREADS else 1,
@@ -168,10 +178,14 @@ def _measure_sample(
     hub: Hypergraph | None,
     prepared: PerProcess[list[Statistic]],
     key: Key,
+    force: bool,
     index: int,
 ) -> list[Any]:
-    request = Request(item_generator(key, index), 1, force=False)
-    sample = model.run(hub, request) if isinstance(model, Chain) else model.sample(rng=request.rng)
+    request = Request(item_generator(key, index), 1, force)
+    if isinstance(model, Chain):
+        sample = model.run(hub, request)
+    else:
+        sample = model.sample(rng=request.rng, force=force)
     try:
         return [statistic.evaluate(sample) for statistic in prepared.get()]
     except InputError as error:  # the data passed, so the fault is not where the message says
@@ -183,14 +197,14 @@ def _fitted(
 ) -> tuple[Hypergraph, Model]:
     """The null, and the data to compare with it.
 
-    A null given by name is fitted to what the rule for missing labels keeps. If it is a model of
-    simple hypergraphs, its fit simplifies the data with a warning, and so must the comparison.
+    A null given by name is fitted to what the rule for missing labels keeps. If the model
+    cannot make some of the data's edges, its fit leaves them out with a warning, and so must we.
     """
     if isinstance(null, Model):
-        if null.simplifies and H.undirected.simplify().num_incidences < H.undirected.num_incidences:
+        if null.as_fitted(H) is not H:
             raise InputError(
-                f"{type(null).__name__} has no parallel edges or repeated members, but the data "
-                "does, so the two cannot be compared; test H.simplify() instead"
+                f"{type(null).__name__} cannot make hypergraphs like the data, such as ones with "
+                "parallel edges, so the two cannot be compared; test null.as_fitted(H) instead"
             )
         return H, null
     declared = declaration(call.measure)
@@ -200,7 +214,7 @@ def _fitted(
         raise InputError(f"null must be a model's name or a fitted model, not {null!r:.60}")
     labels = call.attribute if declared and declared.takes == "labels" else None
     model = null_named(name, labelled, labels, **options)
-    return labelled.undirected.simplify() if model.simplifies else labelled, model
+    return model.as_fitted(labelled), model
 
 
 def _statistics(

@@ -196,7 +196,7 @@ def test_a_null_of_simple_hypergraphs_is_compared_with_the_simplified_data():
     with pytest.warns(hj.HyperjitWarning, match="keeps 2 of 10 edges"):
         result = null_test(H, lambda G: G.num_edges, null="erdos-renyi")
     assert result.overall.observed == 2
-    with pytest.raises(hj.InputError, match=r"test H.simplify\(\)"):
+    with pytest.raises(hj.InputError, match=r"test null.as_fitted\(H\)"):
         null_test(H, lambda G: G.num_edges, null=result.null)
 
 
