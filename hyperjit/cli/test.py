@@ -47,5 +47,6 @@ def command(
     H = data.read()
     call = replace(calls.call_for(H, **choices), statistic=statistic)
     settings: dict[str, Any] = {"samples": samples, "alternative": alternative, "rng": seed}
-    (result,) = null_tests(H, [call], null=null, null_options=fit, executor=executor, **settings)
+    settings |= {"executor": executor, "force": choices["force"]}
+    (result,) = null_tests(H, [call], null=null, null_options=fit, **settings)
     output.write(result.to_frame(), result.summary())
