@@ -140,10 +140,6 @@ def null_tests(
     generator, threads = checks.generator(rng), thread_count(threads)
     key, seed = draw_key(generator), int(draw_key(generator))
     settled = [call.settled(H, seed=seed) for call in calls]
-    if not isinstance(null_options, Mapping | None) or not all(
-        isinstance(name, str) for name in null_options or ()
-    ):
-        raise InputError(f"null_options must map names to values, not {null_options!r:.60}")
     if null_options and isinstance(null, Model):
         raise InputError("null_options are for fitting a null given by name")
     H, model = _fitted(H, null, {"rng": seed + 1, **(null_options or {})}, *settled[0])
