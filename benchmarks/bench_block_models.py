@@ -6,12 +6,12 @@ from functools import cache
 
 import numpy as np
 import pytest
-from scipy.optimize import linear_sum_assignment
 
 from benchmarks.conftest import best_time
 from benchmarks.inputs import skewed
 from hyperjit import models
-from tests.support import data_set
+from hyperjit.models.block.em import counted_data
+from hyperjit.models.block.pairwise_fit import Fitting
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -58,15 +58,23 @@ def test_hymmsbm_iterations(race):
     peer.fit(data, n_iter=1)
     incidence, weights = binary_incidence_matrix(data), np.ones(H.num_edges)
 
-    def theirs():  # one iteration, without the preparation that ours includes
+    sizes = [np.arange(2, H.sizes.max() + 1)]
+    fitting = Fitting(counted_data(H, None), H.num_nodes, sizes)
+    start = fitting.start(4, False, np.random.default_rng(0), True)
+
+    def theirs():  # unlike ours, it does not give the likelihood
         peer.w = peer._w_update(incidence, weights)
         peer.u = peer._u_update(incidence, weights)
 
     race(
+        "HyMMSBM, 4 communities, one iteration",
+        lambda: fitting.step(start),
+        {"hypergraphx HyMMSBM": (theirs, 10)},
+    )
+    race(
         f"HyMMSBM.fit, 4 communities, {ITERATIONS} iterations",
         lambda: models.HyMMSBM.fit(H, num_communities=4, max_iterations=ITERATIONS, **BRIEF),
         {
-            "hypergraphx HyMMSBM, its iterations alone": (theirs, 10, ITERATIONS),
             "hypergraphx HyMMSBM, its whole fit": (
                 lambda: HyMMSBM(K=4, assortative=False, seed=0).fit(data, n_iter=ITERATIONS),
                 None,
@@ -97,7 +105,6 @@ SAMPLERS = {
     ),
     "HSBM, table": lambda: models.HSBM.fit(plain(100_000), "label"),
     "HSBM, shapes": lambda: models.HSBM.fit(plain(100_000), "label", form="shape"),
-    "CardinalityHSBM": lambda: models.CardinalityHSBM.fit(plain(100_000), "label", reference=0),
     "DegreeCorrectedHSBM": lambda: models.DegreeCorrectedHSBM.fit(plain(100_000), "label"),
     "HDCBM": lambda: models.HDCBM(
         class_sizes=[5000] * 4,
@@ -113,7 +120,6 @@ SAMPLERS = {
     "HyGMMSBM": fitted(models.HyGMMSBM),
     "HypergraphMT": fitted(models.HypergraphMT, num_communities=4),
     "HyMMSBM": fitted(models.HyMMSBM, num_communities=4),
-    "HyperMOSBM": fitted(models.HyperMOSBM, num_communities=4, groups=[[2], range(3, 40)]),
     "OmniHypeSMT": fitted(models.OmniHypeSMT, num_classes=4),
     "ELCA": fitted(models.ELCA, num_topics=4),
 }
@@ -158,31 +164,3 @@ def test_restarts_on_two_threads(figure):
             f"{one / two:.2f} times faster on two threads",
             "1.7",
         )
-
-
-def test_recovery_of_school_classes(figure):
-    from hypergraphx.communities.hy_mmsbm.model import HyMMSBM
-    from hypergraphx.communities.hypergraph_mt.model import HypergraphMT
-
-    H = data_set("contact-high-school-classes")
-    truth = np.unique(H.node_attrs["label"], return_inverse=True)[1]
-
-    def placed(communities):
-        table = np.zeros((9, 9))
-        np.add.at(table, (communities, truth), 1)
-        return f"{table[linear_sum_assignment(-table)].sum() / len(truth):.1%}"
-
-    job = "contact-high-school-classes, 9 communities: nodes placed in their class"
-    for kind in (models.HyMMSBM, models.HypergraphMT):
-        figure(f"{job}, {kind.__name__}", placed(kind.fit(H, num_communities=9, rng=0).communities))
-    data = to_hypergraphx(H)
-    rows = data.get_mapping().transform(H.node_ids.tolist())  # it sorts ids as text
-    peers = [HyMMSBM(K=9, assortative=True, seed=seed) for seed in range(10)]
-    for peer in peers:
-        peer.fit(data, n_iter=100)
-    best = max(peers, key=lambda peer: peer.log_likelihood(data)).u
-    figure(
-        f"{job}, hypergraphx HyMMSBM (assortative, 10 starts)", placed(best.argmax(axis=1)[rows])
-    )
-    best = HypergraphMT(n_realizations=1, verbose=False).fit(data, K=9, seed=0)[0]
-    figure(f"{job}, hypergraphx HypergraphMT (spectral start)", placed(best.argmax(axis=1)[rows]))

@@ -36,6 +36,7 @@ from hyperjit.models.block.polynomials import (
     log_symmetric,
     ratio,
     sweep,
+    sweep_steps,
 )
 from hyperjit.models.block.pools import (
     Plan,
@@ -186,10 +187,17 @@ class Estimate(NamedTuple):
 
 
 def fit_communities(
-    data: Counted, num_nodes: int, plain: int, blended: int, omni: bool, options: Search, title: str
+    data: Counted, num_nodes: int, plain: int, blended: int, omni: bool, search: Search, title: str
 ) -> tuple[Estimate, Int64s, Convergence]:
     """The best estimate, the sizes of its rows, and how it was reached."""
     sizes, rows = np.unique(data.sizes, return_inverse=True)
+    sweeps = 2 * (plain + blended + plain * omni) if blended else plain
+    search.afford(
+        f"fitting {title} to {num_nodes:,} nodes in edges of up to {sizes[-1]:,} "
+        "(select_sizes can cap that)",
+        sweeps * (sweep_steps(num_nodes, sizes[-1]) + len(data.edges.values))
+        + plain * blended * 20.0 * (num_nodes + len(rows)),
+    )
     kinds, constant = rows.astype(np.int32), data.log_factorials()
     by_size = np.bincount(kinds, data.counts)
     degrees = np.bincount(data.edges.values, np.repeat(data.counts, data.sizes), num_nodes)
@@ -205,7 +213,7 @@ def fit_communities(
         value, following = improve(estimate, data, sizes, kinds)
         return value - constant, following
 
-    estimate, convergence = maximise(start, step, options, title)
+    estimate, convergence = maximise(start, step, search, title)
     possible = estimate.communities.log_totals(sizes, estimate.expected > 0)[1] > -np.inf
     return estimate._replace(expected=estimate.expected * possible), sizes, convergence
 

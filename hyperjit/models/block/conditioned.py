@@ -1,6 +1,5 @@
 """Hy-MMSBM given every degree and every edge size."""
 
-import inspect
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +11,13 @@ from hyperjit.core.protocol import Kept
 from hyperjit.engine.arrays import Bytes, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.intrinsics import is_raised
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.random import Key, Seed, below, open_stream, shuffle, uniform
+from hyperjit.engine.random import Key, below, open_stream, shuffle, uniform
 from hyperjit.engine.rows import Rows, row_of_values
 from hyperjit.engine.threads import Stop, interruptible
 from hyperjit.models.base import Chain, Mixing, Request
+from hyperjit.models.block.em import passes_options_to
 from hyperjit.models.block.hymmsbm import HyMMSBM
-from hyperjit.models.block.observed import edges_over
+from hyperjit.models.block.observed import drawable, edges_over
 
 
 class ConditionedHyMMSBM(Chain):
@@ -40,21 +40,16 @@ class ConditionedHyMMSBM(Chain):
         self._edges(checked_hypergraph(self.start))
 
     @classmethod
-    def fit(
-        cls,
-        H: Hypergraph,
-        *,
-        passes: int = 50,
-        rng: Seed = None,
-        threads: int | None = None,
-        **options: Any,
-    ) -> Self:
+    @passes_options_to(HyMMSBM.fit)
+    def fit(cls, H: Hypergraph, *, passes: int = 50, **options: Any) -> Self:
         """Fit a `HyMMSBM` with these options, and start its chain from `H`."""
         passes = checks.integer("passes", passes)
-        for name in options.keys() - inspect.signature(HyMMSBM.fit).parameters.keys():
-            raise InputError(f"HyMMSBM.fit has no option {name!r}")
-        model = HyMMSBM.fit(H, rng=rng, threads=threads, **options)
-        return cls(model=model, start=H, passes=passes)
+        return cls(model=HyMMSBM.fit(H, **options), start=cls.as_fitted(H), passes=passes)
+
+    @classmethod
+    def as_fitted(cls, H: Hypergraph) -> Hypergraph:
+        """`H` without repeated members."""
+        return drawable(H, 0)
 
     @property
     def preserves(self) -> Kept:

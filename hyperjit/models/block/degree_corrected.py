@@ -36,7 +36,7 @@ class DegreeCorrectedHSBM(WeightedModel):
     [0.108, 0.686]
     """
 
-    _repeats: ClassVar[bool] = True
+    simplifies: ClassVar[bool] = False
 
     @classmethod
     def fit(

@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, Unpack
 
 import numpy as np
 
@@ -13,20 +13,23 @@ from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.coins import ALMOST_ONE
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.ragged import CHUNK_VALUES
-from hyperjit.engine.random import Key, Seed, open_stream, poisson, uniform
+from hyperjit.engine.random import Key, open_stream, poisson, uniform
 from hyperjit.engine.rows import Rows, RowWriter, collect_rows, write_row
 from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
 from hyperjit.models.base import Request
 from hyperjit.models.block.em import (
     Counted,
     MixedMembership,
+    Search,
+    SearchOptions,
     community_count,
     counted_data,
     maximise,
+    passes_options_to,
     random_memberships,
-    search,
 )
 from hyperjit.models.block.mixtures import Mixture, share_edges
+from hyperjit.models.block.observed import drawable
 from hyperjit.models.block.polynomials import log, ratio
 from hyperjit.models.block.pools import column_pools
 
@@ -61,23 +64,22 @@ class ELCA(MixedMembership):
         )
 
     @classmethod
+    @passes_options_to(Search.checked)
     def fit(
         cls,
         H: Hypergraph,
         *,
         num_topics: int = 2,
         num_size_classes: int = 2,
-        restarts: int = 10,
-        max_iterations: int = 1000,
-        tolerance: float = 1e-6,
-        rng: Seed = None,
-        threads: int | None = None,
+        **options: Unpack[SearchOptions],
     ) -> Self:
         """Fit by EM, with closed-form steps that are derived here. Compare fits by their `bic`."""
         data = counted_data(H, None, 0)
         topics = community_count("num_topics", num_topics, H.num_nodes)
         size_classes = community_count("num_size_classes", num_size_classes, H.num_nodes * topics)
-        options = search(restarts, max_iterations, tolerance, rng, threads)
+        search = Search.checked(**options)
+        steps = topics * size_classes * (len(data.edges.values) + 20.0 * H.num_nodes)
+        search.afford(f"fitting {topics:,} topics of {size_classes:,} size classes", steps)
         shares = H.undirected.degrees[:, None] / H.num_edges
 
         def start(rng: np.random.Generator, _: bool) -> Estimate:
@@ -86,7 +88,7 @@ class ELCA(MixedMembership):
             even = np.full(topics, 1 / topics), np.full(size_classes, 1 / size_classes)
             return Estimate((memberships / factors.mean()).clip(_MARGIN, 0.9), *even, factors)
 
-        found, convergence = maximise(start, lambda found: improve(found, data), options, "ELCA")
+        found, convergence = maximise(start, lambda found: improve(found, data), search, "ELCA")
         rising = np.argsort(found.size_factors, kind="stable")
         return cls(
             memberships=found.memberships,
@@ -97,6 +99,11 @@ class ELCA(MixedMembership):
             convergence=convergence,
             nodes=H.node_table,
         )
+
+    @classmethod
+    def as_fitted(cls, H: Hypergraph) -> Hypergraph:
+        """`H` without repeated members."""
+        return drawable(H, 0)
 
     def score_edges(self, candidates: Hypergraph) -> Float64s:
         """The log-probability of each candidate as one edge. A chance of 1 counts as 1 - 2^-53."""

@@ -1,10 +1,11 @@
 """Expectation-maximisation from several random starts, and the data that it works on."""
 
+import inspect
 import math
 from collections.abc import Callable
 from dataclasses import field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypedDict, TypeVar
 
 import numpy as np
 
@@ -16,13 +17,15 @@ from hyperjit.core.tables import Attrs
 from hyperjit.engine.arrays import Float64s, Int64s, Matrix, frozen
 from hyperjit.engine.random import Seed, draw_key, item_generator
 from hyperjit.engine.rows import Rows, first_equal_rows, take_rows
-from hyperjit.engine.threads import progress_bar, run
+from hyperjit.engine.threads import progress_bar, run, thread_count
 from hyperjit.models.base import Model
-from hyperjit.models.block.observed import edges_over, log_factorials
+from hyperjit.models.block.observed import drawable, edges_over, log_factorials
 
 State = TypeVar("State")
+F = TypeVar("F", bound=Callable[..., Any])
 
 _PATIENCE = 5
+_USUAL_ITERATIONS = 100
 
 
 class Convergence(Result):
@@ -43,14 +46,50 @@ class Convergence(Result):
         )
 
 
-class Search(NamedTuple):
+class SearchOptions(TypedDict, total=False):
     """The options that every fit by EM takes."""
 
     restarts: int
     max_iterations: int
     tolerance: float
-    rng: np.random.Generator
+    rng: Seed
     threads: int | None
+    force: bool
+
+
+class Search(NamedTuple):
+    """`SearchOptions`, checked and with their defaults."""
+
+    restarts: int
+    max_iterations: int
+    tolerance: float
+    rng: np.random.Generator
+    threads: int
+    force: bool
+
+    @staticmethod
+    def checked(
+        *,
+        restarts: int = 10,
+        max_iterations: int = 1000,
+        tolerance: float = 1e-6,
+        rng: Seed = None,
+        threads: int | None = None,
+        force: bool = False,
+    ) -> "Search":
+        return Search(
+            checks.integer("restarts", restarts, 1),
+            checks.integer("max_iterations", max_iterations, 1),
+            checks.number("tolerance", tolerance, 0),
+            checks.generator(rng),
+            thread_count(threads),
+            checks.flag("force", force),
+        )
+
+    def afford(self, what: str, steps: float, starts: int | None = None) -> None:
+        """Refuse a fit whose iterations, of so many steps each, would take absurdly long."""
+        iterations = (starts or self.restarts) * min(self.max_iterations, _USUAL_ITERATIONS)
+        checks.affordable(what, steps=float(steps) * iterations, force=self.force)
 
 
 class Counted(NamedTuple):
@@ -90,6 +129,11 @@ class MixedMembership(Model):
         """The community in which each node's membership is largest."""
         return frozen(self.memberships.argmax(axis=1))
 
+    @classmethod
+    def as_fitted(cls, H: Hypergraph) -> Hypergraph:
+        """`H` without repeated members, and without its edges of fewer than two nodes."""
+        return drawable(H, 2)
+
     def _check_memberships(self, high: float = 1e150) -> int:
         """Return the number of communities."""
         self._set(
@@ -112,22 +156,23 @@ class MixedMembership(Model):
         return self._hypergraph(edges, self.num_nodes, node_attrs=planted, edge_attrs=edge_attrs)
 
 
-def search(
-    restarts: int, max_iterations: int, tolerance: float, rng: Seed, threads: int | None
-) -> Search:
-    return Search(
-        checks.integer("restarts", restarts, 1),
-        checks.integer("max_iterations", max_iterations, 1),
-        checks.number("tolerance", tolerance, 0),
-        checks.generator(rng),
-        threads,
-    )
+def passes_options_to(target: Callable[..., Any]) -> Callable[[F], F]:
+    """Spell out a function's `**options` in its signature, for `help` and for fits by name."""
+
+    def decorate(function: F) -> F:
+        signature, theirs = inspect.signature(function), inspect.signature(target).parameters
+        *own, _ = signature.parameters.values()
+        own += [option for option in theirs.values() if option.kind is option.KEYWORD_ONLY]
+        vars(function)["__signature__"] = signature.replace(parameters=own)
+        return function
+
+    return decorate
 
 
 def maximise(
     start: Callable[[np.random.Generator, bool], State],
     step: Callable[[State], tuple[float, State]],
-    options: Search,
+    search: Search,
     title: str,
 ) -> tuple[State, Convergence]:
     """The best state found. `step` gives a state's log-likelihood, and a new state no worse.
@@ -135,45 +180,45 @@ def maximise(
     `start(rng, alike)` leans towards edges among alike nodes, or unlike ones, in turn: EM seldom
     crosses from one kind of structure to the other.
     """
-    key, finals = draw_key(options.rng), []
+    key, finals = draw_key(search.rng), []
     best: tuple[State, list[float], bool] | None = None
-    with progress_bar(f"fitting {title}", options.restarts * options.max_iterations) as advance:
+    with progress_bar(f"fitting {title}", search.restarts * search.max_iterations) as advance:
 
         def attempt(index: int) -> tuple[State, list[float], bool]:
-            return climb(start(item_generator(key, index), index % 2 == 0), step, options, advance)
+            return climb(start(item_generator(key, index), index % 2 == 0), step, search, advance)
 
-        for found in run(attempt, options.restarts, threads=options.threads):
+        for found in run(attempt, search.restarts, threads=search.threads):
             finals.append(found[1][-1])
             if math.isfinite(finals[-1]) and (best is None or finals[-1] > best[1][-1]):
                 best = found
     if best is None:
         raise ConvergenceError(f"no start of {title} kept a finite likelihood; try smaller edges")
     state, trace, converged = best
-    if not converged and options.tolerance > 0:
-        warn(f"{title} was still improving after max_iterations={options.max_iterations:,}")
+    if not converged and search.tolerance > 0:
+        warn(f"{title} was still improving after max_iterations={search.max_iterations:,}")
     return state, Convergence(frozen(np.array(trace)), frozen(np.array(finals)), converged)
 
 
 def climb(
     state: State,
     step: Callable[[State], tuple[float, State]],
-    options: Search,
+    search: Search,
     advance: Callable[[int], Any] = lambda _: None,
 ) -> tuple[State, list[float], bool]:
     """Iterate from one state. The trace ends with the log-likelihood of the state returned."""
     trace: list[float] = []
     calm, following = 0, state
-    for iteration in run(int, options.max_iterations + 1, threads=1):
+    for iteration in run(int, search.max_iterations + 1, threads=1):
         value, after = step(following)
         if trace and not math.isfinite(value):
             break
-        small = bool(trace) and abs(value - trace[-1]) < options.tolerance * max(abs(value), 1.0)
+        small = bool(trace) and abs(value - trace[-1]) < search.tolerance * max(abs(value), 1.0)
         state, following, calm = following, after, calm + 1 if small else 0
         trace.append(value)
         advance(iteration > 0)
         if calm == _PATIENCE:
             break
-    advance(options.max_iterations + 1 - len(trace))
+    advance(search.max_iterations + 1 - len(trace))
     return state, trace, calm == _PATIENCE
 
 
@@ -183,7 +228,8 @@ def counted(edges: Rows, num_nodes: int, weights: Float64s | None, min_size: int
         sizes >= min_size
     )
     firsts = np.flatnonzero(counts)
-    firsts = firsts[np.argsort(sizes[firsts], kind="stable")]
+    narrow = sizes[firsts].astype(np.min_scalar_type(sizes.max(initial=0)))  # sorted by radix
+    firsts = firsts[np.argsort(narrow, kind="stable")]
     return Counted(take_rows(edges, firsts), counts[firsts].astype(np.float64))
 
 
@@ -200,9 +246,10 @@ def counted_data(H: Hypergraph, weights: str | None, min_size: int = 2) -> Count
 
 
 def community_count(name: str, value: Any, num_nodes: int) -> int:
-    count = checks.integer(name, value, 1, 10_000)
-    checks.affordable(f"{name}={count:,}", output=10.0 * count * num_nodes, force=False)
-    return count
+    """A fit holds about ten tables of nodes by communities."""
+    return checks.integer(
+        name, value, 1, min(10_000, int(checks.MAX_OUTPUT / 10 / max(num_nodes, 1)))
+    )
 
 
 def checked_sizes(name: str, sizes: Any, num_nodes: int) -> Int64s:

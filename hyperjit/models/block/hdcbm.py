@@ -1,6 +1,7 @@
 """The degree-corrected block model on simple hypergraphs."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 from typing import Self
 
@@ -17,18 +18,19 @@ from hyperjit.engine.kernel import kernel
 from hyperjit.engine.merging import merge_rows
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import Key, open_stream
-from hyperjit.engine.rows import Rows, count_values, first_equal_rows, join_rows
+from hyperjit.engine.rows import Rows, count_values, first_equal_rows, join_rows, offsets
 from hyperjit.engine.subsets import count_candidates, distinct_sets
 from hyperjit.engine.symmetric import symmetric_table
-from hyperjit.engine.threads import run
+from hyperjit.engine.threads import run, thread_count
 from hyperjit.models.base import Request
 from hyperjit.models.block.affinities import as_affinity, observed_cells, table_parts
 from hyperjit.models.block.compositions import list_compositions, weigh_cells
 from hyperjit.models.block.labelled import ROUNDING, WeightedModel, labelled_data
 from hyperjit.models.block.observed import member_sums, simple
-from hyperjit.models.block.polynomials import log, log_ratio, log_symmetric, sweep
+from hyperjit.models.block.polynomials import log, log_ratio, log_symmetric, sweep, sweep_steps
 from hyperjit.models.block.pools import (
     Plan,
+    draw_edges,
     draw_thinned,
     log_products,
     plan_for,
@@ -37,6 +39,8 @@ from hyperjit.models.block.pools import (
 
 MAX_LISTED = 20_000_000
 """The most candidates that an exact likelihood goes through."""
+
+_MOST_RAISED = 10.0
 
 
 class HDCBM(WeightedModel):
@@ -65,11 +69,13 @@ class HDCBM(WeightedModel):
         tolerance: float = 1e-8,
         missing: str = "error",
         threads: int | None = None,
+        force: bool = False,
     ) -> Self:
         """Match every degree and the count of every composition, with `theta` of mean 1 by class.
 
         This nears maximum likelihood when all probabilities are small; it is not the paper's
-        Tensor-SCORE, which finds labels. If some pass 1 they are clipped, with a warning.
+        Tensor-SCORE, which finds labels. If some pass 1 they are clipped, with a warning, and
+        the other sets of their composition make up its count.
         """
         max_iterations = checks.integer("max_iterations", max_iterations, 1)
         tolerance = checks.number("tolerance", tolerance, 0)
@@ -82,6 +88,12 @@ class HDCBM(WeightedModel):
         theta, (bounds, nodes) = (
             count_values(edges.values, H.num_nodes).astype(np.float64),
             data.classes.pools(),
+        )
+        largest = ((masses > 0) * np.arange(masses.shape[1])).max(axis=1).tolist()
+        checks.affordable(
+            f"fitting HDCBM to edges of up to {cells.largest:,} nodes (select_sizes can cap that)",
+            steps=sum(map(sweep_steps, np.diff(bounds), largest)) * min(max_iterations, 200),
+            force=force,
         )
 
         def solve(code: int) -> float:
@@ -104,12 +116,14 @@ class HDCBM(WeightedModel):
             clip=True,
             nodes=data.nodes,
         )
-        if model.largest_probability > 1 + ROUNDING:
-            warn(
-                f"the fitted probabilities reach {model.largest_probability:.3g} and are clipped "
-                "at 1, so samples have fewer edges than the data; DegreeCorrectedHSBM needs no clip"
-            )
-        return model
+        if model.largest_probability <= 1 + ROUNDING:
+            return model
+        warn(
+            f"the fitted probabilities reach {model.largest_probability:.3g} and are clipped at 1, "
+            "so hubs have lower degrees than in the data; DegreeCorrectedHSBM needs no clip"
+        )
+        raised = counts * model._clipping_factors(threads)
+        return replace(model, affinity=as_affinity(cells, raised, data.classes.names))
 
     @property
     def largest_probability(self) -> float:
@@ -193,6 +207,26 @@ class HDCBM(WeightedModel):
 
         edges = draw_thinned(self._plan, self._expected * boosts, keep, request)
         return self._labelled(merge_rows(edges, self.num_nodes, request.threads))
+
+    def _clipping_factors(self, threads: int | None) -> Float64s:
+        """By what to raise each cell, so that it expects after clipping what it does now before.
+
+        Raised by f, a cell keeps the mean of min(f, 1 / p) over sets drawn in proportion to their
+        p. A fixed seed's draws estimate that mean well within the noise of a sample.
+        """
+        clipped = self._log_peaks > ROUNDING
+        draws = (2 * self._expected + 100).astype(np.int64) * clipped
+        sets = draw_edges(
+            self._plan, draws, Request(np.random.default_rng(0), thread_count(threads), False)
+        )
+        logs = np.repeat(self._log_affinity, draws) + member_sums(sets, log(self.theta))
+        room, starts = np.exp(-logs.clip(-50.0)), offsets(draws[clipped])[:-1]
+        factors = np.ones(len(draws))
+        for _ in range(30):
+            kept = np.add.reduceat(np.minimum(np.repeat(factors, draws), room), starts)
+            factors[clipped] *= draws[clipped] / kept
+            factors = factors.clip(1.0, _MOST_RAISED)
+        return factors
 
     def _series(self, chosen: Bools) -> float:
         """The sum of log(1 - p) over all the candidates of some cells, as -p - p^2/2 - ..."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, Unpack
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from hyperjit.engine.arrays import Bools, Float64s, Int64s, Matrix
 from hyperjit.engine.coins import kappa
 from hyperjit.engine.combinatorics import log_binomial
 from hyperjit.engine.merging import merge_rows
-from hyperjit.engine.random import Seed
 from hyperjit.engine.rows import (
     Rows,
     first_equal_rows,
@@ -38,14 +37,16 @@ from hyperjit.models.block.affinities import (
 from hyperjit.models.block.compositions import weigh_cells
 from hyperjit.models.block.em import (
     MixedMembership,
+    Search,
+    SearchOptions,
     community_count,
     maximise,
+    passes_options_to,
     random_memberships,
-    search,
 )
 from hyperjit.models.block.hdcbm import MAX_LISTED
 from hyperjit.models.block.lattice import Lattice, build_lattice, set_chances, sweep_classes
-from hyperjit.models.block.observed import at_least, edges_over, simple
+from hyperjit.models.block.observed import at_least, drawable, edges_over, simple
 from hyperjit.models.block.polynomials import log, ratio
 from hyperjit.models.block.pools import (
     Plan,
@@ -71,6 +72,8 @@ class HyGMMSBM(MixedMembership):
     `affinity` gives those classes. Classes are 0, 1, ...; `affinity` and `form` are as in `HSBM`.
     """
 
+    simplifies: ClassVar[bool] = True
+
     affinity: Any
     form: str = "table"
 
@@ -88,6 +91,7 @@ class HyGMMSBM(MixedMembership):
             )
 
     @classmethod
+    @passes_options_to(Search.checked)
     def fit(
         cls,
         H: Hypergraph,
@@ -96,12 +100,7 @@ class HyGMMSBM(MixedMembership):
         assortative: bool = False,
         non_edges: Hypergraph | None = None,
         max_listed: int = 10_000,
-        restarts: int = 10,
-        max_iterations: int = 1000,
-        tolerance: float = 1e-6,
-        rng: Seed = None,
-        threads: int | None = None,
-        force: bool = False,
+        **options: Unpack[SearchOptions],
     ) -> Self:
         """Fit by EM. `assortative` allows only edges whose members draw one class.
 
@@ -112,7 +111,7 @@ class HyGMMSBM(MixedMembership):
         """
         H = checked_hypergraph(H)
         count = community_count("num_communities", num_communities, H.num_nodes)
-        options = search(restarts, max_iterations, tolerance, rng, threads)
+        search = Search.checked(**options)
         edges = edges_over(H, H.node_table, H.num_nodes)
         if not len(edges.values):
             raise InputError("there is no edge to fit")
@@ -126,9 +125,8 @@ class HyGMMSBM(MixedMembership):
             absent = edges_over(non_edges, H.node_table, H.num_nodes)
             data = _outcomes(edges, absent, [])
         fitting = Fitting(data, H.num_nodes, count, checks.flag("assortative", assortative))
-        steps = fitting.steps * options.restarts * min(options.max_iterations, 100)
-        checks.affordable("this fit", steps=steps, force=force)
-        found, convergence = maximise(fitting.start, fitting.step, options, cls.__name__)
+        search.afford(f"fitting {count:,} classes to edges this large", fitting.steps)
+        found, convergence = maximise(fitting.start, fitting.step, search, cls.__name__)
         used = found.chances > 0
         cells = Cells("table", take_rows(fitting.compositions, used), fitting.sizes[used])
         return cls(
@@ -137,6 +135,11 @@ class HyGMMSBM(MixedMembership):
             convergence=convergence,
             nodes=H.node_table,
         )
+
+    @classmethod
+    def as_fitted(cls, H: Hypergraph) -> Hypergraph:
+        """`H` simplified, and without empty edges."""
+        return drawable(H, 1, parallel=False)
 
     def columns(self) -> Columns:
         """One row for each cell."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -10,18 +10,19 @@ from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Cube, Float64s, Int64s
-from hyperjit.engine.random import Seed
 from hyperjit.models.base import Request
 from hyperjit.models.block.affinities import parse_size
 from hyperjit.models.block.em import (
+    Search,
+    SearchOptions,
     checked_sizes,
     community_count,
     counted_data,
     maximise,
-    search,
+    passes_options_to,
 )
 from hyperjit.models.block.pairwise import PairwiseModel
-from hyperjit.models.block.pairwise_fit import Fitting, checked_priors
+from hyperjit.models.block.pairwise_fit import Fitting, checked_priors, iteration_steps
 
 
 class HyMMSBM(PairwiseModel):
@@ -65,6 +66,7 @@ class HyMMSBM(PairwiseModel):
             raise InputError(f"edges_by_size has the size {size}, which sizes lacks")
 
     @classmethod
+    @passes_options_to(Search.checked)
     def fit(
         cls,
         H: Hypergraph,
@@ -75,11 +77,7 @@ class HyMMSBM(PairwiseModel):
         affinity_prior: float = 0.0,
         membership_prior: float = 0.0,
         weights: str | None = None,
-        restarts: int = 10,
-        max_iterations: int = 1000,
-        tolerance: float = 1e-6,
-        rng: Seed = None,
-        threads: int | None = None,
+        **options: Unpack[SearchOptions],
     ) -> Self:
         """Fit by EM, for all sizes from 2 to the largest.
 
@@ -96,9 +94,10 @@ class HyMMSBM(PairwiseModel):
         fitting = Fitting(
             data, H.num_nodes, [sizes], checked_priors(affinity_prior, membership_prior)
         )
-        options = search(restarts, max_iterations, tolerance, rng, threads)
+        search = Search.checked(**options)
+        search.afford(f"fitting {count:,} communities", iteration_steps(data, H.num_nodes, count))
         found, convergence = maximise(
-            partial(fitting.start, count, diagonal), fitting.step, options, "HyMMSBM"
+            partial(fitting.start, count, diagonal), fitting.step, search, "HyMMSBM"
         )
         memberships, matrices = fitting.readable(found, count)
         return cls(

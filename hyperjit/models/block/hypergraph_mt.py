@@ -1,13 +1,18 @@
 """Hypergraph-MT: assortative overlapping communities."""
 
-from typing import Self
+from typing import Self, Unpack
 
 import numpy as np
 
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.random import Seed
 from hyperjit.models.block.communities import Communities, ProductModel, fit_communities
-from hyperjit.models.block.em import community_count, counted_data, search
+from hyperjit.models.block.em import (
+    Search,
+    SearchOptions,
+    community_count,
+    counted_data,
+    passes_options_to,
+)
 
 
 class HypergraphMT(ProductModel):
@@ -24,17 +29,14 @@ class HypergraphMT(ProductModel):
     """
 
     @classmethod
+    @passes_options_to(Search.checked)
     def fit(
         cls,
         H: Hypergraph,
         *,
         num_communities: int = 2,
         weights: str | None = None,
-        restarts: int = 10,
-        max_iterations: int = 1000,
-        tolerance: float = 1e-6,
-        rng: Seed = None,
-        threads: int | None = None,
+        **options: Unpack[SearchOptions],
     ) -> Self:
         """Fit by EM. A node's memberships add up to about its degree.
 
@@ -42,9 +44,9 @@ class HypergraphMT(ProductModel):
         """
         data = counted_data(H, weights)
         count = community_count("num_communities", num_communities, H.num_nodes)
-        options = search(restarts, max_iterations, tolerance, rng, threads)
+        search = Search.checked(**options)
         found, sizes, convergence = fit_communities(
-            data, H.num_nodes, count, 0, False, options, cls.__name__
+            data, H.num_nodes, count, 0, False, search, cls.__name__
         )
         return cls(
             memberships=found.communities.theta,

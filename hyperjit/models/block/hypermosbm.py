@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias, Unpack
 
 import numpy as np
 
@@ -11,22 +11,23 @@ from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Cube, Float64s, Int64s
 from hyperjit.engine.quads import in_quads
-from hyperjit.engine.random import Seed, draw_key, item_generator
+from hyperjit.engine.random import draw_key, item_generator
 from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets, take_rows
 from hyperjit.engine.subsets import draw_sets
 from hyperjit.engine.threads import run
 from hyperjit.models.block.em import (
     Counted,
     Search,
+    SearchOptions,
     checked_sizes,
     climb,
     community_count,
     counted_data,
     maximise,
-    search,
+    passes_options_to,
 )
 from hyperjit.models.block.pairwise import PairwiseModel, log_rates, padded
-from hyperjit.models.block.pairwise_fit import Estimate, Fitting, checked_priors
+from hyperjit.models.block.pairwise_fit import Estimate, Fitting, checked_priors, iteration_steps
 
 Partition: TypeAlias = tuple[tuple[int, ...], ...]
 
@@ -34,6 +35,7 @@ _FOLDS = 10
 _LEAST_GAIN = 0.001
 _EDGES_PER_PARAMETER = 5
 _MOST_EXHAUSTIVE = 4
+_USUAL_ROUNDS = 3
 
 
 class HyperMOSBM(PairwiseModel):
@@ -52,6 +54,7 @@ class HyperMOSBM(PairwiseModel):
         self._check_affinity(len(self.groups))
 
     @classmethod
+    @passes_options_to(Search.checked)
     def fit(
         cls,
         H: Hypergraph,
@@ -62,11 +65,7 @@ class HyperMOSBM(PairwiseModel):
         affinity_prior: float = 0.0,
         membership_prior: float = 0.0,
         weights: str | None = None,
-        restarts: int = 10,
-        max_iterations: int = 1000,
-        tolerance: float = 1e-6,
-        rng: Seed = None,
-        threads: int | None = None,
+        **options: Unpack[SearchOptions],
     ) -> Self:
         """Fit by EM, with the options of `HyMMSBM.fit`.
 
@@ -78,15 +77,16 @@ class HyperMOSBM(PairwiseModel):
         count = community_count("num_communities", num_communities, H.num_nodes)
         diagonal = checks.flag("assortative", assortative)
         priors = checked_priors(affinity_prior, membership_prior)
-        options = search(restarts, max_iterations, tolerance, rng, threads)
+        search = Search.checked(**options)
+        search.afford(f"fitting {count:,} communities", iteration_steps(data, H.num_nodes, count))
         if groups is None:
-            groups = _choose_groups(data, H.num_nodes, count, diagonal, priors, options)
+            groups = _choose_groups(data, H.num_nodes, count, diagonal, priors, search)
         groups = _checked_groups(groups, H.num_nodes)
         for size in np.setdiff1d(data.sizes, np.concatenate(groups)):
             raise InputError(f"the data has edges of size {size}, which is in none of the groups")
         fitting = Fitting(data, H.num_nodes, _arrays(groups), priors)
         found, convergence = maximise(
-            partial(fitting.start, count, diagonal), fitting.step, options, cls.__name__
+            partial(fitting.start, count, diagonal), fitting.step, search, cls.__name__
         )
         memberships, matrices = fitting.readable(found, count)
         return cls(
@@ -135,17 +135,17 @@ def _choose_groups(
     count: int,
     diagonal: bool,
     priors: tuple[float, float],
-    options: Search,
+    search: Search,
 ) -> Partition:
-    sizes, key = tuple(range(2, data.sizes[-1] + 1)), draw_key(options.rng)
+    sizes, key = tuple(range(2, data.sizes[-1] + 1)), draw_key(search.rng)
     by_size, least = np.bincount(data.sizes), _EDGES_PER_PARAMETER * count * (count + 1) // 2
-    fold_of = options.rng.permutation(len(data.counts)) % _FOLDS
+    fold_of = search.rng.permutation(len(data.counts)) % _FOLDS
 
     def prepare(fold: int) -> _Fold:
         rng, training = item_generator(key, fold), data.take(fold_of != fold)
         fitting = Fitting(training, num_nodes, _arrays((sizes,)), priors)
         starts = [fitting.start(count, diagonal, rng, alike) for alike in (True, False)]
-        climbs = [climb(start, fitting.step, options) for start in starts]
+        climbs = [climb(start, fitting.step, search) for start in starts]
         found = fitting.readable(max(climbs, key=lambda ended: ended[1][-1])[0], count)
         # EM cannot lift an entry from 0, and a group may need one that the whole did not.
         lift = 0.02 * found.matrices.max() * (np.eye(count) if diagonal else 1.0)
@@ -156,7 +156,7 @@ def _choose_groups(
 
     @cache
     def folds() -> list[_Fold]:
-        return list(run(prepare, _FOLDS, threads=options.threads, progress="preparing folds"))
+        return list(run(prepare, _FOLDS, threads=search.threads, progress="preparing folds"))
 
     @cache
     def score(partition: Partition) -> float:
@@ -165,19 +165,24 @@ def _choose_groups(
         def auc(index: int) -> tuple[float, int]:
             training, (memberships, matrices), edges, non_edges = prepared[index]
             fitting = Fitting(training, num_nodes, groups, priors)
-            found = climb(fitting.scaled(memberships, matrices[0]), fitting.step, options)[0]
+            found = climb(fitting.scaled(memberships, matrices[0]), fitting.step, search)[0]
             real, made_up = (log_rates(rows, *found, groups) for rows in (edges, non_edges))
             return (real > made_up).sum() + (real == made_up).sum() / 2, len(real)
 
         title = f"trying {len(partition)} groups"
-        wins, pairs = np.sum(
-            list(run(auc, _FOLDS, threads=options.threads, progress=title)), axis=0
-        )
+        wins, pairs = np.sum(list(run(auc, _FOLDS, threads=search.threads, progress=title)), axis=0)
         return wins / max(pairs, 1)
 
     def enough(group: tuple[int, ...]) -> bool:
         return by_size[list(group)].sum() >= least
 
+    before = by_size.cumsum()[2:]
+    cuts = np.count_nonzero((before >= least) & (before[-1] - before >= least))
+    search.afford(
+        f"choosing groups among {len(sizes):,} sizes (groups= avoids that)",
+        iteration_steps(data, num_nodes, count) * cuts * _USUAL_ROUNDS,
+        starts=_FOLDS,
+    )
     return best_partition(sizes, score, enough)
 
 

@@ -25,7 +25,7 @@ from hyperjit.models.block.affinities import (
     parse_affinity,
 )
 from hyperjit.models.block.compositions import Walk, weigh_cells
-from hyperjit.models.block.observed import edges_over
+from hyperjit.models.block.observed import drawable, edges_over
 from hyperjit.models.block.polynomials import log, log_ratio
 
 if TYPE_CHECKING:
@@ -76,8 +76,8 @@ class LabelledModel(Model):
     form: str = "table"
     scale: str = "affinity"
 
+    simplifies: ClassVar[bool] = True
     _scales: ClassVar[tuple[str, ...]] = ("affinity", "expected")
-    _repeats: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if (self.labels is None) == (self.class_sizes is None):
@@ -106,6 +106,11 @@ class LabelledModel(Model):
             raise InfeasibleError(
                 f"{self._cell_name(empty)} asks for edges, but no such edge exists"
             )
+
+    @classmethod
+    def as_fitted(cls, H: Hypergraph) -> Hypergraph:
+        """`H` without empty edges, and simplified if the model's samples are simple."""
+        return drawable(H, 1, repeats=not cls.simplifies, parallel=not cls.simplifies)
 
     @property
     def num_nodes(self) -> int:
@@ -218,7 +223,7 @@ class LabelledModel(Model):
             )
 
     def _edges(self, H: Hypergraph) -> Rows:
-        return edges_over(H, self.nodes, self.num_nodes, repeats=self._repeats)
+        return edges_over(H, self.nodes, self.num_nodes, repeats=not self.simplifies)
 
     def _find(self, edges: Rows) -> Int32s:
         return find_cells(self._cells, edges, self._classes.codes)

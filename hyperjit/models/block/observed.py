@@ -18,7 +18,7 @@ def edges_over(
     """The edges in a model's numbering: by id, or by position if the model has no ids to match."""
     H = checked_hypergraph(H).undirected
     if not repeats:
-        H = keep_incidences(H, ~repeats_in_rows(H.rows, H.num_nodes))
+        H = _without_repeats(H)
     own = nodes or Nodes(num_nodes)
     if H.num_nodes == num_nodes and H.node_table.given_ids is own.given_ids:
         return H.rows
@@ -30,6 +30,17 @@ def edges_over(
     raise InputError(
         f"node {H.node_ids.item(unknown.argmax())!r} is not one of the model's {num_nodes:,} nodes"
     )
+
+
+def drawable(
+    H: Hypergraph, min_size: int, *, repeats: bool = False, parallel: bool = True
+) -> Hypergraph:
+    """`H` without what a model cannot draw, or `H` itself if that is nothing."""
+    whole = checked_hypergraph(H).undirected
+    kept = whole if repeats else _without_repeats(whole)
+    kept = (kept if parallel else kept.simplify()).select_sizes(min_size)
+    same = kept.num_edges == whole.num_edges and kept.num_incidences == whole.num_incidences
+    return H if same else kept
 
 
 def at_least(edges: Rows, size: int) -> Rows:
@@ -57,6 +68,10 @@ def member_sums(edges: Rows, values: Float64s) -> Float64s:
     sums = np.empty(len(edges.indptr) - 1)
     _sum_members(edges.indptr, edges.values, values, sums)
     return sums
+
+
+def _without_repeats(H: Hypergraph) -> Hypergraph:
+    return keep_incidences(H, ~repeats_in_rows(H.rows, H.num_nodes))
 
 
 @kernel

@@ -1,16 +1,21 @@
 """Omni-Hype-SMT: classes of nodes, and communities that blend them."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.random import Seed
 from hyperjit.models.block.communities import Communities, ProductModel, fit_communities
-from hyperjit.models.block.em import community_count, counted_data, search
+from hyperjit.models.block.em import (
+    Search,
+    SearchOptions,
+    community_count,
+    counted_data,
+    passes_options_to,
+)
 
 _VARIANTS = ("omni", "semi")
 
@@ -29,6 +34,7 @@ class OmniHypeSMT(ProductModel):
     variant: str = "omni"
 
     @classmethod
+    @passes_options_to(Search.checked)
     def fit(
         cls,
         H: Hypergraph,
@@ -37,11 +43,7 @@ class OmniHypeSMT(ProductModel):
         num_communities: int | None = None,
         variant: str = "omni",
         weights: str | None = None,
-        restarts: int = 10,
-        max_iterations: int = 1000,
-        tolerance: float = 1e-6,
-        rng: Seed = None,
-        threads: int | None = None,
+        **options: Unpack[SearchOptions],
     ) -> Self:
         """Fit by EM, by default with one more community than classes.
 
@@ -54,9 +56,9 @@ class OmniHypeSMT(ProductModel):
         count = community_count("num_communities", count, H.num_nodes)
         checks.integer("num_communities, which includes one for each class,", count, plain)
         omni = checks.choice("variant", variant, _VARIANTS) == "omni"
-        options = search(restarts, max_iterations, tolerance, rng, threads)
+        search = Search.checked(**options)
         found, sizes, convergence = fit_communities(
-            data, H.num_nodes, plain, count - plain, omni, options, cls.__name__
+            data, H.num_nodes, plain, count - plain, omni, search, cls.__name__
         )
         return cls(
             memberships=found.communities.theta,

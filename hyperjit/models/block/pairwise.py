@@ -12,7 +12,7 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Bools, Cube, Float64s, Int32s, Int64s, Matrix, Out, frozen
 from hyperjit.engine.combinatorics import log_binomials
 from hyperjit.engine.kernel import kernel
-from hyperjit.engine.quads import in_quads, load_quad, quad_of, quad_sum, store_quad
+from hyperjit.engine.quads import aligned_zeros, in_quads, load_quad, quad_of, quad_sum, store_quad
 from hyperjit.engine.ragged import CHUNK_VALUES, run_rows
 from hyperjit.engine.random import Key, open_stream
 from hyperjit.engine.rows import Rows, offsets, take_rows
@@ -156,8 +156,11 @@ def pair_sums(
     Row i of `company` gains, from each edge of node i, its other members' memberships, times the
     edge's count over its sum.
     """
-    sums, total = np.empty(len(edges.indptr) - 1), np.empty((_BATCH_EDGES, len(matrix)))
-    given = edges, memberships, memberships @ matrix, sums[:0] if counts is None else counts
+    sums, total = np.empty(len(edges.indptr) - 1), aligned_zeros(_BATCH_EDGES, len(matrix))
+    # A node's memberships stand beside their product with the matrix, to be fetched together.
+    nodes = aligned_zeros(len(memberships), 2 * len(matrix))
+    np.matmul(memberships, np.hstack([np.eye(len(matrix)), matrix]), out=nodes)
+    given = edges, nodes, sums[:0] if counts is None else counts
     filled = total, sums, np.empty((0, 0)) if company is None else company
     run_rows(lambda start, stop: _sum_pairs(*given, start, stop, *filled), edges.indptr, threads=1)
     return sums
@@ -206,8 +209,7 @@ def _add_later_rows(rows: Matrix[Float64s], sums: Out[Matrix[Float64s]]) -> None
 @kernel
 def _sum_pairs(
     edges: Rows,
-    memberships: Matrix[Float64s],
-    mixed: Matrix[Float64s],
+    nodes: Matrix[Float64s],
     counts: Float64s,
     start: int,
     stop: int,
@@ -215,18 +217,18 @@ def _sum_pairs(
     sums: Out[Float64s],
     company: Out[Matrix[Float64s]],
 ) -> None:
-    indptr, values = edges
+    (indptr, values), width = edges, totals.shape[1]
     for batch in range(start, stop, len(totals)):
         rows = range(np.uint64(batch), np.uint64(min(batch + len(totals), stop)))
         for edge in rows:
             sums[edge] = 0.0
-        for column in range(0, memberships.shape[1], 4):
+        for column in range(0, width, 4):
             for edge in rows:
                 position, end = np.uint64(indptr[edge]), np.uint64(indptr[edge + _ONE])
-                earlier, pairs = load_quad(memberships, values[position], column), quad_of(0.0)
+                earlier, pairs = load_quad(nodes, values[position], column), quad_of(0.0)
                 while (position := position + _ONE) < end:
-                    pairs = pairs + earlier * load_quad(mixed, values[position], column)
-                    earlier = earlier + load_quad(memberships, values[position], column)
+                    pairs = pairs + earlier * load_quad(nodes, values[position], width + column)
+                    earlier = earlier + load_quad(nodes, values[position], column)
                 store_quad(totals, edge - np.uint64(batch), column, earlier)
                 sums[edge] += quad_sum(pairs)
         for column in range(0, company.shape[1], 4):
@@ -236,7 +238,7 @@ def _sum_pairs(
                 total = load_quad(totals, edge - np.uint64(batch), column)
                 while position < end:
                     node = values[position]
-                    others = total - load_quad(memberships, node, column)
+                    others = total - load_quad(nodes, node, column)
                     store_quad(
                         company, node, column, load_quad(company, node, column) + share * others
                     )

@@ -8,7 +8,7 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.engine.arrays import Cube, Float64s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import kernel
-from hyperjit.engine.quads import in_quads, load_quad, quad_of, store_quad
+from hyperjit.engine.quads import aligned_zeros, in_quads, load_quad, quad_of, store_quad
 from hyperjit.models.block.em import Counted, random_memberships
 from hyperjit.models.block.pairwise import (
     group_constants,
@@ -39,7 +39,8 @@ class Fitting:
         groups: Sequence[Int64s],
         priors: tuple[float, float] = (0.0, 0.0),
     ) -> None:
-        self.parts = [data.take(np.isin(data.sizes, sizes)) for sizes in groups]
+        masks = (np.isin(data.sizes, sizes) for sizes in groups)
+        self.parts = [data] if len(groups) == 1 else [*map(data.take, masks)]
         self.constants, self.priors = group_constants(groups), priors
         self.offset = data.counts @ log_divisors(data.sizes, num_nodes) + data.log_factorials()
         self.degrees = np.bincount(data.edges.values, np.repeat(data.counts, data.sizes), num_nodes)
@@ -65,15 +66,18 @@ class Fitting:
         pairs = symmetrised(later.T @ memberships) + 2 * on_affinity
         value = -self.offset - self.constants @ (matrices * pairs).sum(axis=(1, 2)) / 2
         value -= on_memberships and on_memberships * memberships.sum()
-        pulls, updated = np.zeros_like(memberships), np.empty_like(matrices)
+        pulls, updated = [], np.empty_like(matrices)
         for group, (edges, counts) in enumerate(self.parts):
-            company = np.zeros_like(memberships)
+            company = aligned_zeros(*memberships.shape)
             value += counts @ log(pair_sums(edges, memberships, matrices[group], counts, company))
-            pulls += company @ matrices[group]
+            pulls.append(company @ matrices[group])
             seen = matrices[group] * symmetrised(company.T @ memberships) / 2
             updated[group] = ratio(seen * (seen > NEGLIGIBLE), self.constants[group] * pairs)
-        combined, following = np.tensordot(self.constants, updated, 1), np.empty_like(memberships)
-        given = memberships, pulls, later @ combined, combined
+        combined, following = (
+            np.einsum("g,gkl", self.constants, updated),
+            np.empty_like(memberships),
+        )
+        given = memberships, sum(pulls[1:], pulls[0]), later @ combined, combined
         _update_nodes(*given, np.full((1, len(combined)), on_memberships), following)
         return float(value), Estimate(following, updated)
 
@@ -86,6 +90,10 @@ class Fitting:
         scales = np.tensordot(self.constants, matrices, 1) @ memberships.sum(axis=0)
         scales = np.where(scales > NEGLIGIBLE, scales, NEGLIGIBLE)
         return Estimate(memberships * scales, matrices / np.outer(scales, scales))
+
+
+def iteration_steps(data: Counted, num_nodes: int, count: int) -> float:
+    return max(count, 4) * (2.0 * len(data.edges.values) + num_nodes * (10 + count))
 
 
 def checked_priors(affinity_prior: float, membership_prior: float) -> tuple[float, float]:

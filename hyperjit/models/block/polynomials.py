@@ -87,6 +87,11 @@ def sweep(
     return weights, scales[:, None] * (slopes.T @ weights)
 
 
+def sweep_steps(num_nodes: int, largest: int) -> float:
+    """About what the totals and a sweep cost for one column. Large sets need logarithms."""
+    return float(num_nodes) * largest * (1.5 if largest < 900 else 30)
+
+
 def checkpoints(
     num_nodes: int, last: Array, pull: Callable[[int, int, Array], None]
 ) -> list[Float64s]:

@@ -32,7 +32,7 @@ from hyperjit.models.block.affinities import (
 from hyperjit.models.block.compositions import weigh_cells
 from hyperjit.models.block.hsbm import HSBM, coins_log_likelihood
 from hyperjit.models.block.labelled import Classes, LabelledModel, labelled_data
-from hyperjit.models.block.observed import simple
+from hyperjit.models.block.observed import drawable, simple
 from hyperjit.models.block.polynomials import log
 
 T = TypeVar("T")
@@ -72,6 +72,7 @@ class SimplicialSBM(LabelledModel):
         form: str = "table",
         missing: str = "error",
         threads: int | None = None,
+        force: bool = False,
     ) -> Self:
         """Maximum likelihood: the share of each cell's candidates that are filled.
 
@@ -82,7 +83,7 @@ class SimplicialSBM(LabelledModel):
         try:
             tree = _tree(edges, H.num_nodes)
         except NotClosedError:
-            closed = assemble(edges, Nodes(H.num_nodes)).downward_closure(min_size=2)
+            closed = assemble(edges, Nodes(H.num_nodes)).downward_closure(min_size=2, force=force)
             added = closed.num_edges - len(edges.indptr) + 1
             warn(f"{added:,} faces were added to make the data a simplicial complex")
             edges, tree = closed.rows, simplex_tree(closed)
@@ -90,6 +91,16 @@ class SimplicialSBM(LabelledModel):
         filled = (counts / _count_candidates(cells, data.classes, tree, threads)).clip(max=1.0)
         affinity = as_affinity(cells, filled, data.classes.names)
         return cls(labels=data.labels, affinity=affinity, form=form, nodes=data.nodes)
+
+    @classmethod
+    def as_fitted(cls, H: Hypergraph) -> Hypergraph:
+        """The simplicial complex that `H` spans, as its faces of two or more nodes."""
+        kept = drawable(H, 2, parallel=False)
+        try:
+            _tree(kept.undirected.rows, H.num_nodes)
+        except NotClosedError:
+            return kept.undirected.downward_closure(min_size=2)
+        return kept
 
     def columns(self) -> Columns:
         """One row for each cell."""

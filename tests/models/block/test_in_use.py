@@ -1,5 +1,7 @@
 """Block models in studies, plots and the command line."""
 
+import inspect
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -9,7 +11,9 @@ import hyperjit as hj
 from hyperjit import models
 from hyperjit.cli import main
 from hyperjit.models.block.em import MixedMembership
+from hyperjit.models.catalogue import fit_named
 from tests.models.examples.block import EXAMPLES, SHORT
+from tests.support import from_lists
 
 pytestmark = pytest.mark.filterwarnings("ignore::hyperjit.HyperjitWarning")
 
@@ -43,6 +47,76 @@ def test_a_block_null_explains_the_homophily_that_rewiring_does_not():
     for null, most in (("degree-corrected-hsbm", 2), (conditioned, 0.6 * plain)):
         z = hj.null_test(H, hj.same_class_share, "label", null=null, **options).z
         assert (abs(z) < most).all()
+
+
+def untidy():
+    """Parallel, empty and one-node edges, repeated members, and missing faces."""
+    H = models.HSBM.planted(class_sizes=[30, 30], edges_by_size={2: 90, 3: 40}, homogeneous=0.7)
+    edges = H.sample(rng=0).to_lists() * 3 + [[], [5, 5]] * 50 + [[node] for node in range(50)]
+    return from_lists(edges, 60, node_attrs={"label": np.arange(60) // 30})
+
+
+EVERY_KIND = [*LABELLED, *MIXED, models.SimplicialSBM, models.HyperMOSBM, models.ConditionedHyMMSBM]
+
+
+def brief(kind):
+    options = {} if "labels" in inspect.signature(kind.fit).parameters else SHORT
+    return options | ({"groups": [[2], [3]]} if kind is models.HyperMOSBM else {})
+
+
+@pytest.mark.parametrize("kind", EVERY_KIND)
+def test_a_null_is_compared_with_the_data_that_its_fit_saw(kind):
+    def edges(G):
+        return G.select_sizes(0, 2).num_edges if kind is models.SimplicialSBM else G.num_edges
+
+    H, options = untidy(), {"samples": 19, "rng": 0}
+    labels = {} if brief(kind) else {"labels": "label"}
+    named = hj.null_test(H, edges, null=kind.__name__, null_options=brief(kind) | labels, **options)
+    fitted = hj.null_test(named.null.as_fitted(H), edges, null=named.null, **options)
+    for result in (named, fitted):
+        assert result.overall.observed == pytest.approx(result.overall.null_mean, rel=0.06)
+    with pytest.raises(hj.InputError, match="as_fitted"):
+        hj.null_test(H, edges, null=named.null, **options)
+
+
+def test_a_fit_by_name_gets_its_seed_and_knows_its_options():
+    H, options = PLANTED.sample(rng=0), {"restarts": 1, "max_iterations": 2}
+    one, same, other = (fit_named("ConditionedHyMMSBM", H, rng=n, **options) for n in (0, 0, 1))
+    assert np.array_equal(one.model.memberships, same.model.memberships)
+    assert not np.array_equal(one.model.memberships, other.model.memberships)
+    for kind in (*MIXED, models.HyperMOSBM, models.ConditionedHyMMSBM):
+        assert inspect.signature(kind.fit).parameters["restarts"].default == 10
+        with pytest.raises(hj.InputError, match="unexpected keyword argument 'starts'"):
+            fit_named(kind.__name__, H, starts=2)
+
+
+@pytest.mark.parametrize(
+    ("kind", "advice"),
+    [
+        (models.HypergraphMT, "select_sizes"),
+        (models.OmniHypeSMT, "select_sizes"),
+        (models.HDCBM, "select_sizes"),
+        (models.HyperMOSBM, "groups="),
+    ],
+)
+def test_fits_that_would_take_hours_are_refused(kind, advice):
+    edges = [range(size, 2 * size) for size in range(2, 2000, 5)]
+    H = from_lists(edges, 100_000, node_attrs={"label": np.zeros(100_000, int)})
+    with pytest.raises(hj.LimitError, match=f"{advice}.*force=True"):
+        fit_named(kind.__name__, H, "label")
+
+
+def test_clipped_probabilities_still_give_the_number_of_edges():
+    theta = np.arange(1.0, 201) ** -0.9
+    hubs = models.HDCBM(class_sizes=[200], theta=theta, affinity={(0, 0): 100}, clip=True)
+    H = hubs.sample(rng=0)
+    with pytest.warns(hj.HyperjitWarning, match="are clipped at 1"):
+        model = models.HDCBM.fit(H, "label")
+    pairs = from_lists(np.transpose(np.triu_indices(200, 1)).tolist())
+    assert np.exp(model.score_edges(pairs).clip(max=0)).sum() == pytest.approx(
+        H.num_edges, rel=0.02
+    )
+    assert model.to_frame()["expected_edges"].item() > 1.05 * H.num_edges
 
 
 def test_every_example_is_drawn():

@@ -84,7 +84,7 @@ BAD = [
     mixed(m.HyperMOSBM, groups=[[2], [2, 3]], affinity=np.ones((2, 2, 2))),
     mixed(m.HyperMOSBM, groups=[[2], [3]], affinity=np.ones((1, 2, 2))),
     lambda: m.HyMMSBM(memberships=[[1e9], [1e-9]], affinity=[[1]], sizes=[2]).sample(),
-    lambda: m.ConditionedHyMMSBM.fit(data(), communities=2),
+    lambda: m.ConditionedHyMMSBM.fit(data(), num_communities=0),
     lambda: m.HyperMOSBM.fit(data(), groups=[[2]]),
     mixed(m.OmniHypeSMT, mixing=MIXING[::-1], sizes=[3], affinity=[[1, 1, 1]]),
     mixed(m.OmniHypeSMT, mixing=MIXING, sizes=[3], affinity=[[1, 1]]),
