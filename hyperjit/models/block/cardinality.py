@@ -1,6 +1,6 @@
 """The block model behind the hypergraph homophily scores."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -124,8 +124,8 @@ def _split(classes: Classes, reference: Any) -> Classes:
             f"there are {len(names):,} classes; choose the one to set against the rest with "
             f"reference=, from {names!r:.80}"
         )
-    if reference is not None and reference not in names:
-        raise InputError(f"reference is {reference!r}, but the classes are {names!r:.80}")
+    if reference is not None and not (isinstance(reference, Hashable) and reference in names):
+        raise InputError(f"reference is {reference!r:.60}, but the classes are {names!r:.80}")
     code = 0 if reference is None else names.index(reference)
     other = names[1 - code] if len(names) == 2 else f"not {names[code]}"
     codes = np.where(classes.codes < 0, -1, classes.codes != code).astype(np.int32)

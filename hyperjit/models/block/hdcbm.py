@@ -139,7 +139,7 @@ class HDCBM(WeightedModel):
         """
         edges = simple(self._edges(H), self.num_nodes)
         logs = self._log_rates(edges)
-        if approximate:
+        if checks.flag("approximate", approximate):
             return float(logs.sum() - self._expected.sum())
         if (logs == -np.inf).any():
             return -math.inf

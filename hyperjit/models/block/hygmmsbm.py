@@ -161,6 +161,7 @@ class HyGMMSBM(MixedMembership):
         It must list all the candidates, unless `approximate` takes the limit for small
         probabilities.
         """
+        approximate = checks.flag("approximate", approximate)
         if non_edges is not None:
             data = _outcomes(self._edges(H), self._edges(non_edges), [])
         else:

@@ -85,6 +85,7 @@ BAD = [
     mixed(m.HyperMOSBM, groups=[[2], [3]], affinity=np.ones((1, 2, 2))),
     lambda: m.HyMMSBM(memberships=[[1e9], [1e-9]], affinity=[[1]], sizes=[2]).sample(),
     lambda: m.ConditionedHyMMSBM.fit(data(), num_communities=0),
+    lambda: m.CardinalityHSBM.fit(data(), "label", reference=np.array(["a", "b"])),
     lambda: m.HyperMOSBM.fit(data(), groups=[[2]]),
     mixed(m.OmniHypeSMT, mixing=MIXING[::-1], sizes=[3], affinity=[[1, 1, 1]]),
     mixed(m.OmniHypeSMT, mixing=MIXING, sizes=[3], affinity=[[1, 1]]),
