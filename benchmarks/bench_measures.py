@@ -187,11 +187,33 @@ def test_ten_million_incidences(name, figure):
     figure(f"{name}, 10 million incidences", measured, "4 times")
 
 
+@cache
+def large_complex():
+    return skewed(1_250_000).select_sizes(2, 4).downward_closure()
+
+
 def test_simplicial(figure):
-    H = skewed(1_250_000).select_sizes(2, 4).downward_closure()
+    H = large_complex()
     measured = time_and_memory(lambda H: hj.simplicial_homophily(H, "label"), H)
     figure(
         f"simplicial homophily, {H.num_incidences / 1e6:.0f} million incidences",
         measured,
         "4 times",
     )
+
+
+@pytest.mark.parametrize(
+    ("measure", "data"),
+    [
+        (hj.projection_homophily, lambda: skewed(3_000_000)),
+        (hj.simplicial_homophily, large_complex),
+    ],
+)
+def test_two_threads(measure, data, figure):
+    def seconds(threads):
+        H, start = fresh(data()), time.perf_counter()
+        measure(H, "label", threads=threads)
+        return time.perf_counter() - start
+
+    one, two = (min(seconds(threads) for _ in range(2)) for threads in (1, 2))
+    figure(f"{measure.__name__}, two threads over one", f"{one / two:.2f} times", "1.7 times")

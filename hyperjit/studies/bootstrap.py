@@ -125,7 +125,7 @@ def bootstrap(
         range(samples),
         executor=executor,
         threads=threads if large else 1,
-        progress="resamples" if progress else None,
+        progress="resamples" if checks.flag("progress", progress) else None,
         ordered=False,
     ):
         draws[:, index] = values
