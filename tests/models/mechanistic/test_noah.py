@@ -242,3 +242,11 @@ def test_a_table_of_attributes_is_joined_by_id():
 def test_bad_parameters(call, message):
     with pytest.raises(hj.HyperjitError, match=message):
         call()
+
+
+def test_edges_on_other_nodes_are_not_scored():
+    edges = [["a", "b"], ["b", "c"]]
+    model = NoAH.fit(hj.Hypergraph(edges), [0, 0, 1], max_iterations=1, rng=0)
+    assert np.isfinite(model.log_likelihood(hj.Hypergraph(edges, nodes=model.nodes.ids)))
+    with pytest.raises(hj.InputError, match="the nodes that the model was fitted to"):
+        model.score_edges(hj.Hypergraph(edges, nodes=["c", "b", "a"]))

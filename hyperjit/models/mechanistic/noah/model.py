@@ -173,6 +173,11 @@ class NoAH(Model):
             raise InputError(
                 f"the model has {self._count:,} nodes, but the hypergraph {candidates.num_nodes:,}"
             )
+        if self.nodes is not None and not np.array_equal(self.nodes.ids, candidates.node_ids):
+            raise InputError(
+                "the hypergraph must have the nodes that the model was fitted to, in their order; "
+                "build it with Hypergraph(edges, nodes=model.nodes.ids)"
+            )
         model, rows = self._complete(self.attributes), as_sets(candidates)
         request, none = Request(np.random.default_rng(0), thread_count(), force), Penalties(0, 0)
         inside = CoreLoss(rows, model.attributes, model.core, True, none, 1, request)
