@@ -43,9 +43,12 @@ def as_column(name: str, values: Any) -> Array:
 
 def is_missing(column: Array) -> Bools:
     """Mark None, NaN, NaT and pandas' NA. Text such as "NA" is a value."""
-    if column.dtype.kind == "O":
-        return np.fromiter(map(_is_missing, column), np.bool_, len(column))
-    return column != column
+    if column.dtype.kind != "O":
+        return column != column
+    if (kinds := set(map(type, column))) <= {str, int, bool, float, type(None)}:
+        blank = np.zeros(len(column), np.bool_) if float not in kinds else column != column
+        return blank | np.equal(column, np.array(None)) if type(None) in kinds else blank
+    return np.fromiter(map(_is_missing, column), np.bool_, len(column))
 
 
 def factorise(name: str, values: Array | list[Any]) -> tuple[Array, Int32s]:

@@ -3,9 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
+import numpy as np
+
 from hyperjit.core import checks
 from hyperjit.core.errors import InfeasibleError, InputError, warn
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
+from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Array
 
 T = TypeVar("T")
@@ -48,10 +51,20 @@ def simple_data(H: Hypergraph, model: str) -> Hypergraph:
     return simple
 
 
-def same_nodes(H: Hypergraph, num_nodes: int) -> Hypergraph:
-    """The undirected view of a hypergraph that a model is to score."""
+def same_nodes(H: Hypergraph, num_nodes: int, nodes: Nodes | None = None) -> Hypergraph:
+    """The undirected view of a hypergraph that a model is to score.
+
+    If both the model's `nodes` and the hypergraph have ids, those must agree.
+    """
     if checked_hypergraph(H).num_nodes != num_nodes:
         raise InputError(f"the model has {num_nodes:,} nodes, but the hypergraph {H.num_nodes:,}")
+    named = nodes is not H.node_table and H.node_table.given_ids is not None
+    if nodes and named and (moved := nodes.locate(H.node_ids) != np.arange(num_nodes)).any():
+        place = moved.argmax()
+        raise InputError(
+            f"node {place} is {nodes.ids.item(place)!r} in the model, but "
+            f"{H.node_ids.item(place)!r} in the hypergraph; build it with nodes=model.nodes.ids"
+        )
     return H.undirected
 
 

@@ -12,6 +12,7 @@ from hyperjit.core.columns import factorise
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, frozen
+from hyperjit.engine.merging import merge_rows
 from hyperjit.engine.rows import (
     Rows,
     count_values,
@@ -157,12 +158,12 @@ class BetaModel(Model):
 
     def log_likelihood(self, H: Hypergraph) -> float:
         """The log probability of `H` as a set of edges."""
-        H = same_nodes(H, self._count)
+        H = same_nodes(H, self._count, self.nodes)
         return float(self.score_edges(H).sum()) - self.log_partition if is_simple(H) else -np.inf
 
     def score_edges(self, candidates: Hypergraph) -> Float64s:
         """Each candidate's log odds of being an edge."""
-        H = same_nodes(candidates, self._count)
+        H = same_nodes(candidates, self._count, self.nodes)
         scores, beta = np.full(H.num_edges, -np.inf), np.full(H.num_nodes, -np.inf)
         for layer in self._layers:
             chosen = np.isin(H.sizes, layer.sizes)
@@ -181,7 +182,8 @@ class BetaModel(Model):
         for layer, split in zip(self._layers, splits, strict=True):
             indptr, positions = split.sample(request)
             parts.append(Rows(indptr, layer.nodes[positions]))
-        return self._hypergraph(join_rows(parts), self._count)
+        rows = merge_rows(join_rows(parts), self._count, request.threads)
+        return self._hypergraph(rows, self._count)
 
     @property
     def _count(self) -> int:

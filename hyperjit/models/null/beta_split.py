@@ -16,7 +16,6 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.merging import merge_rows
 from hyperjit.engine.random import Key, Stream, open_stream, uniform
 from hyperjit.engine.rows import Rows, RowWriter, collect_rows, write_row
 from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
@@ -110,7 +109,7 @@ class Split:
         return means.sum(), means @ self._tree.size[np.concatenate([self._heavy, self._light])]
 
     def sample(self, request: Request) -> Rows:
-        """A coin for each heavy candidate; Poisson points, thinned and merged, for the light."""
+        """A coin for each heavy candidate; for the light, thinned Poisson points, to merge."""
         tree, ways, key = self._tree, self._completions, request.key()
         heads = self._heavy[request.rng.random(len(self._heavy)) < self._heavy_chances]
         points = np.repeat(self._light, request.rng.poisson(np.exp(self._log_rates)))
@@ -122,7 +121,7 @@ class Split:
             _draw_edges(key, start, tree, ways, entries[start:stop], members, writer)
 
         size = self.output[1] / self.output[0] if len(entries) else 1.0
-        rows = collect_rows(
+        return collect_rows(
             fill,
             len(entries),
             int((1 << 18) / size),
@@ -130,7 +129,6 @@ class Split:
             values_per_item=size,
             threads=request.threads,
         )
-        return merge_rows(rows, len(self.beta), request.threads)
 
     @cached_property
     def _heavy_chances(self) -> Float64s:

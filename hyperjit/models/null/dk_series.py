@@ -76,7 +76,7 @@ class DKSeries(Model):
         `joint_degrees` is the L1 distance between the distributions of the degrees of two members
         of an edge. `redundancy` is that between the mean redundancies by degree.
         """
-        H = same_nodes(H, self.data.num_nodes)
+        H = same_nodes(H, self.data.num_nodes, self.nodes)
         if (differ := H.degrees != self.data.degrees).any():
             node = H.node_ids.item(differ.argmax())
             raise InputError(f"distances need the data's degrees, but node {node!r} has another")

@@ -82,7 +82,7 @@ class ErdosRenyi(Model):
 
     def log_likelihood(self, H: Hypergraph) -> float:
         """The log probability of `H` as a set of edges."""
-        H = same_nodes(H, self.num_nodes)
+        H = same_nodes(H, self.num_nodes, self.nodes)
         seen, expected = _edges_by_size(H), self.expected_edges
         if seen.keys() - expected.keys() or not is_simple(H):
             return -np.inf

@@ -53,7 +53,7 @@ class IncidenceModel(Model):
         from scipy.special import xlog1py, xlogy
 
         blocks = self._blocks
-        H = same_nodes(H, len(blocks.node_kinds))
+        H = same_nodes(H, len(blocks.node_kinds), self.nodes)
         if H.num_edges != len(blocks.edge_kinds) or repeats_in_rows(H.rows, H.num_nodes).any():
             return -np.inf
         heads = np.zeros(blocks.chances.shape)

@@ -51,3 +51,12 @@ def test_every_node_is_returned(name, data):
 def test_a_node_of_degree_zero_stays_isolated(name):
     model = FITS[name](hj.Hypergraph([[0, 1], [1, 3], [3, 4], [0, 4]], nodes=range(5)))
     assert not any(model.sample(rng=seed).degrees[2] for seed in range(50))
+
+
+@pytest.mark.parametrize("name", ["BetaModel", "ChungLu", "ErdosRenyi", "SoftConfiguration"])
+def test_a_likelihood_is_never_taken_on_other_nodes(name):
+    edges = ["ab", "ac", "ad", "bc", "de"]
+    model = getattr(hj.models, name).fit(hj.Hypergraph(map(list, edges)))
+    assert model.log_likelihood(hj.Hypergraph(map(list, edges), nodes=model.nodes.ids)) > -20
+    with pytest.raises(hj.InputError, match="node 0 is 'a' in the model, but 'e'"):
+        model.log_likelihood(hj.Hypergraph(map(list, edges), nodes=list("edcba")))

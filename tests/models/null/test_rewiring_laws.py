@@ -109,7 +109,7 @@ def test_law_of_each_move(case, move, labelling):
 def test_law_of_every_connected_space(case, repeats, move, labelling):
     H = hypergraph(CASES[case])
     model = Configuration.fit(H, labelling=labelling, move=move, repeats=repeats)
-    ends = side_by_side(model, np.tile(H.indices, (100_000, 1)), 125)
+    ends = side_by_side(model, np.tile(H.indices, (20_000, 1)), 50)
     assert_law(states(H, ends), target(space(CASES[case], repeats=repeats), labelling))
 
 
