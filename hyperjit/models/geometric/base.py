@@ -11,10 +11,10 @@ import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.core.errors import InfeasibleError, InputError, warn
-from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s
 from hyperjit.engine.random import Seed
-from hyperjit.engine.rows import Rows
+from hyperjit.engine.rows import Rows, first_equal_rows
 from hyperjit.models.base import Model, Request
 from hyperjit.models.geometric.candidates import (
     MAX_SIZE,
@@ -35,7 +35,10 @@ DERIVED: Any = None
 MAX_COORDINATE = 1e9
 DEFAULT_DEGREE = 10.0
 _MAX_LISTED = 10**7
-_PROBES = 1 << 14
+PROBES = 1 << 14
+_MAX_PROBES = 1 << 20
+_EFFECTIVE_PROBES = 1000
+"""Weighted probes that are worth this many equal ones give a sum to about 3%."""
 
 
 class Geometric(Model):
@@ -133,6 +136,15 @@ class IndependentEdges(Geometric):
 
     mean_degree: float | None = None
 
+    def as_fitted(self, H: Hypergraph) -> Hypergraph:  # type: ignore[override,unused-ignore]
+        """The edges of `H` that a fit sees: the distinct ones that this model could make."""
+        plain = checked_hypergraph(H).undirected
+        possible = np.zeros(plain.num_edges, np.bool_)
+        for size in self._sizes:
+            possible[edges_of_size(plain, size, self._repeats)[0]] = True
+        possible &= first_equal_rows(plain.rows, plain.num_nodes) == np.arange(plain.num_edges)
+        return H if possible.all() else plain.select_edges(possible)
+
     def probabilities(self, candidates: Hypergraph) -> Float64s:
         """The chance of each edge of `candidates`, a hypergraph on the same nodes."""
         return np.exp(self.score_edges(candidates))
@@ -161,7 +173,7 @@ class IndependentEdges(Geometric):
         if others := H.num_edges - sum(map(len, edges.values())):
             warn(
                 f"{others:,} edges are parallel, repeat a node or have a size outside "
-                f"{self._sizes}, so the likelihood is 0; see simplify() and select_sizes()"
+                f"{self._sizes}, so the likelihood is 0; pass model.as_fitted(H) instead"
             )
             return -math.inf
         data = CaseControl(edges, self.num_nodes, self._repeats, threads, listed=_MAX_LISTED)
@@ -207,10 +219,20 @@ class IndependentEdges(Geometric):
             incidences = sum(size * count for size, count in expected.items())
             request.afford(edges=sum(expected.values()), incidences=incidences)
 
-    def _probes(self, size: int) -> Weighted:
-        """All candidates, or the same few each time, so that solved parameters never vary."""
-        if count_sets(self.num_nodes, size, self._repeats) > _PROBES:
-            return self._controls(size, _PROBES, np.random.default_rng(0))
+    def _probes(self, size: int, count: int = PROBES, most: int = _MAX_PROBES) -> Weighted:
+        """All candidates, or the same few each time, so that solved parameters never vary.
+
+        While a handful of them carry most of the expected edges, more are drawn, up to `most`.
+        """
+        while count_sets(self.num_nodes, size, self._repeats) > count:
+            probes = self._controls(size, count, np.random.default_rng(0))
+            if count >= most:
+                return probes
+            terms = probes.weights * self._link(size).chances(self._scores(probes.members))
+            terms /= max(terms.max(initial=0), 1e-300)
+            if terms.sum() ** 2 >= _EFFECTIVE_PROBES * (terms @ terms):
+                return probes
+            count *= 8
         members = all_sets(self.num_nodes, size, self._repeats)
         return Weighted(members, np.ones(len(members)))
 

@@ -11,9 +11,9 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError, warn
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.arrays import Float64s
+from hyperjit.engine.arrays import Float64s, Int32s
 from hyperjit.engine.random import Seed, draw_key, item_generator
-from hyperjit.models.geometric.base import PerSize, at_size, checked_sizes, per_size, positive
+from hyperjit.models.geometric.base import PROBES, PerSize, at_size, checked_sizes, per_size, positive
 from hyperjit.models.geometric.distance_model import DistanceModel
 from hyperjit.models.geometric.distances import Space, flat_space, spread_gradient, spreads
 from hyperjit.models.geometric.fitting import (
@@ -23,9 +23,10 @@ from hyperjit.models.geometric.fitting import (
 )
 from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
 from hyperjit.models.geometric.spectral import co_membership, evenly_spaced, laplacian_positions
-from hyperjit.models.geometric.stars import Law
+from hyperjit.models.geometric.stars import LEAST_STARS, Law
 
 _MAX_FACTOR = 1e100
+_MAX_REFINEMENTS = 8
 _LOG_DECAYS = -60.0, 60.0
 
 
@@ -83,7 +84,8 @@ class EuclideanDistance(DistanceModel):
         `method="spectral"` is the authors' estimator: the lowest eigenvectors of a Laplacian, then
         the likeliest decay. It places the largest connected component, and lines up the rest beside
         it. Eigenvectors crowd nodes together, so that model can expect far too many edges.
-        `"likelihood"` goes on from there to the likeliest positions and `size_weights`.
+        `"likelihood"` goes on from there to the likeliest positions, and then sets `size_weights`
+        so that the model expects as many edges of each size as the data have.
         """
         edges, rng = edges_to_fit(H, sizes), checks.generator(rng)
         spectral = checks.choice("method", method, ("likelihood", "spectral")) == "spectral"
@@ -103,8 +105,8 @@ class EuclideanDistance(DistanceModel):
         search = Search(data.exact, max_iterations, tolerance)
         model = replace(blank, positions=positions)._with_best_decay(data, rng)
         if not spectral:
-            model = model._climbed(data, search, rng)
-        elif stray:
+            return model._climbed(data, search, rng)._with_counts_of(edges)
+        if stray:
             warn(f"{stray:,} nodes outside the largest connected component were lined up beside it")
         expected, observed = sum(model.expected_edges().values()), sum(map(len, edges.values()))
         if expected > 3 * observed + 10:
@@ -113,6 +115,16 @@ class EuclideanDistance(DistanceModel):
                 "sparsity parameter, it can explain long edges only by making very many short ones"
             )
         return model
+
+    def _with_counts_of(self, edges: dict[int, Int32s]) -> Self:
+        """With no sparsity parameter, the likeliest weights buy long edges with many short ones."""
+        weights = {}
+        for size, members in edges.items():
+            alone = self._changed(sizes=(size,), size_weights=self._weight(size))
+            # Every node is probed, since one small crowd can hold most of the edges.
+            decay = alone._decay_giving(members.size, max(PROBES, LEAST_STARS * self.num_nodes))
+            weights[size] = self._weight(size) * decay / at_size(self.decay, size)
+        return self._changed(size_weights=weights)
 
     def _with_best_decay(self, data: CaseControl, rng: np.random.Generator) -> Self:
         key = draw_key(rng)
@@ -189,14 +201,31 @@ class EuclideanDistance(DistanceModel):
             self._refuse_degree(f"no chance exceeds 1/2, which gives {most / self.num_nodes:.3g}")
             wanted = max(most, 1) / 2
 
-        def excess(trial: Self) -> float:
-            incidences = sum(size * count for size, count in trial.expected_edges().items())
-            return math.log(max(incidences / wanted, 1e-300))
-
-        decay = self._decay_for(excess, 0.01)
+        decay = self._decay_giving(wanted, PROBES)
         if math.log(decay) >= _LOG_DECAYS[1] - 1e-9:
             self._refuse_degree("nodes at equal positions give more at any decay")
         return {"decay": decay, "mean_degree": None}
+
+    def _decay_giving(self, incidences: float, probes: int) -> float:
+        """Close in on the decay with few probes, then reweigh one large set of them."""
+
+        def excess(trial: Self, count: int, **limit: int) -> Callable[[float], float]:
+            """The log of the expected over the wanted, by the log of a factor on the decay."""
+            drawn = [trial._probes(size, count, **limit) for size in self.sizes]
+            weights = np.concatenate([part.weights * part.members.shape[1] for part in drawn])
+            scores = np.concatenate([trial._scores(part.members) for part in drawn])
+            return lambda log: math.log(
+                max(weights @ Link().chances(scores * math.exp(log)) / incidences, 1e-300)
+            )
+
+        decay = self._decay_for(lambda trial: excess(trial, probes // 8, most=0)(0), 0.1)
+        for _ in range(_MAX_REFINEMENTS):
+            trial = self._changed(decay=decay, mean_degree=None)
+            log = falling_root(excess(trial, probes), 0, -1, 1, 1e-4)
+            decay *= math.exp(log)
+            if abs(log) < 0.2 or not _LOG_DECAYS[0] < math.log(decay) < _LOG_DECAYS[1]:
+                break
+        return decay
 
     def _decay_for(self, excess: Callable[[Self], float], tolerance: float) -> float:
         """The decay at which `excess`, which falls as the decay grows, is 0."""

@@ -1,5 +1,6 @@
 """The hypergraph embedding model of Zhen and Wang (2023)."""
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -25,6 +26,8 @@ from hyperjit.models.geometric.tensor_model import TensorModel
 from hyperjit.models.geometric.tensors import diagonal_tensor, tensor_gradients, tensor_scores
 
 _MAX_MOVE = 2.0
+_TRIAL_STEPS = 20
+_OTHER_AXES = -0.6
 
 
 class HEM(TensorModel):
@@ -80,18 +83,31 @@ class HEM(TensorModel):
         dimensions = checks.integer("dimensions", dimensions, 1, num_nodes)
 
         data = CaseControl(edges, num_nodes, False, threads)
-        positions = leading_vectors(co_membership(edges, num_nodes), dimensions, rng)
         sparsity = {k: min(1, 2 * len(edges[k]) / count_sets(num_nodes, k, False)) for k in edges}
-        start = cls(positions=positions, sparsity=sparsity, nodes=H.node_table)
+        start = cls(positions=np.zeros((num_nodes, dimensions)), sparsity=sparsity, nodes=H.node_table)
         units = [(1 + node_degrees(edges, num_nodes))[:, None] ** -0.5]
-
         search = Search(data.exact, max_iterations, tolerance)
-        labels = _k_means(positions, num_classes, None, rng)
-        for _ in search.rounds():
-            cases = data.cases(partial(replace(start, positions=positions)._controls, rng=rng))
-            objective = partial(start._objective, data, cases, labels, penalty)
-            (positions,) = search.climb(objective, [positions], units, _MAX_MOVE)
-            labels = _k_means(positions, num_classes, labels, rng)
+
+        def climbed(positions: Float64s, search: Search) -> tuple[Float64s, Int64s]:
+            labels = _k_means(positions, num_classes, None, rng)
+            for _ in search.rounds():
+                cases = data.cases(partial(replace(start, positions=positions)._controls, rng=rng))
+                objective = partial(start._objective, data, cases, labels, penalty)
+                (positions,) = search.climb(objective, [positions], units, _MAX_MOVE)
+                labels = _k_means(positions, num_classes, labels, rng)
+            return positions, labels
+
+        # Sizes can pull opposite ways and cancel in one matrix, so the smallest is also tried alone.
+        least = min(edges, key=lambda size: (size == 1, size))
+        matrices = [edges] + [{least: edges[least]}] * (len(edges) > 1)
+        starts = [leading_vectors(co_membership(m, num_nodes), dimensions, rng) for m in matrices]
+        if len(starts) > 1:
+            steps = min(_TRIAL_STEPS, max_iterations)
+            trials = [climbed(first, Search(data.exact, steps, tolerance)) for first in starts]
+            cases = data.cases(partial(start._controls, rng=rng))
+            values = [start._objective(data, cases, z, penalty, x)[0] for x, z in trials]
+            starts = [trials[np.argmax(values)][0]]
+        positions, labels = climbed(starts[0], search)
 
         model = replace(start, positions=positions, labels=labels, num_classes=num_classes)
         cases = data.cases(partial(model._controls, rng=rng), effort=4)
@@ -107,7 +123,11 @@ class HEM(TensorModel):
         return Law(tensor, 0.0, Link(at_size(self.sparsity, size)), False)
 
     def _drawn(self, places: Float64s, rng: np.random.Generator) -> dict[str, Any]:
-        return {"positions": self._near_axes(places, 2.5, -0.6, rng, 0.2)}
+        # More classes need longer positions, for about 9 pairs in 10 to stay within a class.
+        between = -2.12 - math.log(max(self.num_classes - 1, 1))
+        shared = (self.dimensions - 2) * _OTHER_AXES**2
+        own = (between * math.sqrt(self.dimensions) - shared) / (2 * _OTHER_AXES)
+        return {"positions": self._near_axes(places, own, _OTHER_AXES, rng, 0.2)}
 
     def _solved(self) -> dict[str, Any]:
         return self._solved_sparsity() if self.sparsity is None else {}

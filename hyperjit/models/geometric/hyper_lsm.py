@@ -177,9 +177,9 @@ class HyperLSM(TensorModel):
             self._refuse_degree(f"it takes {wanted:,.0f} edges, and there can be {most:,.0f}")
             return {"offset": 0.0}
         offset = 0.0
-        for _ in range(6):  # each time, the probes know better where the chances are high
+        for attempt in range(6):  # each time, the probes know better where the chances are high
             trial = self._changed(offset=offset, mean_degree=None)
-            members, weights = trial._probes(self.size)
+            members, weights = trial._probes(self.size, **({} if attempt else {"most": 0}))
             shift = offset_for(trial._scores(members), weights, self._link(self.size), wanted)
             offset += shift
             if abs(shift) < 0.1:

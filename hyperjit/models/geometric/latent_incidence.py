@@ -8,7 +8,7 @@ import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.core.errors import InfeasibleError, InputError
-from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_incidences
 from hyperjit.engine.arrays import Float64s
 from hyperjit.engine.random import Seed
 from hyperjit.engine.rows import repeats_in_rows, row_of_values
@@ -119,6 +119,13 @@ class LatentIncidence(Geometric):
             nodes=H.node_table,
         )
 
+    @classmethod
+    def as_fitted(cls, H: Hypergraph) -> Hypergraph:
+        """`H` without repeated members."""
+        plain = checked_hypergraph(H).undirected
+        repeated = repeats_in_rows(plain.rows, plain.num_nodes)
+        return keep_incidences(plain, ~repeated) if repeated.any() else H
+
     def log_likelihood(
         self, H: Hypergraph, *, threads: int | None = None, force: bool = False
     ) -> float:
@@ -154,7 +161,9 @@ class LatentIncidence(Geometric):
             _BLOCK // len(places),
             threads=None,
         )
-        return np.concatenate([np.empty(0), *parts])
+        scores = np.concatenate([np.empty(0), *parts])
+        scores[edges[repeats_in_rows(H.rows, H.num_nodes)]] = -np.inf
+        return scores
 
     def _normalisers(self, edge_vectors: Float64s, threads: int | None) -> Float64s:
         """For each edge, minus the log of the chance that it is empty."""

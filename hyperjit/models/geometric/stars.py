@@ -33,7 +33,7 @@ SURPRISE = 1e7
 """How many proposals a chunk may make beyond what a pilot led us to expect."""
 _PILOT = 128
 _CHUNK_STEPS = 4e6
-_LEAST_STARS = 8
+LEAST_STARS = 8
 
 
 class Index(NamedTuple):
@@ -123,7 +123,7 @@ def star_controls(
 ) -> Weighted:
     """About `count` stars, weighted to stand for all sets. They fall where the chances are high."""
     num_nodes, key = len(index.tree.order), draw_key(rng)
-    each = max(count // num_nodes, _LEAST_STARS)
+    each = max(count // num_nodes, LEAST_STARS)
     stride = max(num_nodes * each / count, 1.0)
     anchors = np.arange(rng.random() * stride, num_nodes, stride).astype(np.int64)
     anchors = np.minimum(anchors, num_nodes - 1)
