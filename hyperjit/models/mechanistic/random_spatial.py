@@ -12,18 +12,20 @@ from hyperjit.engine.intrinsics import is_raised
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.ragged import per_thread
 from hyperjit.engine.random import Key, Stream, exponential, open_stream, uniform
-from hyperjit.engine.rows import RowWriter, collect_rows, write_row
+from hyperjit.engine.rows import RowWriter, collect_rows, group_by, write_row
 from hyperjit.engine.threads import Stop, interruptible
-from hyperjit.engine.tree import Tree, build_tree, is_leaf, next_hit, squared_gap
+from hyperjit.engine.tree import next_hit
 from hyperjit.models.base import Model, Request
 from hyperjit.models.geometric.base import DERIVED, positive
 
 SUMMARIES = ("mean", "centroid", "minimum", "maximum")
-LEAF_SIZE = 32
 _MEAN, _CENTROID, _MINIMUM, _MAXIMUM = range(4)
 _FEW_HITS = 2.0
-_SCAN_ABOVE = 0.1
-"""Above this bound, trying each point of a cell is cheaper than skipping between them."""
+SCAN_ABOVE = 0.05
+"""Above this bound, trying each point of a ring is cheaper than skipping between them."""
+SCAN_UNTIL = 0.01
+"""The chance at which a scanned ring ends."""
+_COIN_BINS = 256
 _DRIFT = 1.0
 """How many ranges the centroid may move before candidates are drawn anew."""
 _CHUNK_STEPS = 1e7
@@ -81,15 +83,17 @@ class RandomSpatial(Model):
 
         angles, radii = rng.uniform(0, 2 * math.pi, count), np.sqrt(rng.random(count))
         points = np.column_stack([radii * np.cos(angles), radii * np.sin(angles)])
-        tree, key = build_tree(points, LEAF_SIZE), request.key()
-        # In the tree's order, one founder's neighbours are still in the cache for the next.
+        grid, key = _grid(points, reach), request.key()
+        # In the grid's order, one founder's neighbours are still in the cache for the next.
         founders = np.sort(rng.integers(count, size=self.num_edges, dtype=np.int32))
-        rule = _Rule(reach, self.probability, hard, SUMMARIES.index(self.summary))
+        slack = _DRIFT * reach if self.summary in ("mean", "centroid") else 0.0
+        rule = _Rule(reach, slack, self.probability, hard, SUMMARIES.index(self.summary))
+        rings = _rings(rule, count)
         scratch = per_thread(lambda: _new_scratch(count))
 
         def fill(start: int, stop: int, writer: RowWriter) -> None:
             interruptible(
-                lambda halt: _grow(key, tree, rule, founders, start, stop, scratch(), writer, halt),
+                lambda halt: _grow(key, grid, rings, rule, founders, start, stop, scratch(), writer, halt),
                 steps=(stop - start) * steps,
             )
 
@@ -106,9 +110,34 @@ class RandomSpatial(Model):
 
 class _Rule(NamedTuple):
     reach: float
+    slack: float
     probability: float
     hard: bool
     summary: int
+
+
+class _Grid(NamedTuple):
+    """Points by cell, row after row, so that a stretch of a row is one range.
+
+    Point i is node `order[i]`, and cell c holds the points from `starts[c]`.
+    """
+
+    points: Matrix[Float64s]
+    order: Int32s
+    starts: Int64s
+    rows: int
+    columns: int
+
+
+class _Rings(NamedTuple):
+    """In ring r, between `radii[r]` and `radii[r + 1]`, no chance exceeds `bounds[r]`.
+
+    A coin of at least b / `_COIN_BINS` reaches no farther than the root of `farthest[b]`.
+    """
+
+    radii: Float64s
+    bounds: Float64s
+    farthest: Float64s
 
 
 class _Scratch(NamedTuple):
@@ -124,17 +153,58 @@ class _Scratch(NamedTuple):
     sponsors: Out[Int32s]
     members: Out[Int32s]
     centre: Out[Float64s]
+    hits: Out[Int32s]
+    coins: Out[Float64s]
 
 
 def _new_scratch(count: int) -> _Scratch:
-    sponsors, members = np.full(count, -1, np.int32), np.empty(count, np.int32)
-    return _Scratch(np.empty(count, np.int64), np.empty(count), sponsors, members, np.empty(2))
+    sponsors, members, hits = np.full((3, count), -1, np.int32)
+    limits, coins = np.empty((2, count))
+    return _Scratch(np.empty(count, np.int64), limits, sponsors, members, np.empty(2), hits, coins)
+
+
+def _grid(points: Float64s, reach: float) -> _Grid:
+    """Rows are tall, since each costs a loop, and columns narrow, since they cost nothing."""
+    side = max(reach, len(points) ** -0.5)
+    rows, columns = math.ceil(0.7 / side), math.ceil(3 / side)
+    column, row = (
+        np.minimum(((points[:, axis] + 1) * (count / 2)).astype(np.int32), count - 1)
+        for axis, count in enumerate((columns, rows))
+    )
+    starts, order = group_by(row * columns + column, rows * columns)
+    return _Grid(points.take(order, axis=0), order, starts, rows, columns)
+
+
+def _rings(rule: _Rule, count: int) -> _Rings:
+    reach, slack, probability, hard, _ = rule
+
+    def radius_at(chance: float) -> float:
+        return slack + reach * (1 if hard else max(math.log(probability) - math.log(chance), 0))
+
+    radii, bounds = [-1.0], [probability]
+    if hard or probability > SCAN_ABOVE:
+        radii.append(radius_at(SCAN_UNTIL))
+        bounds = [1.0 if probability > SCAN_ABOVE else probability]
+        bounds += [] if hard else [min(SCAN_UNTIL, probability)]
+    while len(radii) == len(bounds):
+        if bounds[-1] * count <= 1 or radii[-1] >= 2:
+            radii.append(4.0)
+            break
+        # As wide as a few hits pay for, but no wider than to where the whole disc gives one.
+        paid = math.sqrt(_FEW_HITS / (bounds[-1] * count))
+        radii.append(max(radius_at(bounds[-1] / 4), min(paid, radius_at(0.5 / count))))
+        bounds.append(probability * math.exp((slack - radii[-1]) / reach))
+    coins = np.arange(1, _COIN_BINS) / _COIN_BINS
+    limits = slack + reach * (1 if hard else math.log(probability) - np.log(coins))
+    farthest = np.append(np.inf, np.where(coins < probability, limits**2 * (1 + 1e-12), -1))
+    return _Rings(np.array(radii), np.array(bounds), farthest)
 
 
 @kernel
 def _grow(
     key: Key,
-    tree: Tree,
+    grid: _Grid,
+    rings: _Rings,
     rule: _Rule,
     founders: Int32s,
     start: int,
@@ -143,8 +213,7 @@ def _grow(
     writer: RowWriter,
     halt: Stop,
 ) -> None:
-    points, members, centre = tree.points, work.members, work.centre
-    slack = _DRIFT * rule.reach if rule.summary in (_MEAN, _CENTROID) else 0.0
+    points, members, centre, slack = grid.points, work.members, work.centre, rule.slack
     for edge in range(start, stop):
         stream = open_stream(key, edge)
         members[0], size, node, queued, stale = founders[edge], 1, -1, 0, True
@@ -154,7 +223,7 @@ def _grow(
             if is_raised(halt):
                 return
             if stale:
-                queued = _enqueue(stream, tree, rule, slack, node, size - 1, queued, work)
+                queued = _enqueue(stream, grid, rings, rule, node, size - 1, queued, work)
                 stale = False
                 continue
             node, point = work.queue[0] >> 32, work.queue[0] & 0xFFFFFFFF
@@ -170,7 +239,7 @@ def _grow(
                 # The waiting coins have decided nothing yet, so fresh ones may replace them.
                 centre[0], centre[1], stale, queued = x, y, True, 0
         for slot in range(size):
-            members[slot] = tree.order[members[slot]]
+            members[slot] = grid.order[members[slot]]
         write_row(writer, members[:size])
 
 
@@ -203,47 +272,28 @@ def _joins(
 @inner
 def _enqueue(
     stream: Stream,
-    tree: Tree,
+    grid: _Grid,
+    rings: _Rings,
     rule: _Rule,
-    slack: float,
     visited: int,
     newest: int,
     queued: int,
     work: _Scratch,
 ) -> int:
-    """Queue the nodes after `visited` whose coins allow a D of their distance less `slack`."""
-    cell, wait, rate = 0, exponential(stream), 1.0 / rule.reach
-    x, y, founder = work.centre[0], work.centre[1], work.members[0]
-    while cell < len(tree.after):
-        gap = (math.sqrt(squared_gap(tree, cell, work.centre)) - slack) * rate
-        place, stop = int(tree.start[np.uint32(cell)]), tree.stop[np.uint32(cell)]
-        if rule.hard:
-            bound = rule.probability if gap <= 1.0 else 0.0
-        else:
-            bound = rule.probability / _rising(max(gap, 0.0))
-        if bound * (stop - place) > _FEW_HITS and not is_leaf(tree, cell):
-            cell += 1
-            continue
-        cell = tree.after[np.uint32(cell)]
-        bound = 1.0 if bound > _SCAN_ABOVE else bound
-        while True:
-            point, wait, proposed = next_hit(stream, bound, place, stop, wait)
-            if point == stop:
-                break
-            place = point + 1
-            coin = uniform(stream) * proposed
-            apart = _distance(tree.points, point, x, y)
-            excess = max(apart - slack, 0.0) * rate
-            # One test that seldom passes, since separate ones could not be predicted.
-            waiting = (tree.order[np.uint32(point)] > visited) & (point != founder)
-            near = (excess <= 1.0) if rule.hard else coin * _rising(excess) < rule.probability
-            if not (waiting & near & (coin < rule.probability)):
-                continue
+    """Queue the nodes after `visited` whose coins allow a D of their distance less the slack."""
+    wait = exponential(stream)
+    for ring in range(len(rings.bounds)):
+        count, wait = _flip_square(stream, grid, rings, ring, visited, wait, work)
+        for hit in range(count):
+            point, coin = work.hits[hit], work.coins[hit]
+            apart = _distance(grid.points, point, work.centre[0], work.centre[1])
             limit = rule.reach * (1.0 if rule.hard else -math.log(coin / rule.probability))
-            if apart - slack > limit:
+            inside = (rings.radii[ring] < apart) & (apart <= rings.radii[ring + 1])
+            near = (coin < rule.probability) & (apart - rule.slack <= limit)
+            if not (inside & near & (point != work.members[0])):
                 continue
             if rule.summary != _MINIMUM or work.sponsors[point] < 0:
-                queued = _push(work.queue, queued, np.int64(tree.order[point]) << 32 | point)
+                queued = _push(work.queue, queued, np.int64(grid.order[point]) << 32 | point)
             elif apart >= work.limits[point]:
                 continue
             work.limits[point] = limit
@@ -253,12 +303,55 @@ def _enqueue(
 
 
 @inner
-def _rising(x: float) -> float:
-    """A cheap lower bound on exp(x): (1 + x / 32) ** 32."""
-    base = 1.0 + x / 32.0
-    for _ in range(5):
-        base *= base
-    return base
+def _flip_square(
+    stream: Stream, grid: _Grid, rings: _Rings, ring: int, visited: int, wait: float, work: _Scratch
+) -> tuple[int, float]:
+    """Flip the coins in the square around a ring, and list those that may reach their points."""
+    x, y, radius, bound = work.centre[0], work.centre[1], rings.radii[ring + 1], rings.bounds[ring]
+    left, right = _cell(x - radius, grid.columns), _cell(x + radius, grid.columns) + 1
+    low, high = _cell(y - radius, grid.rows), _cell(y + radius, grid.rows)
+    if right - left == grid.columns:  # whole rows follow one another
+        right, high = (high - low + 1) * grid.columns, low
+    count = np.uint32(0)
+    for row in range(low, high + 1):
+        place = grid.starts[np.uint64(row * grid.columns + left)]
+        stop = grid.starts[np.uint64(row * grid.columns + right)]
+        if bound == 1.0:
+            for point in range(place, stop):
+                count = _note(grid, rings, point, uniform(stream), x, y, visited, count, work)
+            continue
+        while True:
+            point, wait, proposed = next_hit(stream, bound, place, stop, wait)
+            if point == stop:
+                break
+            coin, place = uniform(stream) * proposed, point + 1
+            count = _note(grid, rings, point, coin, x, y, visited, count, work)
+    return int(count), wait
+
+
+@inner
+def _note(
+    grid: _Grid,
+    rings: _Rings,
+    point: int,
+    coin: float,
+    x: float,
+    y: float,
+    visited: int,
+    count: np.uint32,
+    work: _Scratch,
+) -> np.uint32:
+    """List a point if its coin may reach it: with no root, logarithm or branch."""
+    at = np.uint32(point)
+    squared = (grid.points[at, 0] - x) ** 2 + (grid.points[at, 1] - y) ** 2
+    work.hits[count], work.coins[count] = point, coin
+    near = squared <= rings.farthest[np.uint32(coin * _COIN_BINS)]
+    return np.uint32(count + (near & (grid.order[at] > visited)))
+
+
+@inner
+def _cell(coordinate: float, count: int) -> int:
+    return int(min(max((coordinate + 1.0) * (count / 2), 0.0), count - 1.0))
 
 
 @inner

@@ -9,7 +9,7 @@ import pytest
 from scipy.spatial.distance import pdist
 
 import hyperjit as hj
-from hyperjit.core.errors import HyperjitWarning
+from hyperjit.core.errors import HyperjitWarning, InputError
 from hyperjit.models import HEM, EuclideanDistance, HyperbolicDistance, HyperLSM, LatentIncidence
 from hyperjit.models.geometric import hyper_lsm, incidence_fit
 from hyperjit.models.geometric.candidates import Weighted
@@ -114,6 +114,13 @@ def test_hem_recovers_the_communities(num_nodes, num_classes):
     assert sum(model.expected_edges().values()) == pytest.approx(H.num_edges, rel=0.06)
 
 
+def test_hem_recovers_four_classes_at_the_default_degree():
+    H = HEM(num_nodes=400, num_classes=4).sample(rng=0)
+    table = np.zeros((4, 4))
+    np.add.at(table, (H.node_attrs["label"], HEM.fit(H, num_classes=4, max_iterations=40).labels), 1)
+    assert table.max(axis=0).sum() > 0.85 * 400
+
+
 def test_the_laplacian_adds_up_the_squared_distances():
     positions, weights = normal(6, 2), {2: 1, 3: 1 / 3, 4: 0.2}
     adjacency = co_membership(listed(EDGES)[0].edges, 6, weights.get).toarray()
@@ -151,6 +158,41 @@ def test_euclidean_distance_recovers_the_chances(num_nodes, periodic):
     assert model.log_likelihood(H) > 1.1 * truth.log_likelihood(H)
     assert np.median(abs(model.probabilities(other) - truth.probabilities(other))) < 0.08
     assert sum(model.expected_edges().values()) == pytest.approx(H.num_edges, rel=0.15)
+
+
+def test_euclidean_distance_keeps_the_counts_of_data_without_geometry():
+    counts = {2: 600, 3: 600, 5: 600}
+    H = hj.models.ErdosRenyi(num_nodes=500, edges_by_size=counts).sample(rng=0)
+    sizes = EuclideanDistance.fit(H, max_iterations=20).sample(rng=0).sizes
+    assert np.bincount(sizes)[list(counts)] == pytest.approx(600, rel=0.15)
+
+
+@quietly
+@pytest.mark.parametrize(
+    ("kind", "kept"),
+    [
+        (HyperLSM, [0, 1, 2, 8]),
+        (HEM, [0, 1, 2, 3, 4, 5, 6, 11]),
+        (EuclideanDistance, [0, 1, 2, 3, 4, 5, 6, 11]),
+        (HyperbolicDistance, [0, 1, 2, 3, 4, 5, 6, 11]),
+        (LatentIncidence, range(13)),
+    ],
+)
+def test_a_null_is_compared_with_the_edges_that_it_could_make(kind, kept):
+    edges = [*EDGES, [1, 0], [2, 2], [3], [], range(5), range(6)]
+    H = from_lists(edges)
+    seen = [edges[e] if kind is HyperLSM else dict.fromkeys(edges[e]) for e in kept]
+    test = partial(hj.null_test, measure=lambda H: H.num_incidences, samples=3, rng=0)
+    result = test(H, null=kind.__name__, null_options={"max_iterations": 2})
+    assert result.overall.observed == sum(map(len, seen))
+    with pytest.raises(InputError, match="cannot be compared"):
+        test(H, null=result.null)
+    assert test(result.null.as_fitted(H), null=result.null).overall.observed == sum(map(len, seen))
+
+
+def test_latent_incidence_gives_a_repeated_member_no_chance():
+    scores = LatentIncidence(num_nodes=3).fix(rng=0).score_edges(from_lists([[0, 2], [1, 1]]))
+    assert np.isfinite(scores).tolist() == [True, False]
 
 
 def test_euclidean_distance_says_what_it_could_not_fit():

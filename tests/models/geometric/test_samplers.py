@@ -157,6 +157,7 @@ def test_law_of_incidences(offset, spread):
         HEM(num_nodes=4000, mean_degree=7, sizes=[2, 6]),
         EuclideanDistance(num_nodes=4000, mean_degree=7, dimensions=3, sizes=[2, 5]),
         EuclideanDistance(num_nodes=4000, mean_degree=7, periodic=True),
+        EuclideanDistance(num_nodes=4000, mean_degree=7, dimensions=8),
         HyperbolicDistance(num_nodes=4000, mean_degree=7, sizes=[2, 5]),
         HyperbolicDistance(num_nodes=4000, mean_degree=7, dimensions=4),
         HyperbolicDistance(num_nodes=4000, mean_degree=7, dimensions=1, exponent=2),

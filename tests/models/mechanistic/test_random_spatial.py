@@ -12,15 +12,16 @@ each_summary = pytest.mark.parametrize("summary", random_spatial.SUMMARIES)
 
 
 @each_summary
-@pytest.mark.parametrize("leaf_size", [1, 8])
+@pytest.mark.parametrize("scanned", [True, False])
 @pytest.mark.parametrize(
     ("kernel", "reach", "probability"),
     [("soft", 0.25, 1), ("soft", 0.7, 0.4), ("hard", 0.8, 0.7), ("hard", 0.7, 1)],
 )
-def test_law_of_edges(summary, leaf_size, kernel, reach, probability, monkeypatch):
-    monkeypatch.setattr(random_spatial, "LEAF_SIZE", leaf_size)
+def test_law_of_edges(summary, scanned, kernel, reach, probability, monkeypatch):
+    monkeypatch.setattr(random_spatial, "SCAN_ABOVE", 0 if scanned else 1)
+    monkeypatch.setattr(random_spatial, "SCAN_UNTIL", 0.2)
     rule = {"reach": reach, "probability": probability, "kernel": kernel, "summary": summary}
-    H = RandomSpatial(num_nodes=7, num_edges=30_000, **rule).sample(rng=leaf_size)
+    H = RandomSpatial(num_nodes=7, num_edges=30_000, **rule).sample(rng=int(scanned))
     assert_law(map(frozenset, H.to_lists()), spatial_law(H.node_attrs["position"], **rule))
 
 
@@ -50,8 +51,8 @@ def test_nodes_and_founders_are_uniform():
     assert stats.chisquare(H.degrees).pvalue > SIGNIFICANCE
 
 
-@pytest.mark.parametrize("probability", [0.05, 1])
-def test_far_cells_get_their_share(probability):
+@pytest.mark.parametrize("probability", [0.04, 0.3, 1])
+def test_far_rings_get_their_share(probability):
     """Up to its second member an edge has one distance per visitor, so that law has a formula."""
     count, reach = 200, 0.05
     model = RandomSpatial(num_nodes=count, num_edges=100_000, reach=reach, probability=probability)
