@@ -9,13 +9,13 @@ from benchmarks.inputs import skewed
 from hyperjit import models
 
 WITHIN_5X = 0.2
-# Three have no target: their exact samplers descend a tree for each node or edge, and then thin.
+# LatentIncidence has no target: an edge costs about (size + 1) log N, for its descent of a tree.
 TARGETS = {
     "HyperLSM": WITHIN_5X,
     "HEM": WITHIN_5X,
     "LatentIncidence": None,
-    "EuclideanDistance": None,
-    "HyperbolicDistance": None,
+    "EuclideanDistance": WITHIN_5X,
+    "HyperbolicDistance": WITHIN_5X,
     "HyperbolicNeighbours": WITHIN_5X,
     "RandomSpatial": WITHIN_5X,
 }

@@ -136,7 +136,7 @@ class IndependentEdges(Geometric):
 
     mean_degree: float | None = None
 
-    def as_fitted(self, H: Hypergraph) -> Hypergraph:  # type: ignore[override,unused-ignore]
+    def as_fitted(self, H: Hypergraph) -> Hypergraph:
         """The edges of `H` that a fit sees: the distinct ones that this model could make."""
         plain = checked_hypergraph(H).undirected
         possible = np.zeros(plain.num_edges, np.bool_)
@@ -219,14 +219,14 @@ class IndependentEdges(Geometric):
             incidences = sum(size * count for size, count in expected.items())
             request.afford(edges=sum(expected.values()), incidences=incidences)
 
-    def _probes(self, size: int, count: int = PROBES, most: int = _MAX_PROBES) -> Weighted:
+    def _probes(self, size: int, count: int = PROBES, *, refine: bool = True) -> Weighted:
         """All candidates, or the same few each time, so that solved parameters never vary.
 
-        While a handful of them carry most of the expected edges, more are drawn, up to `most`.
+        `refine` draws more for as long as a handful of them carry most of the expected edges.
         """
         while count_sets(self.num_nodes, size, self._repeats) > count:
             probes = self._controls(size, count, np.random.default_rng(0))
-            if count >= most:
+            if count >= _MAX_PROBES or not refine:
                 return probes
             terms = probes.weights * self._link(size).chances(self._scores(probes.members))
             terms /= max(terms.max(initial=0), 1e-300)

@@ -209,19 +209,19 @@ class EuclideanDistance(DistanceModel):
     def _decay_giving(self, incidences: float, probes: int) -> float:
         """Close in on the decay with few probes, then reweigh one large set of them."""
 
-        def excess(trial: Self, count: int, **limit: int) -> Callable[[float], float]:
+        def excess(trial: Self, count: int, refine: bool) -> Callable[[float], float]:
             """The log of the expected over the wanted, by the log of a factor on the decay."""
-            drawn = [trial._probes(size, count, **limit) for size in self.sizes]
+            drawn = [trial._probes(size, count, refine=refine) for size in self.sizes]
             weights = np.concatenate([part.weights * part.members.shape[1] for part in drawn])
             scores = np.concatenate([trial._scores(part.members) for part in drawn])
             return lambda log: math.log(
                 max(weights @ Link().chances(scores * math.exp(log)) / incidences, 1e-300)
             )
 
-        decay = self._decay_for(lambda trial: excess(trial, probes // 8, most=0)(0), 0.1)
+        decay = self._decay_for(lambda trial: excess(trial, probes // 8, False)(0), 0.1)
         for _ in range(_MAX_REFINEMENTS):
             trial = self._changed(decay=decay, mean_degree=None)
-            log = falling_root(excess(trial, probes), 0, -1, 1, 1e-4)
+            log = falling_root(excess(trial, probes, True), 0, -1, 1, 1e-4)
             decay *= math.exp(log)
             if abs(log) < 0.2 or not _LOG_DECAYS[0] < math.log(decay) < _LOG_DECAYS[1]:
                 break

@@ -9,7 +9,7 @@ import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.arrays import Float64s, Int64s
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s
 from hyperjit.engine.random import Seed
 from hyperjit.models.geometric.base import DERIVED, PerSize, at_size, checked_sizes, per_size
 from hyperjit.models.geometric.block_bounds import Law
@@ -21,7 +21,8 @@ from hyperjit.models.geometric.fitting import (
     node_degrees,
 )
 from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
-from hyperjit.models.geometric.spectral import co_membership, leading_vectors
+from hyperjit.models.geometric.spectral import co_membership, leading_vectors, normalised
+from hyperjit.models.geometric.distances import lengths
 from hyperjit.models.geometric.tensor_model import TensorModel
 from hyperjit.models.geometric.tensors import diagonal_tensor, tensor_gradients, tensor_scores
 
@@ -83,35 +84,53 @@ class HEM(TensorModel):
         dimensions = checks.integer("dimensions", dimensions, 1, num_nodes)
 
         data = CaseControl(edges, num_nodes, False, threads)
-        sparsity = {k: min(1, 2 * len(edges[k]) / count_sets(num_nodes, k, False)) for k in edges}
-        start = cls(positions=np.zeros((num_nodes, dimensions)), sparsity=sparsity, nodes=H.node_table)
-        units = [(1 + node_degrees(edges, num_nodes))[:, None] ** -0.5]
         search = Search(data.exact, max_iterations, tolerance)
+        sparsity = {k: min(1, 2 * len(edges[k]) / count_sets(num_nodes, k, False)) for k in edges}
 
-        def climbed(positions: Float64s, search: Search) -> tuple[Float64s, Int64s]:
-            labels = _k_means(positions, num_classes, None, rng)
-            for _ in search.rounds():
-                cases = data.cases(partial(replace(start, positions=positions)._controls, rng=rng))
-                objective = partial(start._objective, data, cases, labels, penalty)
-                (positions,) = search.climb(objective, [positions], units, _MAX_MOVE)
-                labels = _k_means(positions, num_classes, labels, rng)
-            return positions, labels
+        def start(edges: dict[int, Int32s]) -> Self:
+            vectors = leading_vectors(normalised(co_membership(edges, num_nodes)), dimensions, rng)
+            positions = vectors * (math.sqrt(dimensions) / lengths(vectors))[:, None]
+            return cls(
+                positions=positions,
+                labels=_k_means(positions, num_classes, None, rng),
+                num_classes=num_classes,
+                sparsity=sparsity,
+                nodes=H.node_table,
+            )
 
-        # Sizes can pull opposite ways and cancel in one matrix, so the smallest is also tried alone.
-        least = min(edges, key=lambda size: (size == 1, size))
-        matrices = [edges] + [{least: edges[least]}] * (len(edges) > 1)
-        starts = [leading_vectors(co_membership(m, num_nodes), dimensions, rng) for m in matrices]
-        if len(starts) > 1:
-            steps = min(_TRIAL_STEPS, max_iterations)
-            trials = [climbed(first, Search(data.exact, steps, tolerance)) for first in starts]
-            cases = data.cases(partial(start._controls, rng=rng))
-            values = [start._objective(data, cases, z, penalty, x)[0] for x, z in trials]
-            starts = [trials[np.argmax(values)][0]]
-        positions, labels = climbed(starts[0], search)
+        model = start(edges)
+        if len(edges) > 1:
+            # Sizes can pull opposite ways and cancel in one matrix, so the least is tried alone.
+            least = min(edges.keys() - {1})
+            brief = partial(Search, data.exact, min(_TRIAL_STEPS, max_iterations), tolerance)
+            trials = [
+                first._climbed(data, brief(), penalty, rng)
+                for first in (model, start({least: edges[least]}))
+            ]
+            cases = data.cases(partial(model._controls, rng=rng))
+            model = max(trials, key=lambda trial: trial._likelihood(data, cases))
+        model = model._climbed(data, search, penalty, rng)
+        # The last controls are flattered by the fit, so the density is set on fresh ones.
+        return model._with_best_sparsity(data.cases(partial(model._controls, rng=rng), effort=4))
 
-        model = replace(start, positions=positions, labels=labels, num_classes=num_classes)
-        cases = data.cases(partial(model._controls, rng=rng), effort=4)
-        return replace(model, sparsity={k: best_scale(cases, k, model._scores, 1) for k in edges})
+    def _climbed(
+        self, data: CaseControl, search: Search, penalty: float, rng: np.random.Generator
+    ) -> Self:
+        """Improve the sparsity, the positions and the labels in turn."""
+        model, units = self, [(1 + node_degrees(data.edges, self.num_nodes))[:, None] ** -0.5]
+        for _ in search.rounds():
+            cases = data.cases(partial(model._controls, rng=rng))
+            model = model._with_best_sparsity(cases)
+            assert model.labels is not None
+            objective = partial(model._objective, data, cases, model.labels, penalty)
+            (positions,) = search.climb(objective, [model._points], units, _MAX_MOVE)
+            labels = _k_means(positions, self.num_classes, model.labels, rng)
+            model = replace(model, positions=positions, labels=labels)
+        return model
+
+    def _with_best_sparsity(self, cases: list[Cases]) -> Self:
+        sparsity = {size: best_scale(cases, size, self._scores, 1) for size in self.sizes}
+        return replace(self, sparsity=sparsity)
 
     @property
     def _sizes(self) -> tuple[int, ...]:

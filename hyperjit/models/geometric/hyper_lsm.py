@@ -179,7 +179,7 @@ class HyperLSM(TensorModel):
         offset = 0.0
         for attempt in range(6):  # each time, the probes know better where the chances are high
             trial = self._changed(offset=offset, mean_degree=None)
-            members, weights = trial._probes(self.size, **({} if attempt else {"most": 0}))
+            members, weights = trial._probes(self.size, refine=attempt > 0)
             shift = offset_for(trial._scores(members), weights, self._link(self.size), wanted)
             offset += shift
             if abs(shift) < 0.1:

@@ -38,7 +38,7 @@ from hyperjit.models.geometric.fitting import (
     node_degrees,
 )
 from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
-from hyperjit.models.geometric.spectral import co_membership, evenly_spaced, leading_vectors
+from hyperjit.models.geometric.spectral import co_membership, evenly_spaced, leading_vectors, normalised
 from hyperjit.models.geometric.stars import Law
 
 MAX_RADIUS = 30.0
@@ -201,13 +201,10 @@ def _spectral_start(
     edges: dict[int, Int32s], shape: tuple[int, int], rng: np.random.Generator
 ) -> Float64s:
     """Directions from the normalised co-membership matrix, and nodes of high degree innermost."""
-    from scipy.sparse import diags_array
-
     num_nodes, dimensions = shape
     adjacency = co_membership(edges, num_nodes, lambda size: 1 / (size - 1))
     degrees = node_degrees(edges, num_nodes)
-    scale = diags_array((degrees + 0.1 * degrees.mean()) ** -0.5)
-    vectors = leading_vectors(scale @ adjacency @ scale, dimensions + 1, rng, absolute=False)
+    vectors = leading_vectors(normalised(adjacency, 0.1), dimensions + 1, rng, absolute=False)
     directions = vectors[:, 1:] + rng.normal(0, 1e-3, shape)
     if dimensions == 2:
         turns = evenly_spaced(np.arctan2(*directions.T))

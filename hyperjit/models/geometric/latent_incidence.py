@@ -119,8 +119,7 @@ class LatentIncidence(Geometric):
             nodes=H.node_table,
         )
 
-    @classmethod
-    def as_fitted(cls, H: Hypergraph) -> Hypergraph:
+    def as_fitted(self, H: Hypergraph) -> Hypergraph:
         """`H` without repeated members."""
         plain = checked_hypergraph(H).undirected
         repeated = repeats_in_rows(plain.rows, plain.num_nodes)

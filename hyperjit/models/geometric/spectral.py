@@ -27,6 +27,15 @@ def co_membership(
     return matrix + matrix.T
 
 
+def normalised(adjacency: Any, damping: float = 1.0) -> Any:
+    """Divide by the roots of damped degrees, so that no eigenvector sits on a hub or a twig."""
+    from scipy.sparse import diags_array
+
+    degrees = adjacency.sum(axis=1)
+    scale = diags_array((degrees + damping * (degrees.mean() or 1)) ** -0.5)
+    return scale @ adjacency @ scale
+
+
 def leading_vectors(
     matrix: Any, count: int, rng: np.random.Generator, *, absolute: bool = True
 ) -> Float64s:

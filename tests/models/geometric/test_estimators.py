@@ -260,6 +260,15 @@ def test_a_fit_is_the_same_on_any_number_of_threads(kind):
     assert np.array_equal(one.score_edges(H), two.score_edges(H))
 
 
+@pytest.mark.slow
+def test_hem_finds_the_classes_of_a_school():
+    H = data_set("contact-high-school-classes")
+    found = HEM.fit(H, num_classes=9, max_iterations=100).labels
+    table = np.zeros((9, 9))
+    np.add.at(table, (np.unique(H.node_attrs["label"], return_inverse=True)[1], found), 1)
+    assert table.max(axis=0).sum() > 0.95 * H.num_nodes
+
+
 @quietly
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", FAMILY)
