@@ -13,7 +13,14 @@ from hyperjit.core.errors import InputError, warn
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Float64s, Int32s
 from hyperjit.engine.random import Seed, draw_key, item_generator
-from hyperjit.models.geometric.base import PROBES, PerSize, at_size, checked_sizes, per_size, positive
+from hyperjit.models.geometric.base import (
+    PROBES,
+    PerSize,
+    at_size,
+    checked_sizes,
+    per_size,
+    positive,
+)
 from hyperjit.models.geometric.distance_model import DistanceModel
 from hyperjit.models.geometric.distances import Space, flat_space, spread_gradient, spreads
 from hyperjit.models.geometric.fitting import (

@@ -14,6 +14,7 @@ from hyperjit.engine.random import Seed
 from hyperjit.models.geometric.base import DERIVED, PerSize, at_size, checked_sizes, per_size
 from hyperjit.models.geometric.block_bounds import Law
 from hyperjit.models.geometric.candidates import count_sets
+from hyperjit.models.geometric.distances import lengths
 from hyperjit.models.geometric.fitting import (
     Search,
     best_scale,
@@ -22,7 +23,6 @@ from hyperjit.models.geometric.fitting import (
 )
 from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
 from hyperjit.models.geometric.spectral import co_membership, leading_vectors, normalised
-from hyperjit.models.geometric.distances import lengths
 from hyperjit.models.geometric.tensor_model import TensorModel
 from hyperjit.models.geometric.tensors import diagonal_tensor, tensor_gradients, tensor_scores
 
@@ -87,7 +87,7 @@ class HEM(TensorModel):
         search = Search(data.exact, max_iterations, tolerance)
         sparsity = {k: min(1, 2 * len(edges[k]) / count_sets(num_nodes, k, False)) for k in edges}
 
-        def start(edges: dict[int, Int32s]) -> Self:
+        def start(edges: dict[int, Int32s]) -> Any:
             vectors = leading_vectors(normalised(co_membership(edges, num_nodes)), dimensions, rng)
             positions = vectors * (math.sqrt(dimensions) / lengths(vectors))[:, None]
             return cls(

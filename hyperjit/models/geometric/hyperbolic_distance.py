@@ -38,7 +38,12 @@ from hyperjit.models.geometric.fitting import (
     node_degrees,
 )
 from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
-from hyperjit.models.geometric.spectral import co_membership, evenly_spaced, leading_vectors, normalised
+from hyperjit.models.geometric.spectral import (
+    co_membership,
+    evenly_spaced,
+    leading_vectors,
+    normalised,
+)
 from hyperjit.models.geometric.stars import Law
 
 MAX_RADIUS = 30.0

@@ -93,7 +93,9 @@ class RandomSpatial(Model):
 
         def fill(start: int, stop: int, writer: RowWriter) -> None:
             interruptible(
-                lambda halt: _grow(key, grid, rings, rule, founders, start, stop, scratch(), writer, halt),
+                lambda halt: _grow(
+                    key, grid, rings, rule, founders, start, stop, scratch(), writer, halt
+                ),
                 steps=(stop - start) * steps,
             )
 

@@ -117,7 +117,9 @@ def test_hem_recovers_the_communities(num_nodes, num_classes):
 def test_hem_recovers_four_classes_at_the_default_degree():
     H = HEM(num_nodes=400, num_classes=4).sample(rng=0)
     table = np.zeros((4, 4))
-    np.add.at(table, (H.node_attrs["label"], HEM.fit(H, num_classes=4, max_iterations=40).labels), 1)
+    np.add.at(
+        table, (H.node_attrs["label"], HEM.fit(H, num_classes=4, max_iterations=40).labels), 1
+    )
     assert table.max(axis=0).sum() > 0.85 * 400
 
 
