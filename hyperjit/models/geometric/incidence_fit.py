@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.arrays import Float64s, Int32s
+from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
+from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.kernel import kernel
 from hyperjit.engine.rows import Rows, distinct_rows, row_of_values
 from hyperjit.engine.threads import thread_count
 from hyperjit.engine.tree import build_tree
@@ -19,13 +21,15 @@ from hyperjit.models.base import Request
 from hyperjit.models.geometric.candidates import Weighted, as_rows
 from hyperjit.models.geometric.fitting import Search
 from hyperjit.models.geometric.incidences import sample_incidences, with_constant
-from hyperjit.models.geometric.likelihood import Cases, Link, bernoulli, contrast, total
+from hyperjit.models.geometric.likelihood import Cases, Link, contrast, total
 from hyperjit.models.geometric.spectral import DENSE_EIGENPROBLEM
-from hyperjit.models.geometric.tensors import diagonal_tensor, tensor_gradients, tensor_scores
+from hyperjit.models.geometric.tensors import diagonal_tensor, tensor_scores
 
 LISTED_PAIRS = 500_000
 _CONTROLS_PER_CASE = 4
 _MAX_LEVEL = 30.0
+_MAX_MOVE = 2.0
+"""In one round. A node that happens to have no controls would otherwise join every edge."""
 
 
 def fit_incidences(
@@ -60,7 +64,7 @@ def fit_incidences(
     units = [(1.0 + degrees) ** -0.5, (penalty + totals)[:, None] ** -0.5]
     for _ in search.rounds():
         objective = partial(_objective, cases(1), penalty, threads)
-        levels, positions = search.climb(objective, [levels, positions], units)
+        levels, positions = search.climb(objective, [levels, positions], units, _MAX_MOVE)
         levels = levels.clip(-_MAX_LEVEL, _MAX_LEVEL)
     levels = _matched_levels(cases(3), levels, positions, degrees)
     return _normalised(levels, positions[:num_nodes], positions[num_nodes:])
@@ -131,11 +135,10 @@ def _objective(
     cases: list[Cases], penalty: float, threads: int | None, levels: Float64s, positions: Float64s
 ) -> list[Any]:
     vectors = _vectors(levels, positions)
-    tensor = diagonal_tensor(vectors.shape[1], 2)
 
     def terms(part: Cases) -> list[Any]:
-        value, slopes, _ = bernoulli(part, _scores(vectors, part.members), Link())
-        return [value, tensor_gradients(tensor, vectors, part.members, slopes)[0]]
+        gradient = np.zeros(vectors.shape)
+        return [_add_pairs(vectors, part.members, part.weights, part.present, gradient), gradient]
 
     value, gradient = total(terms, cases, threads)
     value -= penalty / 2 * (positions**2).sum()
@@ -153,11 +156,14 @@ def _matched_levels(
     levels = np.where(degrees > 0, levels, -_MAX_LEVEL)
     for _ in range(50):
         chances = Link().chances(scores + levels[nodes])
-        gap = degrees - np.bincount(nodes, weights * chances, len(levels))
-        if abs(gap).max() < 1e-6:
+        shares = weights * chances
+        expected = np.bincount(nodes, shares, len(levels)) + 1e-300
+        if abs(degrees - expected).max() < 1e-6:
             break
-        curvature = np.bincount(nodes, weights * chances * (1 - chances), len(levels))
-        levels = (levels + (gap / (curvature + 1e-12)).clip(-1, 1)).clip(-_MAX_LEVEL, _MAX_LEVEL)
+        # In logs, where a sparse node's degree is almost linear in its level.
+        slopes = 1 - np.bincount(nodes, shares * chances, len(levels)) / expected
+        steps = (np.log(degrees + 1e-300) - np.log(expected)) / np.maximum(slopes, 1e-12)
+        levels = (levels + steps.clip(-1.5, 1.5)).clip(-_MAX_LEVEL, _MAX_LEVEL)
     return levels
 
 
@@ -176,3 +182,31 @@ def _normalised(
         np.pad(node_basis @ left * np.sqrt(values) * balance, padding),
         np.pad(edge_basis @ right.T * np.sqrt(values) / balance, padding),
     )
+
+
+@kernel
+def _add_pairs(
+    vectors: Matrix[Float64s],
+    pairs: Matrix[Int32s],
+    weights: Float64s,
+    present: int,
+    gradient: Out[Matrix[Float64s]],
+) -> float:
+    """The log-likelihood and its gradient in one pass, since there are millions of pairs."""
+    value = 0.0
+    for row in range(len(pairs)):
+        ahead = np.uint32(pairs[min(row + 12, len(pairs) - 1), 0])
+        prefetch(vectors[ahead], 0)
+        prefetch(gradient[ahead], 0)
+        node, edge, score = np.uint32(pairs[row, 0]), np.uint32(pairs[row, 1]), 0.0
+        for axis in range(vectors.shape[1]):
+            score += vectors[node, axis] * vectors[edge, axis]
+        odds, joined = math.exp(-abs(score)), row < present
+        series = odds * (1.0 - odds * (0.5 - odds * (1.0 / 3 - odds * 0.25)))
+        softplus = max(score, 0.0) + (series if odds < 0.01 else math.log1p(odds))
+        value += weights[row] * (joined * score - softplus)
+        slope = weights[row] * (joined - (odds if score < 0.0 else 1.0) / (1.0 + odds))
+        for axis in range(vectors.shape[1]):
+            gradient[node, axis] += slope * vectors[edge, axis]
+            gradient[edge, axis] += slope * vectors[node, axis]
+    return value

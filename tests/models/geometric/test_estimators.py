@@ -237,6 +237,12 @@ def test_latent_incidence_recovers_the_scores(sampled, monkeypatch):
     assert degrees == pytest.approx(H.degrees, rel=0.2 if sampled else 1e-6)
 
 
+def test_a_node_without_controls_does_not_join_every_edge(monkeypatch):
+    monkeypatch.setattr(incidence_fit, "_CONTROLS_PER_CASE", 1.5)
+    H = LatentIncidence(num_nodes=3000, num_edges=1000, mean_size=3).sample(rng=0)
+    assert LatentIncidence.fit(H, max_iterations=20).sample(rng=0).degrees.max() < 40
+
+
 @quietly
 @pytest.mark.parametrize("kind", FAMILY)
 @pytest.mark.parametrize(
