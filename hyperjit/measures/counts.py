@@ -97,16 +97,14 @@ class TypedDegrees(Result):
         return {"node": self.node, "size": self.size, "type": self.type, "degree": self.degree}
 
 
-def prepare_counts(
-    H: Hypergraph, kept: Kept, statistic: str, labels: Labels, **narrowing: Any
-) -> Statistic | None:
+def _prepare(H: Hypergraph, kept: Kept, statistic: str, labels: Labels) -> Statistic | None:
     if statistic != "count":
         return None
-    grid = Grid.for_null(type_counts(H, labels), kept, **narrowing)
+    grid = Grid.for_null(type_counts(H, labels), kept)
     return Statistic(grid.keys(), lambda sample: grid.sparse(type_counts(sample, labels)))
 
 
-@Measure("labels", ("class", "size", "type"), "count", resampling=True, prepare=prepare_counts)
+@Measure("labels", ("class", "size", "type"), "count", resampling=True, prepare=_prepare)
 def type_counts(
     H: Hypergraph, labels: LabelsLike, *, missing: str = "error", threads: int | None = None
 ) -> TypeCounts:
