@@ -48,8 +48,9 @@ def size_axis(ax: "Axes", sizes: Array) -> None:
     if sizes.max(initial=0) > _LINEAR_SIZES and sizes.min() > 0:
         from matplotlib.ticker import LogLocator, NullLocator
 
+        steps = (1, 2, 5) if sizes.max() < 600 else (1,)
         ax.set_xscale("log")
-        ax.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_locator=NullLocator())
+        ax.xaxis.set(major_locator=LogLocator(subs=steps), minor_locator=NullLocator())
         ax.xaxis.set_major_formatter("{x:,.0f}")
     else:
         style.whole_ticks(ax.xaxis)
