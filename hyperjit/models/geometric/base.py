@@ -151,7 +151,7 @@ class IndependentEdges(Geometric):
 
     def score_edges(self, candidates: Hypergraph) -> Float64s:
         """The log of each edge's chance: -inf for one that the model cannot make."""
-        model, candidates = self._fixed, same_nodes(candidates, self.num_nodes)
+        model, candidates = self._fixed, same_nodes(candidates, self.num_nodes, self.nodes)
         scores = np.full(candidates.num_edges, -np.inf)
         for size in self._sizes:
             edges, members = edges_of_size(candidates, size, self._repeats)
@@ -168,7 +168,7 @@ class IndependentEdges(Geometric):
 
     def log_likelihood(self, H: Hypergraph, *, rng: Seed = 0, threads: int | None = None) -> float:
         """Exact up to about 10^7 candidates of a size; past that, an unbiased estimate."""
-        model, H = self._fixed, same_nodes(H, self.num_nodes)
+        model, H = self._fixed, same_nodes(H, self.num_nodes, self.nodes)
         edges = {size: distinct_edges(H, size, self._repeats) for size in self._sizes}
         if others := H.num_edges - sum(map(len, edges.values())):
             warn(

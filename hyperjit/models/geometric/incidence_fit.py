@@ -29,7 +29,7 @@ LISTED_PAIRS = 500_000
 _CONTROLS_PER_CASE = 4
 _MAX_LEVEL = 30.0
 _MAX_MOVE = 2.0
-"""In one round. A node that happens to have no controls would otherwise join every edge."""
+"""In one round. A rare node could otherwise outrun its few controls, and become a hub."""
 
 
 def fit_incidences(

@@ -129,7 +129,7 @@ class LatentIncidence(Geometric):
         self, H: Hypergraph, *, threads: int | None = None, force: bool = False
     ) -> float:
         """The exact log-likelihood of `H`, whose edges must be in the order of the model's."""
-        model, H = self._fixed, same_nodes(H, self.num_nodes)
+        model, H = self._fixed, same_nodes(H, self.num_nodes, self.nodes)
         if H.num_edges != self.num_edges:
             raise InputError(
                 f"the model has {self.num_edges:,} edges, but the hypergraph has {H.num_edges:,}"
@@ -149,7 +149,7 @@ class LatentIncidence(Geometric):
         """
         from scipy.special import logsumexp
 
-        model, H = self._fixed, same_nodes(candidates, self.num_nodes)
+        model, H = self._fixed, same_nodes(candidates, self.num_nodes, self.nodes)
         places = model._edge_vectors[:: -(-self.num_edges // _SCORING_POSITIONS)]
         normalisers = model._normalisers(places, None) + math.log(len(places))
         edges, columns = row_of_values(H.indptr), model._node_vectors[H.indices].T

@@ -237,10 +237,19 @@ def test_latent_incidence_recovers_the_scores(sampled, monkeypatch):
     assert degrees == pytest.approx(H.degrees, rel=0.2 if sampled else 1e-6)
 
 
-def test_a_node_without_controls_does_not_join_every_edge(monkeypatch):
-    monkeypatch.setattr(incidence_fit, "_CONTROLS_PER_CASE", 1.5)
-    H = LatentIncidence(num_nodes=3000, num_edges=1000, mean_size=3).sample(rng=0)
-    assert LatentIncidence.fit(H, max_iterations=20).sample(rng=0).degrees.max() < 40
+@pytest.mark.slow
+def test_latent_incidence_makes_no_hub_of_a_rare_product():
+    H = data_set("walmart-trips")
+    degrees = LatentIncidence.fit(H, max_iterations=20).sample(rng=0).degrees
+    assert (degrees < 2 * H.degrees + 40).all()
+
+
+@pytest.mark.parametrize("kind", FAMILY)
+def test_nodes_in_another_order_are_not_scored(kind):
+    model = kind.fit(hj.Hypergraph([["a", "b"], ["b", "c"]]), max_iterations=1)
+    for method in (model.score_edges, model.log_likelihood):
+        with pytest.raises(InputError, match="node 0 is 'a' in the model"):
+            method(hj.Hypergraph([["a", "b"], ["b", "c"]], nodes=["c", "b", "a"]))
 
 
 @quietly
