@@ -4,6 +4,7 @@ Work started from inside a task runs on that task's thread, so nesting never ove
 """
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -105,7 +106,8 @@ def progress_bar(title: str | None, total: int) -> Iterator[Callable[[int], Any]
         return
     from tqdm.auto import tqdm
 
-    with tqdm(desc=title, total=total, delay=1, leave=False) as bar:
+    interval = 0.1 if sys.stderr.isatty() else 1  # a log file keeps every redraw
+    with tqdm(desc=title, total=total, delay=1, leave=False, mininterval=interval) as bar:
         yield bar.update
 
 
