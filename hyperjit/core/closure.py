@@ -22,7 +22,7 @@ def all_faces(edges: Rows, num_nodes: int, min_size: int, force: bool) -> Rows:
         if levels:
             above = levels[-1].values.reshape(-1, size + 1)
             all_but_one = np.nonzero(~np.eye(size + 1, dtype=np.bool_))[1]
-            faces = above[:, all_but_one].ravel()
+            faces = above.take(all_but_one, axis=1).ravel()
             level = join_rows([level, Rows(np.arange(0, len(faces) + 1, size), faces)])
         levels.append(distinct_rows(level, num_nodes))
     return join_rows(levels[::-1])

@@ -71,7 +71,8 @@ def side_by_side(model, members, passes, *, backward=False):
         indptr=np.append(tiled(blocks.indptr[:-1], H.num_incidences), members.size),
         slot_of=tiled(blocks.slot_of, H.num_edges).astype(np.int32),
         bounds=copies * H.num_edges,
-        homes=tiled(blocks.homes, H.num_incidences),
+        edges=tiled(blocks.edges, H.num_edges).astype(np.int32),
+        homes=tiled(blocks.homes[:-1], H.num_incidences),
         strata=np.tile(blocks.strata[::16], (count, 1)),
         strata_bounds=copies * len(blocks.strata[::16]),
     )

@@ -68,7 +68,7 @@ def rewire(
         np.empty(room if len(H.layout.size_counts) - 1 > LARGEST_SMALL else 0, np.uint64),
         np.empty(4 * BATCH, np.int64),
     )
-    gathered = np.empty(room + PADDING if len(plan.blocks.homes) else 0, np.int32)
+    gathered = np.empty(room + PADDING if len(plan.blocks.edges) else 0, np.int32)
     record = np.zeros((len(incidences), 4), np.int64)
     step = -1 if backward else 1
     run = _Run(key, step, plan.blocks, plan.groups, schedule, members, gathered, scratch, record)
@@ -189,12 +189,12 @@ def _is_fixed(run: _Run, index: int) -> bool:
 
 @inner
 def _open_block(run: _Run, index: int) -> tuple[Block, Out[Int32s]]:
-    indptr, slot_of, roles, bounds, homes, strata, strata_bounds = run.blocks
+    indptr, slot_of, roles, bounds, edges, _, strata, strata_bounds = run.blocks
     first, last = bounds[index] * roles, bounds[index + 1] * roles
     own_strata = strata[strata_bounds[index] : strata_bounds[index + 1]]
     base, slots, positions = indptr[first], last - first, indptr[last] - indptr[first]
     block = Block(indptr[first:], slot_of, roles, own_strata, first, base, slots, positions)
-    members = run.gathered if len(homes) else run.members
+    members = run.gathered if len(edges) else run.members
     _copy_block(run, block, True)
     index_block(block, members, run.scratch)
     return block, members
@@ -202,9 +202,10 @@ def _open_block(run: _Run, index: int) -> tuple[Block, Out[Int32s]]:
 
 @inner
 def _copy_block(run: _Run, block: Block, gather: bool) -> None:
-    for slot in range(block.slots if len(run.blocks.homes) else 0):
+    for slot in range(block.slots if len(run.blocks.edges) else 0):
         start, end = np.uint64(slot_start(block, slot)), np.uint64(slot_start(block, slot + 1))
-        shift = np.uint64(run.blocks.homes[np.uint64(block.first_slot + slot)]) - start
+        edge = np.uint32(run.blocks.edges[np.uint64(block.first_slot + slot)])
+        shift = np.uint64(run.blocks.homes[edge]) - start
         for place in range(start, end):
             if gather:
                 run.gathered[place] = run.members[place + shift]

@@ -45,7 +45,7 @@ class Groups(NamedTuple):
 class Blocks(NamedTuple):
     """The edges in working order, each with `roles` slots. Block b is edges `bounds[b:b + 2]`.
 
-    Without groups the order is by size, and each block is gathered from the positions `homes`
+    Without groups the order, `edges`, is by size, and each block is gathered from `homes[edge]`
     before its run. Loops over its slots are then predictable, and a partner's slot follows by
     arithmetic from a random row of `strata[strata_bounds[b]:strata_bounds[b + 1]]`: a run of slots
     of one size, as (first slot, first position, slots, size), listed about as often as its share of
@@ -56,6 +56,7 @@ class Blocks(NamedTuple):
     slot_of: Int32s
     roles: int
     bounds: Int64s
+    edges: Int32s
     homes: Int64s
     strata: Matrix[Int64s]
     strata_bounds: Int64s
@@ -103,7 +104,7 @@ def blocks_in_place(indptr: Int64s, roles: int = 1) -> Blocks:
     """One block, for a plan with groups."""
     bounds = np.array([0, (len(indptr) - 1) // roles])
     strata = np.empty((0, 4), np.int64)
-    return Blocks(indptr, row_of_values(indptr), roles, bounds, _NONE64, strata, 0 * bounds)
+    return Blocks(indptr, row_of_values(indptr), roles, bounds, _NONE32, _NONE64, strata, 0 * bounds)
 
 
 def gathered_blocks(H: Hypergraph, *, by_size: bool, move: str = SWEEP) -> Blocks:
@@ -120,7 +121,7 @@ def gathered_blocks(H: Hypergraph, *, by_size: bool, move: str = SWEEP) -> Block
         strata = np.repeat(strata, rows, axis=0)
         bounds, strata_bounds = np.array([0, H.num_edges]), np.array([0, len(strata)])
     slot_of = _NONE32 if move == SWEEP else row_of_values(indptr)
-    return Blocks(indptr, slot_of, 1, bounds, H.indptr[edges], strata, strata_bounds)
+    return Blocks(indptr, slot_of, 1, bounds, edges, H.indptr, strata, strata_bounds)
 
 
 @inner
