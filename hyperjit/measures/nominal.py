@@ -40,5 +40,5 @@ def nominal_assortativity(
 
 def agreement(alike: Any, squares: Any, pairs: Any) -> Any:
     """(p - q) / (1 - q), from the pairs within a class and the sum of squared class totals."""
-    pairs = np.float64(pairs)
+    pairs = np.asarray(pairs, np.float64)
     return quotient(alike * pairs - squares, pairs * pairs - squares)

@@ -57,10 +57,15 @@ def test_info():
 def test_every_measure_gives_the_library_s_table_and_test(name):
     measure = MEASURES[name]
     labels = ["side"] * (measure.measure.takes == "labels")
+    H, source = data(), DATA
+    if name == "role-assortativity":
+        roles = ["head" if place % 3 else "tail" for place in range(H.num_incidences)]
+        H, source = H.with_attrs(incidence_attrs={"role": roles}), "directed.hj"
+        hj.write(H, source)
     results = {
-        f"measure {name} {DATA}": measure(data(), *labels),
-        f"test {name} {DATA} --samples 9 --seed 3": hj.null_test(
-            data(), measure, *labels, samples=9, rng=3
+        f"measure {name} {source}": measure(H, *labels),
+        f"test {name} {source} --samples 9 --seed 3": hj.null_test(
+            H, measure, *labels, samples=9, rng=3
         ),
     }
     for line, result in results.items():

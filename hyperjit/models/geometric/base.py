@@ -15,6 +15,7 @@ from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s
 from hyperjit.engine.random import Seed
 from hyperjit.engine.rows import Rows, first_equal_rows
+from hyperjit.models.arguments import by_size, same_nodes
 from hyperjit.models.base import Model, Request
 from hyperjit.models.geometric.candidates import (
     MAX_SIZE,
@@ -25,7 +26,6 @@ from hyperjit.models.geometric.candidates import (
     edges_of_size,
 )
 from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
-from hyperjit.models.null.arguments import by_size, same_nodes
 
 PerSize: TypeAlias = float | Mapping[int, float]
 """One number for all sizes, or one for each."""

@@ -14,13 +14,13 @@ from hyperjit.engine.random import Seed
 from hyperjit.engine.rows import repeats_in_rows, row_of_values
 from hyperjit.engine.threads import run_chunks
 from hyperjit.engine.tree import Tree, build_tree
+from hyperjit.models.arguments import same_nodes
 from hyperjit.models.base import Request
 from hyperjit.models.geometric.base import DERIVED, MAX_COORDINATE, Geometric, coordinates
 from hyperjit.models.geometric.fitting import Search, offset_for
 from hyperjit.models.geometric.incidence_fit import fit_incidences
 from hyperjit.models.geometric.incidences import sample_incidences, with_constant
 from hyperjit.models.geometric.likelihood import Link
-from hyperjit.models.null.arguments import same_nodes
 
 _DEFAULT_SIZE = 5.0
 _PROBES = 1 << 15

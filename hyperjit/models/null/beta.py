@@ -22,8 +22,8 @@ from hyperjit.engine.rows import (
     take_rows,
 )
 from hyperjit.engine.threads import run
+from hyperjit.models.arguments import by_size, is_simple, same_nodes, simple_data
 from hyperjit.models.base import Model, Request
-from hyperjit.models.null.arguments import by_size, is_simple, same_nodes, simple_data
 from hyperjit.models.null.beta_fit import solve_beta
 from hyperjit.models.null.beta_split import Split, Sums
 from hyperjit.models.null.solver import Settings, Solution

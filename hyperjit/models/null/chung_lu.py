@@ -10,8 +10,8 @@ from hyperjit.core.columns import factorise
 from hyperjit.core.errors import LimitError
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_incidences
 from hyperjit.engine.arrays import Array, Float64s, Int32s, frozen
+from hyperjit.models.arguments import equal_sums
 from hyperjit.models.base import Request
-from hyperjit.models.null.arguments import equal_sums
 from hyperjit.models.null.incidence import Blocks, IncidenceModel
 
 _STEPS_PER_DOUBLING = 8

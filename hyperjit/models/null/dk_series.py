@@ -13,9 +13,9 @@ from hyperjit.core.protocol import Kept
 from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix
 from hyperjit.engine.rows import Rows, offsets
+from hyperjit.models.arguments import same_nodes
 from hyperjit.models.base import Model, Request
 from hyperjit.models.null import dk_search
-from hyperjit.models.null.arguments import same_nodes
 
 
 class DKSeries(Model):

@@ -14,8 +14,8 @@ from hyperjit.engine.coins import kappa
 from hyperjit.engine.combinatorics import log_binomial
 from hyperjit.engine.rows import Rows, offsets
 from hyperjit.engine.subsets import distinct_sets, independent_sets
+from hyperjit.models.arguments import by_size, is_simple, one_of, same_nodes, simple_data
 from hyperjit.models.base import Model, Request
-from hyperjit.models.null.arguments import by_size, is_simple, one_of, same_nodes, simple_data
 
 
 class ErdosRenyi(Model):

@@ -22,8 +22,8 @@ from hyperjit.engine.rows import (
 )
 from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
 from hyperjit.engine.threads import run_chunks
+from hyperjit.models.arguments import same_nodes
 from hyperjit.models.base import Model, Request
-from hyperjit.models.null.arguments import same_nodes
 
 _LIKELY = 0.25
 

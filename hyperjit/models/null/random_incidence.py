@@ -10,8 +10,8 @@ from hyperjit.core import checks
 from hyperjit.core.errors import InfeasibleError
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_incidences
 from hyperjit.engine.combinatorics import log_binomial
+from hyperjit.models.arguments import one_of
 from hyperjit.models.base import Request
-from hyperjit.models.null.arguments import one_of
 from hyperjit.models.null.incidence import Blocks, IncidenceModel
 
 

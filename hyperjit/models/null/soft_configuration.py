@@ -11,7 +11,7 @@ from hyperjit.core.errors import InfeasibleError
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.engine.arrays import Bools, Float64s, Int64s, Matrix
 from hyperjit.engine.rows import count_values, offsets
-from hyperjit.models.null.arguments import equal_sums
+from hyperjit.models.arguments import equal_sums
 from hyperjit.models.null.incidence import Blocks, IncidenceModel
 from hyperjit.models.null.solver import Moments, Settings, Solution, match_margins
 

@@ -104,7 +104,9 @@ def blocks_in_place(indptr: Int64s, roles: int = 1) -> Blocks:
     """One block, for a plan with groups."""
     bounds = np.array([0, (len(indptr) - 1) // roles])
     strata = np.empty((0, 4), np.int64)
-    return Blocks(indptr, row_of_values(indptr), roles, bounds, _NONE32, _NONE64, strata, 0 * bounds)
+    return Blocks(
+        indptr, row_of_values(indptr), roles, bounds, _NONE32, _NONE64, strata, 0 * bounds
+    )
 
 
 def gathered_blocks(H: Hypergraph, *, by_size: bool, move: str = SWEEP) -> Blocks:

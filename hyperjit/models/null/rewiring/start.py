@@ -13,7 +13,7 @@ from hyperjit.engine.arrays import Bools, Int32s, Int64s, Out
 from hyperjit.engine.combinatorics import log_binomial
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets, repeats_in_rows
-from hyperjit.models.null.arguments import equal_sums
+from hyperjit.models.arguments import equal_sums
 from hyperjit.models.null.rewiring.driver import VIOLATIONS, Schedule, rewire
 from hyperjit.models.null.rewiring.length import default_passes
 from hyperjit.models.null.rewiring.plan import Plan, Space, gathered_blocks, groups

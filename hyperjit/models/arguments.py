@@ -1,4 +1,4 @@
-"""Checks of arguments and data that several null models share."""
+"""Checks of arguments and data that several families of models share."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
