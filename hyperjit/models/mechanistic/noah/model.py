@@ -7,12 +7,13 @@ import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError
-from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
+from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import LabelsLike
 from hyperjit.engine.arrays import Bools, Float64s
 from hyperjit.engine.random import Seed
 from hyperjit.engine.rows import Rows
 from hyperjit.engine.threads import thread_count
+from hyperjit.models.arguments import same_nodes
 from hyperjit.models.base import Model, Request
 from hyperjit.models.mechanistic.laws import draw_indices, shares
 from hyperjit.models.mechanistic.noah.attributes import as_sets, resolve_attributes
@@ -169,15 +170,7 @@ class NoAH(Model):
         """
         if self.attributes is None:
             raise InputError("to score edges, the model needs attributes rather than num_nodes")
-        if checked_hypergraph(candidates).num_nodes != self._count:
-            raise InputError(
-                f"the model has {self._count:,} nodes, but the hypergraph {candidates.num_nodes:,}"
-            )
-        if self.nodes is not None and not np.array_equal(self.nodes.ids, candidates.node_ids):
-            raise InputError(
-                "the hypergraph must have the nodes that the model was fitted to, in their order; "
-                "build it with Hypergraph(edges, nodes=model.nodes.ids)"
-            )
+        candidates = same_nodes(candidates, self._count, self.nodes)
         model, rows = self._complete(self.attributes), as_sets(candidates)
         request, none = Request(np.random.default_rng(0), thread_count(), force), Penalties(0, 0)
         inside = CoreLoss(rows, model.attributes, model.core, True, none, 1, request)
