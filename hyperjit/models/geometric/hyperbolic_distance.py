@@ -20,6 +20,7 @@ from hyperjit.models.geometric.base import (
     per_size,
     positive,
 )
+from hyperjit.models.geometric.candidates import Weighted
 from hyperjit.models.geometric.distance_model import DistanceModel
 from hyperjit.models.geometric.distances import (
     Space,
@@ -44,7 +45,7 @@ from hyperjit.models.geometric.spectral import (
     leading_vectors,
     normalised,
 )
-from hyperjit.models.geometric.stars import Law
+from hyperjit.models.geometric.stars import LEAST_STARS, Law
 
 MAX_RADIUS = 30.0
 """Farther out, a float's rounding of the direction moves a point by a noticeable distance."""
@@ -123,10 +124,14 @@ class HyperbolicDistance(DistanceModel):
             model = model._with_best_sparsity(data.cases(partial(model._controls, rng=rng)))
             model = model._climbed(data, search, rng)
             # The last controls are flattered by the fit, so the density is set on fresh ones.
-            cases = data.cases(partial(model._controls, rng=rng), effort=2)
+            cases = data.cases(partial(model._controls_at_every_node, rng=rng), effort=2)
             model = model._with_best_sparsity(cases)
             found.append((model, model._likelihood(data, cases)))
         return max(found, key=lambda pair: pair[1])[0]
+
+    def _controls_at_every_node(self, size: int, count: int, rng: np.random.Generator) -> Weighted:
+        """A few central nodes anchor most edges, so a sample of nodes misjudges the density."""
+        return self._controls(size, max(count, LEAST_STARS * self.num_nodes), rng)
 
     def _law(self, size: int) -> Law:
         # D is at least the least of the sums, and from an exponent of 1 at least their mean. The

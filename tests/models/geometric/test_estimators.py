@@ -237,6 +237,16 @@ def test_latent_incidence_recovers_the_scores(sampled, monkeypatch):
     assert degrees == pytest.approx(H.degrees, rel=0.2 if sampled else 1e-6)
 
 
+@quietly
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [EuclideanDistance, HyperbolicDistance])
+def test_a_distance_model_keeps_the_counts_of_sparse_data_with_hubs(kind):
+    H = data_set("walmart-trips")
+    model = kind.fit(H)
+    wanted = np.bincount(model.as_fitted(H).sizes)
+    assert np.bincount(model.sample(rng=0).sizes) == pytest.approx(wanted, rel=0.06)
+
+
 @pytest.mark.slow
 def test_latent_incidence_makes_no_hub_of_a_rare_product():
     H = data_set("walmart-trips")
