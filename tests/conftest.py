@@ -5,6 +5,11 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 os.environ.setdefault("MPLBACKEND", "Agg")
 
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
+
+# Hypothesis draws constants from whichever of our modules are loaded, so even its seeded examples
+# would depend on the order of the tests.
+providers.is_local_module_file = lambda _: False
 
 settings.register_profile(
     "quick",

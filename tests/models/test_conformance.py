@@ -181,7 +181,8 @@ def test_a_fit_with_defaults_keeps_what_it_says(name):
 
 @each_fit
 def test_a_fitted_model_is_a_null(name):
-    H, model = data(directed=name in NEED_ROLES), fitted(name)
+    model = fitted(name)
+    H = model.as_fitted(data(directed=name in NEED_ROLES))
 
     def same_class_share(null):
         options = {"samples": 5, "rng": 0, "progress": False}

@@ -33,7 +33,7 @@ def trajectory(key, steps, side, reach, stride, acceptance, labels, appeal, acti
         )
 
     def accepts(i, group, own_key):
-        draws = uniforms(own_key, sum(subkey(SALT, member) for member in group))
+        draws = uniforms(own_key, sum(scramble((member + 1) * SALT) for member in group))
         classes = [labels[member] for member in sorted(group)]
         if len(group) == 1:
             return next(draws) < acceptance[labels[i]][classes[0]]
