@@ -1,6 +1,6 @@
 """From a user's lists or arrays to checked CSR arrays."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Mapping, Set
 from functools import reduce
 from operator import iadd
 from typing import Any
@@ -47,9 +47,7 @@ def rows_from_lists(edges: Any, nodes: Any) -> tuple[Rows, Nodes, Edges, Int64s 
         return Rows(indptr, indices), Nodes(len(ids), ids), edge_table, order
     if isinstance(nodes, Set):
         nodes = factorise("nodes", list(nodes))[0]
-    elif isinstance(nodes, Iterable) and (
-        isinstance(nodes, Mapping) or not hasattr(nodes, "__len__")
-    ):
+    elif np.iterable(nodes) and (isinstance(nodes, Mapping) or not hasattr(nodes, "__len__")):
         nodes = list(nodes)
     listed = as_column("nodes", nodes)
     node_table = Nodes.checked(len(listed), listed)

@@ -1,6 +1,6 @@
 """A nonlinear contagion, and how unequally it reaches the classes (Laber et al. 2025)."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -189,7 +189,7 @@ def _seeding(seeds: Any, H: Hypergraph, labels: Labels) -> Seeding:
             most = labels.class_sizes[places[name]]
             counts[places[name]] = checks.integer(f"seeds[{name!r}]", count, 0, most)
         seeding = Seeding(group_by(labels.codes, labels.num_classes), counts)
-    elif isinstance(seeds, Iterable):
+    elif np.iterable(seeds):
         ids = as_column("seeds", list(seeds) if isinstance(seeds, set) else seeds)
         if ((nodes := H.node_table.locate(ids)) < 0).any():
             raise InputError(f"seeds has {ids.item(nodes.argmin())!r}, which is no labelled node")

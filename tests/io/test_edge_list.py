@@ -241,7 +241,11 @@ def test_reactions_have_roles(read):
         ("1,2", {"encoding": "klingon"}, "no text encoding"),
         ("1,2", {"id_column": "id"}, "nodes= is not given"),
         ("1,2", {"time_column": "last", "date_format": "%Q"}, "date_format='%Q'"),
-        (gzip.compress(b"1,2\n" * 99, mtime=0)[:-9], {"name": "cut.txt.gz"}, "cut.txt.gz: cannot be read"),
+        (
+            gzip.compress(b"1,2\n" * 99, mtime=0)[:-9],
+            {"name": "cut.txt.gz"},
+            "cut.txt.gz: cannot be read",
+        ),
         ("2 3\n1 2\n2 3\n", {"name": "a.hgr"}, "hgr files are not read"),
         (b"PK", {"name": "book.xlsx"}, "save it as CSV"),
     ],

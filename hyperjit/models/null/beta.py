@@ -1,6 +1,6 @@
 """The beta model."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
@@ -284,7 +284,7 @@ def _layered_or_sized(name: str, values: Any, sizes: Any) -> None:
 
 
 def _checked_sizes(sizes: Any) -> Int64s:
-    listed = list(sizes) if isinstance(sizes, Iterable) else [sizes]
+    listed = list(sizes) if np.iterable(sizes) else [sizes]
     if not listed:
         raise InputError("sizes must list at least one edge size")
     return frozen(np.unique(checks.integers("sizes", listed, 1)))

@@ -4,7 +4,7 @@ import hashlib
 import json
 import math
 import secrets
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Mapping, Set
 from numbers import Integral
 from typing import Any
 
@@ -79,7 +79,7 @@ def row_generator(seed: int, point: str, replicate: int, use: str) -> np.random.
 
 
 def _values(name: str, values: Any) -> list[Any]:
-    listed = isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping)
+    listed = np.iterable(values) and not isinstance(values, str | bytes | Mapping)
     if not listed or getattr(values, "ndim", 1) == 0:
         raise InputError(
             f"grid[{name!r}] must be a list of values, not {values!r:.60}; "

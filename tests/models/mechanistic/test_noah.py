@@ -248,5 +248,5 @@ def test_edges_on_other_nodes_are_not_scored():
     edges = [["a", "b"], ["b", "c"]]
     model = NoAH.fit(hj.Hypergraph(edges), [0, 0, 1], max_iterations=1, rng=0)
     assert np.isfinite(model.log_likelihood(hj.Hypergraph(edges, nodes=model.nodes.ids)))
-    with pytest.raises(hj.InputError, match="nodes=model.nodes.ids"):
+    with pytest.raises(hj.InputError, match="build it with nodes="):
         model.score_edges(hj.Hypergraph(edges, nodes=["c", "b", "a"]))
