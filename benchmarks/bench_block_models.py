@@ -137,7 +137,7 @@ def test_sampling_against_chung_lu(race, name):
     )
 
 
-def test_ten_million_edges(figure):
+def test_ten_million_edges(figure, scaling):
     sizes = dict.fromkeys(range(2, 21), 1e7 / 19)
     models.HSBM.planted(class_sizes=[50] * 2, edges_by_size={2: 500}, homogeneous=0.5).sample()
     tracemalloc.start()
@@ -149,18 +149,15 @@ def test_ten_million_edges(figure):
     one, two = (best_time(lambda n=n: model.sample(rng=0, threads=n), 0.1) for n in (1, 2))
     job = "HSBM of a million nodes, 50 classes, sizes 2 to 20 and 10 million edges"
     figure(f"{job}: peak memory", f"{share:.2f} times the output", "at most 3")
-    figure(f"{job}: time", f"{one:.2f} s; {one / two:.2f} times faster on two threads", "1.7")
+    figure(f"{job}: time", f"{one:.2f} s")
+    scaling(f"{job}, threads", one / two)
 
 
-def test_restarts_on_two_threads(figure):
+def test_restarts_on_two_threads(scaling):
     options = {"num_communities": 4, "max_iterations": 30, **BRIEF, "restarts": 4}
     for kind in (models.HyMMSBM, models.HypergraphMT):
         one, two = (
             best_time(lambda n=n, kind=kind: kind.fit(plain(100_000), threads=n, **options))
             for n in (1, 2)
         )
-        figure(
-            f"{kind.__name__}.fit, four starts",
-            f"{one / two:.2f} times faster on two threads",
-            "1.7",
-        )
+        scaling(f"{kind.__name__}.fit from four starts, threads", one / two)

@@ -68,7 +68,7 @@ def test_fit(race):
     race("edge copying, whole fit on tags-ask-ubuntu", lambda: EdgeCopying.fit(H), peers)
 
 
-def test_fit_at_scale(figure):
+def test_fit_at_scale(figure, scaling):
     small, large = (model("C", m).sample(rng=0) for m in (10**5, 10**6))
     EdgeCopying.fit(small)
     first, second = (best_time(lambda H=H: EdgeCopying.fit(H)) for H in (small, large))
@@ -77,7 +77,6 @@ def test_fit_at_scale(figure):
     figure(
         "edge copying, fit to 100,000 and 1M edges with alpha = 0.8",
         f"{shown}, where a list scan has {many / few:.0f} times the steps",
-        "about 10 times",
     )
     speedup = second / best_time(lambda: EdgeCopying.fit(large, threads=2))
-    figure("edge copying, that fit to 1M edges on two threads", f"{speedup:.2f} times", "1.7")
+    scaling("edge copying, that fit to 1M edges, threads", speedup)

@@ -49,9 +49,9 @@ def test_growth(figure, name):
 
 
 @pytest.mark.parametrize("name", TARGETS)
-def test_two_threads(figure, name):
+def test_two_threads(scaling, name):
     gain = sampling_time(name, 300_000) / sampling_time(name, 300_000, threads=2)
-    figure(f"{name}, 300,000 nodes, two threads", f"{gain:.2f} times one", "1.7")
+    scaling(f"{name}, 300,000 nodes, threads", gain)
 
 
 @pytest.mark.parametrize("name", FITTED)

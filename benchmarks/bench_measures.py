@@ -209,11 +209,11 @@ def test_simplicial(figure):
         (hj.simplicial_homophily, large_complex),
     ],
 )
-def test_two_threads(measure, data, figure):
+def test_two_threads(measure, data, scaling):
     def seconds(threads):
         H, start = fresh(data()), time.perf_counter()
         measure(H, "label", threads=threads)
         return time.perf_counter() - start
 
     one, two = (min(seconds(threads) for _ in range(2)) for threads in (1, 2))
-    figure(f"{measure.__name__}, two threads over one", f"{one / two:.2f} times", "1.7 times")
+    scaling(f"{measure.__name__}, threads", one / two)

@@ -56,10 +56,10 @@ def test_growth(figure, name):
 
 
 @pytest.mark.parametrize("name", ["StochasticBlockHypergraph", "NoAH", "SpatialClusters"])
-def test_two_threads(figure, name):
+def test_two_threads(scaling, name):
     model = MODELS[name][0](500_000)
     gain = sampling_time(model) / sampling_time(model, 2)
-    figure(f"{name}, 500,000 nodes, two threads", f"{gain:.2f} times one", "1.7")
+    scaling(f"{name}, 500,000 nodes, threads", gain)
 
 
 def test_spatial_clusters_against_the_search_alone(race):

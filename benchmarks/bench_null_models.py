@@ -81,7 +81,7 @@ def test_against_chung_lu(name, race):
 @pytest.mark.parametrize(
     "name", ["ChungLu", "ErdosRenyi", "SoftConfiguration", "BetaModel, general"]
 )
-def test_cost_follows_the_output(name, figure):
+def test_cost_follows_the_output(name, figure, scaling):
     costs = []
     for num_nodes in (10**5, 10**6):
         H = _sparse(num_nodes)
@@ -91,7 +91,7 @@ def test_cost_follows_the_output(name, figure):
         costs.append(f"{seconds * 1e9 / H.num_incidences:.3g}")
     speedup = seconds / best_time(partial(model.sample, threads=2), 0.3)
     figure(f"{name}: ns per incidence at 10^5 and 10^6 nodes", " and ".join(costs))
-    figure(f"{name}: two threads over one, on {duration(seconds)}", f"{speedup:.2f}", "1.7")
+    scaling(f"{name}, a sample of {duration(seconds)}, threads", speedup)
 
 
 @cache

@@ -6,7 +6,7 @@ import pytest
 
 import hyperjit as hj
 from benchmarks.conftest import best_time
-from benchmarks.inputs import numpy_type_counts, skewed
+from benchmarks.inputs import numpy_sparse_type_counts, numpy_type_counts, skewed
 from hyperjit.models.null.rewiring.driver import rewire
 from tests.support import data_set
 
@@ -64,11 +64,11 @@ def test_one_sample(race, name):
 def test_null_test(race, name):
     H = skewed() if name == "synthetic" else data_set(name)
     graph, codes = arcs(H), np.unique(H.node_attrs["label"], return_inverse=True)[1]
-    samples = 199
+    samples = 999 if H.num_incidences < 200_000 else 199
 
     def peer():
         curveball(graph)
-        numpy_type_counts(H, codes)
+        (numpy_type_counts if codes.max() < 100 else numpy_sparse_type_counts)(H, codes)
 
     race(
         f"null test of {samples} samples, {name}",
@@ -108,10 +108,10 @@ def test_cost_of_a_step(race, chain):
     race(f"10 passes, {chain}", passes(model), {"the plain chain": (passes(plain), 0.25)})
 
 
-def test_two_threads(figure):
+def test_two_threads(scaling):
     H = skewed()
     one, two = (
         best_time(lambda n=n: hj.null_test(H, hj.modularity, "label", samples=99, threads=n), 1.5)
         for n in (1, 2)
     )
-    figure("null test on two threads", f"{one / two:.2f} times one thread", "1.7")
+    scaling("null test, threads", one / two)

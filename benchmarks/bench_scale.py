@@ -50,7 +50,7 @@ def test_overhead(figure, client, tmp_path, where, target):
     figure(f"sweep overhead on 10 ms tasks, stored: {where}", f"{taken / bare - 1:.1%}", target)
 
 
-def test_two_workers(figure, client):
+def test_two_workers(scaling, client):
     assert real(replicates=20, executor=client).equals(real(replicates=20, threads=1))
     alone = client.get_executor(workers=list(client.nthreads())[:1])
     for where, one, two in [
@@ -58,5 +58,4 @@ def test_two_workers(figure, client):
         ("Dask workers", {"executor": alone}, {"executor": client}),
     ]:
         slow, fast = (seconds(partial(real, **options)) for options in (one, two))
-        what = f"two {where} against one, on samples of {slow / ROWS * 1e3:.0f} ms"
-        figure(what, f"{slow / fast:.2f} times", "1.7")
+        scaling(f"a sweep of samples of {slow / ROWS * 1e3:.0f} ms, {where}", slow / fast)

@@ -13,7 +13,8 @@ import pytest
 from benchmarks.results import Race, tables, write_docs
 
 MEMORY_CAP = 12 << 30
-resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+if not 0 <= resource.getrlimit(resource.RLIMIT_DATA)[1] < MEMORY_CAP:
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
 
 races, figures = [], []
 
@@ -55,6 +56,14 @@ def figure(request):
     """`figure(what, measured, target)` records a measurement that is no race, as text."""
     return lambda what, measured, target="": figures.append(
         (topic(request), what, measured, target)
+    )
+
+
+@pytest.fixture
+def scaling(figure):
+    """`scaling(job, gain)` records how many times faster two threads or workers are than one."""
+    return lambda job, gain: figure(
+        f"{job}: two against one", f"{gain:.2f} times", "1.7" + " **missed**" * (gain < 1.7)
     )
 
 

@@ -28,9 +28,15 @@ def numpy_type_counts(H, codes):
     classes, width = codes.max() + 1, H.sizes.max() + 1
     edge = np.repeat(np.arange(H.num_edges), H.sizes)
     types = np.bincount(edge * classes + codes[H.indices], minlength=H.num_edges * classes)
-    sizes, rank = (
-        np.unique(H.sizes, return_inverse=True) if width > 100 else (range(width), H.sizes)
-    )
-    cells = (rank[:, None] * width + types.reshape(-1, classes)) * classes + np.arange(classes)
-    counts = np.bincount(cells.ravel(), minlength=len(sizes) * width * classes)
+    cells = (H.sizes[:, None] * width + types.reshape(-1, classes)) * classes + np.arange(classes)
+    counts = np.bincount(cells.ravel(), minlength=width * width * classes)
     return counts.reshape(-1, width, classes)
+
+
+def numpy_sparse_type_counts(H, codes):
+    """The same for many classes, by two sorts."""
+    classes, width = codes.max() + 1, H.sizes.max() + 1
+    edge = np.repeat(np.arange(H.num_edges), H.sizes)
+    pairs, types = np.unique(edge * classes + codes[H.indices], return_counts=True)
+    cells = (H.sizes[pairs // classes] * width + types) * classes + pairs % classes
+    return np.unique(cells, return_counts=True)

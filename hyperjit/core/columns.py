@@ -66,10 +66,13 @@ def factorise(name: str, values: Array | list[Any]) -> tuple[Array, Int32s]:
     if values.dtype.kind == "i" and len(values):
         low, high = int(values.min()), int(values.max())
         if high - low < 4 * len(values):  # a table of the whole range beats a sort
-            shifted = values.astype(np.int64, copy=False) - low
+            low = 0 if 0 <= low < len(values) else low  # which spares a copy
+            shifted = values.astype(np.int64, copy=False) - low if low else values
             present = np.zeros(high - low + 1, np.bool_)
             present[shifted] = True
-            return np.flatnonzero(present) + low, (np.cumsum(present, dtype=np.int32) - 1)[shifted]
+            return np.flatnonzero(present) + low, (np.cumsum(present, dtype=np.int32) - 1).take(
+                shifted
+            )
     distinct, codes = np.unique(values, return_inverse=True)
     return distinct, codes.astype(np.int32)
 

@@ -189,8 +189,10 @@ def _coding(labels: Labels, tabled_sizes: int) -> _Coding:
 
 def _numbering(H: Hypergraph) -> Int64s:
     """Type t of size k has slot `numbering[k] + t`. Sizes without edges have no slots."""
-    counts = H.layout.size_counts
-    return offsets((counts > 0) * np.arange(1, len(counts) + 1))
+    if "type slots" not in H.layout.cache:
+        counts = H.layout.size_counts
+        H.layout.cache["type slots"] = offsets((counts > 0) * np.arange(1, len(counts) + 1))
+    return H.layout.cache["type slots"]
 
 
 def _size_and_type(numbering: Int64s, slots: Int64s) -> tuple[Int64s, Int64s]:

@@ -92,6 +92,9 @@ class Grid:
 
     def groups_of(self, counts: "TypeCounts") -> tuple[Int64s, Bools]:
         """The group of each cell of the counts, and whether the grid has it."""
+        if (table := self._lookup) is not None:
+            groups = table[np.minimum(counts.size, len(table) - 1), counts.class_index]
+            return groups, groups >= 0
         wanted = _group_codes(counts.class_index, counts.size)
         groups = np.searchsorted(self._codes, wanted)
         return groups, self._codes[groups] == wanted
@@ -106,6 +109,16 @@ class Grid:
         column = np.zeros(self.starts[-1], np.int64)
         column[rows] = values
         return column
+
+    @cached_property
+    def _lookup(self) -> Int64s | None:
+        """Each group by size and class, or -1; None if that would outweigh the grid's own rows."""
+        shape = self.size.max(initial=0) + 2, len(self.classes)
+        if shape[0] * shape[1] > min(2 * self.size.sum() + 1024, 1 << 22):
+            return None
+        table = np.full(shape, -1)
+        table[self.size, self.class_index] = np.arange(len(self.size))
+        return table
 
     @cached_property
     def _codes(self) -> Int64s:

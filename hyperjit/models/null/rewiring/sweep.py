@@ -16,7 +16,7 @@ from hyperjit.engine.kernel import inner
 from hyperjit.engine.random import Stream, bits
 from hyperjit.engine.threads import Stop
 from hyperjit.models.null.rewiring.ledger import Ledger, counts_edges, try_exchange
-from hyperjit.models.null.rewiring.membership import holds, index_slot, note_exchange
+from hyperjit.models.null.rewiring.membership import LARGEST_SMALL, holds, index_slot, note_exchange
 from hyperjit.models.null.rewiring.plan import Block, Groups, slot_start
 
 BATCH, _LOT = 128, 16
@@ -125,7 +125,9 @@ def _swap(
         start, size = partners[_START + turn], partners[_SIZE + turn]
         mine, theirs = members[here], members[there]
         present = inside[np.uint32(theirs)]
-        moved = not (present | holds(members, bitmap, words, start, size, mine))
+        # A partner in the same slot is present, and would otherwise be confirmed by a scan.
+        settled = size > LARGEST_SMALL and words > size and present
+        moved = not (settled or present | holds(members, bitmap, words, start, size, mine))
         difference = (mine ^ theirs) * moved
         if ledger is None:
             # Without branches, since in dense data a rejection cannot be predicted.
