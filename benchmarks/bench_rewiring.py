@@ -49,10 +49,11 @@ def in_place(H, cells):
 def test_one_sample(race, name):
     H = skewed() if name == "synthetic" else data_set(name)
     graph, model = arcs(H), hj.models.Configuration.fit(H)
-    edges, nodes = np.array(list(curveball(graph).getGraph().iterEdges())).T
-    theirs = in_place(H, edges * H.num_nodes + nodes - H.num_edges)
-    ours = in_place(H, incidences(model.sample(rng=0)))
-    assert ours < theirs + 4 * np.sqrt(2 * theirs / H.num_incidences)
+    seeds = range(1 + 500_000 // H.num_incidences)
+    arcs_after = (np.array(list(curveball(graph).getGraph().iterEdges())).T for _ in seeds)
+    theirs = np.mean([in_place(H, e * H.num_nodes + n - H.num_edges) for e, n in arcs_after])
+    ours = np.mean([in_place(H, incidences(model.sample(rng=seed))) for seed in seeds])
+    assert ours < theirs + 4 * np.sqrt(2 * theirs / H.num_incidences / len(seeds))
     race(
         f"configuration sample, {name} ({ours:.2%} in place)",
         lambda: model.sample(rng=0),

@@ -42,7 +42,7 @@ def race(benchmark, request):
         if benchmark.stats:  # the fixture serves one race per test
             seconds = best_time(ours)
         else:
-            benchmark.pedantic(ours, rounds=max(1, min(200, int(0.5 / best_time(ours, 1e-9)))))
+            benchmark.pedantic(ours, rounds=max(3, min(200, int(0.5 / best_time(ours, 1e-9)))))
             seconds = benchmark.stats.stats.min
         for peer, (function, target, *scale) in peers.items():
             theirs = best_time(function) * (scale or [1])[0]

@@ -158,7 +158,7 @@ def null_tests(
         range(samples),
         executor=executor,
         threads=threads if H.num_incidences >= _SMALLEST_FOR_THREADS else 1,
-        progress="null samples" if progress else None,
+        progress="null samples" if checks.flag("progress", progress) else None,
     ):
         for tally, value in zip(tallies, values, strict=True):
             tally.add(value)

@@ -72,6 +72,9 @@ def stream_type_counts(
     source = checked_source(as_path(path).absolute(), **options)
     if not source.path.exists():
         raise InputError(f"there is no file or folder {path}")
+    if not isinstance(format, str | None):
+        raise InputError(f"format must be a format's name, not {format!r:.60}")
+    progress = checks.flag("progress", progress)
     if (format or ending(source.path)[1:]) == "hj":
         H = read(path, format=format, nodes=nodes, id_column=id_column, **options)
         return _count_mapped(*resolve_labels(H, labels, missing), size, threads)

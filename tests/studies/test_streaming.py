@@ -55,7 +55,8 @@ def test_any_table_in_any_chunks(rows, grouped, names, ending, missing, size):
         else:
             text = {name: str for name in ("edge", "node") if table[name].dtype == object}
             table.astype(text).to_parquet(path, row_group_size=3)
-        agree(path, size=size, missing=missing)
+        # In so small a table, a first row with the only text label could be a row of units.
+        agree(path, size=size, missing=missing, **{"skip_rows": 0} if ending == "csv" else {})
 
 
 @pytest.mark.parametrize("name", ["a.parquet", "a.csv", "a.tsv.gz", "a.csv.xz", "a.hj", "benson"])

@@ -79,7 +79,7 @@ def sweep(
         missing,
         executor=executor,
         threads=threads,
-        progress="sweep" if progress else None,
+        progress="sweep" if checks.flag("progress", progress) else None,
         ordered=False,
         on_crash=lambda _: Failure("each worker that tried it died"),
     )
