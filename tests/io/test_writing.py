@@ -216,3 +216,9 @@ def test_convert(save, tmp_path, monkeypatch):
     ):
         status, message = run(line)
         assert (status > 0, message.count("\n"), problem in message) == (True, 1, True)
+
+
+def test_an_isolated_node_in_the_first_row_is_not_a_row_of_units(tmp_path):
+    H = hj.Hypergraph([], nodes=["(a)", "b", "c"])
+    hj.write(H, tmp_path / "a.csv")
+    assert hj.read(tmp_path / "a.csv").node_ids.tolist() == ["(a)", "b", "c"]

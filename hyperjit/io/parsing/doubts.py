@@ -87,7 +87,8 @@ def has_units_row(table: list[list[str]]) -> bool:
         for top, *below in columns
         if all(re.fullmatch(f"{_QUANTITY}|{ISO_DATE}", cell) for cell in below)
     ]
-    return all(re.fullmatch(_UNIT, top) for top, *_ in columns) or (
+    filled = [top for top, *_ in columns if top]  # one alone is an isolated node or an empty edge
+    return (len(filled) > 1 and all(re.fullmatch(_UNIT, top) for top in filled)) or (
         not any(re.fullmatch(f"{NUMBER}|-?inf|{_DATE}", top) for top in quantities)
         and not all(re.fullmatch(_NO_VALUE, top) for top in quantities)
     )

@@ -226,7 +226,7 @@ def _arrays(groups: Sequence[Sequence[int]]) -> list[Int64s]:
 
 
 def _checked_groups(groups: Any, num_nodes: int) -> Partition:
-    if not (isinstance(groups, Sequence) or getattr(groups, "ndim", 0)) or not len(groups):
+    if not (isinstance(groups, Sequence) or getattr(groups, "ndim", 0) > 0) or not len(groups):
         raise InputError(f"groups must be a list of lists of sizes, not {groups!r:.60}")
     checked = [checked_sizes(f"groups[{at}]", group, num_nodes) for at, group in enumerate(groups)]
     checked_sizes("groups", np.concatenate(checked), num_nodes)

@@ -144,7 +144,7 @@ def _checked_mixing(mixing: Any, num_classes: int) -> Any:
 
 
 def _mixture(laws: Any) -> dict[int, float]:
-    if not (isinstance(laws, list | tuple) or getattr(laws, "ndim", 0)):
+    if not (isinstance(laws, list | tuple) or getattr(laws, "ndim", 0) > 0):
         return size_law("part_sizes", laws)
     total: Any = Counter()
     for law in laws:

@@ -52,7 +52,9 @@ class Grid:
 
 def checked_replicates(replicates: Any, points: int) -> list[int]:
     """The replicates' numbers, from their count or from a list of them."""
-    if isinstance(replicates, str) or not hasattr(replicates, "__len__"):
+    if isinstance(replicates, str) or not (
+        hasattr(replicates, "__len__") and np.iterable(replicates)
+    ):
         replicates = range(checks.integer("replicates", replicates, 1))
     if points * len(replicates) > MOST_ROWS:
         raise LimitError(
