@@ -1,0 +1,105 @@
+"""Files and other libraries."""
+
+import json
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+import hyperjit as hj
+from benchmarks.survey import Repeated
+
+WRITTEN = {
+    "hj": "a.hj",
+    "hif": "a.hif.json",
+    "incidences": "a.csv",
+    "parquet": "a.parquet",
+    "edge-list": "a.txt",
+    "timed-edge-list": "a.txt",
+    "benson": "a",
+    "scholp": "a",
+}
+SHARES = {"pandas": 1, "polars": 1, "arrow": 1, "scipy": 1}
+SHARES |= dict.fromkeys(["xgi", "hypergraphx", "networkx", "hypernetx"], 0.003)
+
+
+def labelled(H):
+    """The label and the time stay, as in most real files."""
+    return hj.core.hypergraph.assemble(
+        H.rows,
+        type(H.node_table)(H.num_nodes, H.node_table.given_ids, {"label": H.node_attrs["label"]}),
+        H.edge_table,
+    )
+
+
+def on_share(share, prepare):
+    """Prepare on the first edges of a large input, and on their nodes."""
+
+    def prepared(H):
+        if share == 1 or H.num_edges < 1000:
+            return prepare(labelled(H))
+        part = labelled(H).select_edges(H.indptr[1:] <= share * H.num_incidences)
+        return Repeated(share, prepare(part.select_nodes(part.node_ids[part.degrees > 0])))
+
+    return prepared
+
+
+def writing(format, H):
+    return partial(hj.write, H, WRITTEN[format], format=format)
+
+
+def reading(format, H):
+    writing(format, H)()
+    return partial(hj.read, WRITTEN[format])
+
+
+def xgi_json(H):
+    Path("a.json").write_text(json.dumps({"edge-dict": dict(enumerate(H.to_lists()))}))
+    return partial(hj.read, "a.json")
+
+
+def hypergraphx_json(H):
+    edges = [{"type": "edge", "interaction": edge} for edge in H.to_lists()]
+    Path("a.json").write_text(json.dumps([{"hypergraph_type": "Hypergraph"}, *edges]))
+    return partial(hj.read, "a.json")
+
+
+def reactions(H):
+    lines = (",".join(map(str, edge)).replace(",", ";", 1) for edge in H.select_sizes(2).to_lists())
+    Path("a.txt").write_text("\n".join(lines))
+    return partial(hj.read, "a.txt", format="reactions")
+
+
+def node_table(H):
+    import pandas as pd
+
+    order = np.random.default_rng(0).permutation(H.num_nodes)
+    table = pd.DataFrame({"id": H.node_ids[order], "class": H.node_attrs["label"][order]})
+    table.to_csv("nodes.csv", index=False)
+    hj.write(H, "a.hj")
+    return partial(hj.read, "a.hj", nodes="nodes.csv")
+
+
+def converting(direction, library, H):
+    if library != "arrow" and not find_spec(library):
+        return None
+    convert = partial(getattr(hj, f"to_{library}"), H)
+    return convert if direction == "to" else partial(getattr(hj, f"from_{library}"), convert())
+
+
+def entry(name, share, prepare):
+    return {name + f", {100 * share:g}%" * (share < 1): on_share(share, prepare)}
+
+
+CALLS = {}
+for format in WRITTEN:
+    CALLS |= entry(f"read, {format}", 1, partial(reading, format))
+    CALLS |= entry(f"write, {format}", 1, partial(writing, format))
+CALLS |= entry("read, xgi", 0.03, xgi_json)
+CALLS |= entry("read, hypergraphx", 0.03, hypergraphx_json)
+CALLS |= entry("read, reactions", 0.03, reactions)
+CALLS |= entry("read, hj with a node table", 1, node_table)
+for library, share in SHARES.items():
+    for direction in ("from", "to"):
+        CALLS |= entry(f"{direction}_{library}", share, partial(converting, direction, library))
