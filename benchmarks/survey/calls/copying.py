@@ -1,0 +1,60 @@
+"""Edge copying, link prediction and contagion."""
+
+from functools import partial
+
+import numpy as np
+
+import hyperjit as hj
+from benchmarks.survey import Repeated, Sample, on, repeated
+from hyperjit.models import EdgeCopying
+
+ITERATIONS, CANDIDATES = 3, 10_000
+
+
+def like(H, alpha=0.5, **options):
+    """A model of about as many edges, nodes and incidences."""
+    added = (H.num_incidences / H.num_edges - 1) * (1 - alpha)
+    novel = min(H.num_nodes / H.num_edges, added)
+    laws = {"beta": geometric(novel), "gamma": geometric(added - novel)}
+    return EdgeCopying(alpha=alpha, **laws, num_edges=H.num_edges, **options)
+
+
+def geometric(mean):
+    law = (mean / (1 + mean)) ** np.arange(round(5 + 5 * mean))
+    return law / law.sum()
+
+
+def of_data(method):
+    return lambda H: partial(getattr(like(H), method), H)
+
+
+def of_model(method):
+    return lambda H: getattr(like(H), method)
+
+
+def scoring(H):
+    candidates = H.select_edges(np.arange(H.num_edges)[-CANDIDATES:])
+    return partial(hj.score_candidates, H, candidates, rng=0)
+
+
+def spreading(**options):
+    """One run, and the further runs from each class."""
+    return lambda H: Repeated(2, partial(hj.contagion, H, "label", runs=1, rng=0, **options))
+
+
+THEORY = "mean_size size_law expected_size_law degree_exponent intersection_limits expected_profile"
+
+CALLS = {
+    "EdgeCopying.sample": lambda H: Sample(like(H)),
+    "EdgeCopying.fit, 3 iterations": repeated(
+        ITERATIONS, on(EdgeCopying.fit, max_iterations=ITERATIONS)
+    ),
+    "EdgeCopying.fit, stochastic": on(EdgeCopying.fit, method="stochastic", rng=0),
+    "EdgeCopying.log_likelihood": of_data("log_likelihood"),
+    "EdgeCopying.likely_parents": of_data("likely_parents"),
+    **{f"EdgeCopying.{method}": of_model(method) for method in THEORY.split()},
+    "link_prediction": on(hj.link_prediction, rng=0),
+    "score_candidates, 10,000 of them": scoring,
+    "contagion, 1 run": spreading(),
+    "contagion, 1 run, recovery": spreading(recovery=0.01),
+}
