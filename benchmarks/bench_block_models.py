@@ -10,8 +10,8 @@ import pytest
 from benchmarks.conftest import best_time
 from benchmarks.inputs import skewed
 from hyperjit import models
-from hyperjit.models.block.em import counted_data
-from hyperjit.models.block.pairwise_fit import Fitting
+from hyperjit.models.block.mixed.em import counted_data
+from hyperjit.models.block.mixed.pairwise_fit import Fitting
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -4,6 +4,7 @@ from hyperjit.measures.assortativity import assortativity, dynamical_assortativi
 from hyperjit.measures.counts import TypeCounts, type_counts, typed_degrees
 from hyperjit.measures.homophily import hypergraph_homophily, same_class_share
 from hyperjit.measures.intersections import intersection_profile
+from hyperjit.measures.likelihood_modularity import likelihood_modularity
 from hyperjit.measures.message_passing import message_passing_homophily
 from hyperjit.measures.modularity import modularity
 from hyperjit.measures.nominal import nominal_assortativity
@@ -24,6 +25,7 @@ __all__ = [
     "hypergraph_homophily",
     "intersection_profile",
     "is_downward_closed",
+    "likelihood_modularity",
     "message_passing_homophily",
     "modularity",
     "nominal_assortativity",

@@ -137,7 +137,7 @@ CALLS = {
     "DegreeCorrectedHSBM.fit": on(models.DegreeCorrectedHSBM.fit, "label"),
     "DegreeCorrectedHSBM.sample": sample(degree_corrected),
     "DegreeCorrectedHSBM.log_likelihood": method(degree_corrected, "log_likelihood"),
-    "likelihood_modularity": on(hj.models.likelihood_modularity, "label"),
+    "likelihood_modularity": on(hj.likelihood_modularity, "label"),
     "HDCBM.fit, 3 iterations": lambda H: Repeated(
         ITERATIONS, partial(models.HDCBM.fit, H, "label", max_iterations=ITERATIONS)
     ),

@@ -1,4 +1,7 @@
-"""Models in which classes or memberships set the chance of an edge."""
+"""Models in which classes or memberships set the chance of an edge.
+
+Each module here is one model. Their machinery is in `common` and `mixed`.
+"""
 
 from hyperjit.models.block.cardinality import CardinalityHSBM
 from hyperjit.models.block.conditioned import ConditionedHyMMSBM
@@ -10,7 +13,6 @@ from hyperjit.models.block.hygmmsbm import HyGMMSBM
 from hyperjit.models.block.hymmsbm import HyMMSBM
 from hyperjit.models.block.hypergraph_mt import HypergraphMT
 from hyperjit.models.block.hypermosbm import HyperMOSBM
-from hyperjit.models.block.modularity import LikelihoodModularity, likelihood_modularity
 from hyperjit.models.block.omni_hype_smt import OmniHypeSMT
 from hyperjit.models.block.simplicial import SimplicialSBM
 
@@ -25,8 +27,6 @@ __all__ = [
     "HyMMSBM",
     "HyperMOSBM",
     "HypergraphMT",
-    "LikelihoodModularity",
     "OmniHypeSMT",
     "SimplicialSBM",
-    "likelihood_modularity",
 ]

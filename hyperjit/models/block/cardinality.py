@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from hyperjit.core import checks
+from hyperjit.core.cells import Cells
 from hyperjit.core.columns import objects
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import LabelsLike
 from hyperjit.core.result import frame
 from hyperjit.engine.arrays import Float64s
-from hyperjit.engine.combinatorics import log_binomials
+from hyperjit.engine.combinatorics import log, log_binomials, log_ratio
 from hyperjit.engine.rows import Rows, offsets
-from hyperjit.models.block.affinities import Cells, parse_size
+from hyperjit.models.block.common.affinities import parse_size
+from hyperjit.models.block.common.labelled import Classes, labelled_data
+from hyperjit.models.block.common.observed import member_sums, simple
 from hyperjit.models.block.hsbm import HSBM
-from hyperjit.models.block.labelled import Classes, labelled_data
-from hyperjit.models.block.observed import member_sums, simple
-from hyperjit.models.block.polynomials import log, log_ratio
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -15,9 +15,9 @@ from hyperjit.engine.random import Key, below, open_stream, shuffle, uniform
 from hyperjit.engine.rows import Rows, row_of_values
 from hyperjit.engine.threads import Stop, interruptible
 from hyperjit.models.base import Chain, Mixing, Request
-from hyperjit.models.block.em import passes_options_to
+from hyperjit.models.block.common.observed import drawable, edges_over
 from hyperjit.models.block.hymmsbm import HyMMSBM
-from hyperjit.models.block.observed import drawable, edges_over
+from hyperjit.models.block.mixed.em import passes_options_to
 
 
 class ConditionedHyMMSBM(Chain):

@@ -5,9 +5,11 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from hyperjit.core.cells import observed_cells
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import LabelsLike
 from hyperjit.engine.arrays import Float64s, Int64s, Matrix
+from hyperjit.engine.combinatorics import log, log_orderings, log_powers
 from hyperjit.engine.rows import (
     Rows,
     count_values,
@@ -16,11 +18,10 @@ from hyperjit.engine.rows import (
     row_of_values,
 )
 from hyperjit.models.base import Request
-from hyperjit.models.block.affinities import as_affinity, observed_cells
-from hyperjit.models.block.labelled import WeightedModel, labelled_data
-from hyperjit.models.block.observed import at_least, log_factorials, member_sums
-from hyperjit.models.block.polynomials import log
-from hyperjit.models.block.pools import Plan, draw_edges, log_powers, plan_for, replacing_pools
+from hyperjit.models.block.common.affinities import as_affinity
+from hyperjit.models.block.common.labelled import WeightedModel, labelled_data
+from hyperjit.models.block.common.observed import at_least, log_factorials, member_sums
+from hyperjit.models.block.common.pools import Plan, draw_edges, plan_for, replacing_pools
 
 
 class DegreeCorrectedHSBM(WeightedModel):
@@ -86,8 +87,3 @@ class DegreeCorrectedHSBM(WeightedModel):
     def _sample(self, request: Request) -> Hypergraph:
         self._afford(request)
         return self._labelled(draw_edges(self._plan, request.rng.poisson(self._expected), request))
-
-
-def log_orderings(sizes: Int64s) -> Float64s:
-    """The log of each size's factorial."""
-    return -log_powers(np.ones(1), int(sizes.max(initial=0)))[0, sizes]

@@ -11,15 +11,18 @@ from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.coins import ALMOST_ONE
+from hyperjit.engine.combinatorics import log, ratio
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.ragged import CHUNK_VALUES
 from hyperjit.engine.random import Key, open_stream, poisson, uniform
 from hyperjit.engine.rows import Rows, RowWriter, collect_rows, write_row
 from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
 from hyperjit.models.base import Request
-from hyperjit.models.block.em import (
+from hyperjit.models.block.common.observed import drawable
+from hyperjit.models.block.common.pools import column_pools
+from hyperjit.models.block.mixed.base import MixedMembership
+from hyperjit.models.block.mixed.em import (
     Counted,
-    MixedMembership,
     Search,
     SearchOptions,
     community_count,
@@ -28,10 +31,7 @@ from hyperjit.models.block.em import (
     passes_options_to,
     random_memberships,
 )
-from hyperjit.models.block.mixtures import Mixture, share_edges
-from hyperjit.models.block.observed import drawable
-from hyperjit.models.block.polynomials import log, ratio
-from hyperjit.models.block.pools import column_pools
+from hyperjit.models.block.mixed.mixtures import Mixture, share_edges
 
 _MARGIN = 1e-12
 

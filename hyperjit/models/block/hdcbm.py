@@ -8,12 +8,14 @@ from typing import Self
 import numpy as np
 
 from hyperjit.core import checks
+from hyperjit.core.cells import observed_cells, table_parts
+from hyperjit.core.compositions import list_compositions, weigh_cells
 from hyperjit.core.errors import LimitError, warn
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import LabelsLike
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.coins import kappa, thinned
-from hyperjit.engine.combinatorics import log_binomials
+from hyperjit.engine.combinatorics import log, log_binomials, log_ratio
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.merging import merge_rows
 from hyperjit.engine.ragged import run_rows
@@ -23,12 +25,11 @@ from hyperjit.engine.subsets import count_candidates, distinct_sets
 from hyperjit.engine.symmetric import symmetric_table
 from hyperjit.engine.threads import run, thread_count
 from hyperjit.models.base import Request
-from hyperjit.models.block.affinities import as_affinity, observed_cells, table_parts
-from hyperjit.models.block.compositions import list_compositions, weigh_cells
-from hyperjit.models.block.labelled import ROUNDING, WeightedModel, labelled_data
-from hyperjit.models.block.observed import member_sums, simple
-from hyperjit.models.block.polynomials import log, log_ratio, log_symmetric, sweep, sweep_steps
-from hyperjit.models.block.pools import (
+from hyperjit.models.block.common.affinities import as_affinity
+from hyperjit.models.block.common.labelled import ROUNDING, WeightedModel, labelled_data
+from hyperjit.models.block.common.observed import member_sums, simple
+from hyperjit.models.block.common.polynomials import log_symmetric, sweep, sweep_steps
+from hyperjit.models.block.common.pools import (
     Plan,
     draw_edges,
     draw_thinned,

@@ -8,28 +8,23 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from hyperjit.core import checks
+from hyperjit.core.cells import observed_cells
+from hyperjit.core.compositions import list_compositions
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import LabelsLike
 from hyperjit.core.protocol import Kept
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int64s, Matrix
 from hyperjit.engine.coins import kappa
-from hyperjit.engine.combinatorics import log_binomials
+from hyperjit.engine.combinatorics import log, log_binomials
 from hyperjit.engine.merging import drop_rows, repeated_rows
 from hyperjit.engine.rows import Rows, join_rows, offsets
 from hyperjit.engine.subsets import count_candidates, distinct_sets
 from hyperjit.models.base import Request
-from hyperjit.models.block.affinities import as_affinity, observed_cells, parse_size
-from hyperjit.models.block.compositions import list_compositions
-from hyperjit.models.block.labelled import ROUNDING, LabelledModel, labelled_data
-from hyperjit.models.block.observed import log_factorials, simple
-from hyperjit.models.block.polynomials import log
-from hyperjit.models.block.pools import (
-    Plan,
-    draw_edges,
-    plan_for,
-    uniform_pools,
-)
+from hyperjit.models.block.common.affinities import as_affinity, parse_size
+from hyperjit.models.block.common.labelled import ROUNDING, LabelledModel, labelled_data
+from hyperjit.models.block.common.observed import log_factorials, simple
+from hyperjit.models.block.common.pools import Plan, draw_edges, plan_for, uniform_pools
 
 _LOG_NEVER = -64 * math.log(2)
 """A repeat less likely than this is not looked for."""

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, Unpack
 import numpy as np
 
 from hyperjit.core import checks
+from hyperjit.core.cells import Cells, find_cells
+from hyperjit.core.compositions import weigh_cells
 from hyperjit.core.errors import InfeasibleError, InputError, LimitError
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.result import Columns, frame
 from hyperjit.engine.arrays import Bools, Float64s, Int64s, Matrix
 from hyperjit.engine.coins import kappa
-from hyperjit.engine.combinatorics import log_binomial
+from hyperjit.engine.combinatorics import log, log_binomial, ratio
 from hyperjit.engine.merging import merge_rows
 from hyperjit.engine.rows import (
     Rows,
@@ -25,30 +27,15 @@ from hyperjit.engine.rows import (
 )
 from hyperjit.engine.subsets import distinct_sets
 from hyperjit.models.base import Request
-from hyperjit.models.block.affinities import (
-    Cells,
+from hyperjit.models.block.common.affinities import (
     as_affinity,
     cell_columns,
     cell_names,
-    find_cells,
     own_copy,
     parse_affinity,
 )
-from hyperjit.models.block.compositions import weigh_cells
-from hyperjit.models.block.em import (
-    MixedMembership,
-    Search,
-    SearchOptions,
-    community_count,
-    maximise,
-    passes_options_to,
-    random_memberships,
-)
-from hyperjit.models.block.hdcbm import MAX_LISTED
-from hyperjit.models.block.lattice import Lattice, build_lattice, set_chances, sweep_classes
-from hyperjit.models.block.observed import at_least, drawable, edges_over, simple
-from hyperjit.models.block.polynomials import log, ratio
-from hyperjit.models.block.pools import (
+from hyperjit.models.block.common.observed import at_least, drawable, edges_over, simple
+from hyperjit.models.block.common.pools import (
     Plan,
     column_pools,
     draw_thinned,
@@ -56,6 +43,17 @@ from hyperjit.models.block.pools import (
     plan_for,
     product_pools,
 )
+from hyperjit.models.block.hdcbm import MAX_LISTED
+from hyperjit.models.block.mixed.base import MixedMembership
+from hyperjit.models.block.mixed.em import (
+    Search,
+    SearchOptions,
+    community_count,
+    maximise,
+    passes_options_to,
+    random_memberships,
+)
+from hyperjit.models.block.mixed.lattice import Lattice, build_lattice, set_chances, sweep_classes
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,18 +11,18 @@ from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Cube, Float64s, Int64s
 from hyperjit.models.base import Request
-from hyperjit.models.block.affinities import parse_size
-from hyperjit.models.block.em import (
+from hyperjit.models.block.common.affinities import parse_size
+from hyperjit.models.block.mixed.base import checked_sizes
+from hyperjit.models.block.mixed.em import (
     Search,
     SearchOptions,
-    checked_sizes,
     community_count,
     counted_data,
     maximise,
     passes_options_to,
 )
-from hyperjit.models.block.pairwise import PairwiseModel
-from hyperjit.models.block.pairwise_fit import Fitting, checked_priors, iteration_steps
+from hyperjit.models.block.mixed.pairwise import PairwiseModel
+from hyperjit.models.block.mixed.pairwise_fit import Fitting, checked_priors, iteration_steps
 
 
 class HyMMSBM(PairwiseModel):

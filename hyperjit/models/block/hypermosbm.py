@@ -15,19 +15,24 @@ from hyperjit.engine.random import draw_key, item_generator
 from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets, take_rows
 from hyperjit.engine.subsets import draw_sets
 from hyperjit.engine.threads import run
-from hyperjit.models.block.em import (
+from hyperjit.models.block.mixed.base import checked_sizes
+from hyperjit.models.block.mixed.em import (
     Counted,
     Search,
     SearchOptions,
-    checked_sizes,
     climb,
     community_count,
     counted_data,
     maximise,
     passes_options_to,
 )
-from hyperjit.models.block.pairwise import PairwiseModel, log_rates, padded
-from hyperjit.models.block.pairwise_fit import Estimate, Fitting, checked_priors, iteration_steps
+from hyperjit.models.block.mixed.pairwise import PairwiseModel, log_rates, padded
+from hyperjit.models.block.mixed.pairwise_fit import (
+    Estimate,
+    Fitting,
+    checked_priors,
+    iteration_steps,
+)
 
 Partition: TypeAlias = tuple[tuple[int, ...], ...]
 

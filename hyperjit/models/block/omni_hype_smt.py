@@ -8,14 +8,15 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.models.block.communities import Communities, ProductModel, fit_communities
-from hyperjit.models.block.em import (
+from hyperjit.models.block.mixed.em import (
     Search,
     SearchOptions,
     community_count,
     counted_data,
     passes_options_to,
 )
+from hyperjit.models.block.mixed.product_fit import fit_communities
+from hyperjit.models.block.mixed.products import Communities, ProductModel
 
 _VARIANTS = ("omni", "semi")
 

@@ -8,32 +8,25 @@ from typing import ClassVar, Self, TypeVar
 import numpy as np
 
 from hyperjit.core import checks
+from hyperjit.core.cells import Cells, find_cells, observed_cells, shapes
+from hyperjit.core.compositions import weigh_cells
 from hyperjit.core.errors import InputError, warn
 from hyperjit.core.hypergraph import Hypergraph, assemble
 from hyperjit.core.labels import LabelsLike
 from hyperjit.core.result import Columns
 from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.combinatorics import log_binomials
+from hyperjit.engine.combinatorics import log, log_binomials
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.ragged import per_thread, run_rows
 from hyperjit.engine.random import item_generator
 from hyperjit.engine.rows import Rows, join_rows, offsets, take_rows
 from hyperjit.measures.simplex_tree import Level, NotClosedError, simplex_tree
 from hyperjit.models.base import Request
-from hyperjit.models.block.affinities import (
-    Cells,
-    as_affinity,
-    cell_columns,
-    find_cells,
-    observed_cells,
-    shapes,
-)
-from hyperjit.models.block.compositions import weigh_cells
+from hyperjit.models.block.common.affinities import as_affinity, cell_columns
+from hyperjit.models.block.common.labelled import Classes, LabelledModel, labelled_data
+from hyperjit.models.block.common.observed import drawable, simple
 from hyperjit.models.block.hsbm import HSBM, coins_log_likelihood
-from hyperjit.models.block.labelled import Classes, LabelledModel, labelled_data
-from hyperjit.models.block.observed import drawable, simple
-from hyperjit.models.block.polynomials import log
 
 T = TypeVar("T")
 

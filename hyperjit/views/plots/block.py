@@ -10,16 +10,17 @@ from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.result import Columns
 from hyperjit.engine.arrays import Float64s
+from hyperjit.engine.combinatorics import ratio
+from hyperjit.measures.likelihood_modularity import LikelihoodModularity
 from hyperjit.models.block.cardinality import CardinalityHSBM
-from hyperjit.models.block.communities import ProductModel
+from hyperjit.models.block.common.labelled import LabelledModel
 from hyperjit.models.block.conditioned import ConditionedHyMMSBM
-from hyperjit.models.block.em import Convergence, MixedMembership
 from hyperjit.models.block.hygmmsbm import HyGMMSBM
 from hyperjit.models.block.hymmsbm import HyMMSBM
 from hyperjit.models.block.hypermosbm import HyperMOSBM
-from hyperjit.models.block.labelled import LabelledModel
-from hyperjit.models.block.modularity import LikelihoodModularity
-from hyperjit.models.block.polynomials import ratio
+from hyperjit.models.block.mixed.base import MixedMembership
+from hyperjit.models.block.mixed.em import Convergence
+from hyperjit.models.block.mixed.products import ProductModel
 from hyperjit.views import marks, style
 from hyperjit.views.plots import draw
 

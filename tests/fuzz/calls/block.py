@@ -1,5 +1,6 @@
 from functools import cache
 
+from hyperjit import likelihood_modularity
 from hyperjit import models as m
 from tests.support import from_lists, sampled
 
@@ -39,7 +40,7 @@ def fitted(kind):
 
 
 CALLS = {
-    "likelihood_modularity": lambda: (m.likelihood_modularity, LABELLED),
+    "likelihood_modularity": lambda: (likelihood_modularity, LABELLED),
     "HSBM.planted": lambda: (sampled(m.HSBM.planted), PLANTED),
 }
 CALLS |= {

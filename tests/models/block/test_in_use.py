@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 import hyperjit as hj
 from hyperjit import models
 from hyperjit.cli import main
-from hyperjit.models.block.em import MixedMembership
+from hyperjit.models.block.mixed.base import MixedMembership
 from hyperjit.models.catalogue import fit_named
 from tests.models.examples.block import EXAMPLES, SHORT
 from tests.support import from_lists
@@ -41,7 +41,7 @@ def test_fitted_models_predict_links():
 def test_a_block_null_explains_the_homophily_that_rewiring_does_not():
     H = PLANTED.sample(rng=0)
     options = {"samples": 19, "alternative": "greater", "rng": 0}
-    assert hj.null_test(H, models.likelihood_modularity, "label", **options).overall.z > 20
+    assert hj.null_test(H, hj.likelihood_modularity, "label", **options).overall.z > 20
     plain = hj.null_test(H, hj.same_class_share, "label", **options).z
     conditioned = models.ConditionedHyMMSBM.fit(H, restarts=1, rng=0)
     for null, most in (("degree-corrected-hsbm", 2), (conditioned, 0.6 * plain)):
@@ -138,7 +138,7 @@ def test_plots_show_the_numbers():
     assert drawn(model).images[0].get_array().T.tolist() == [[0.75, 0.25], [0, 1], [0, 0]]
     with pytest.raises(hj.InputError, match="was not fitted"):
         drawn(model, show="convergence")
-    result = models.likelihood_modularity(PLANTED.sample(rng=0), "label")
+    result = hj.likelihood_modularity(PLANTED.sample(rng=0), "label")
     assert drawn(result).lines[0].get_ydata() @ result.edges == pytest.approx(result.value)
 
 

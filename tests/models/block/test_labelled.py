@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hyperjit as hj
+from hyperjit.core.cells import FORMS
 from hyperjit.core.errors import HyperjitWarning, InfeasibleError, InputError, LimitError
-from hyperjit.models import HDCBM, HSBM, CardinalityHSBM, DegreeCorrectedHSBM, likelihood_modularity
-from hyperjit.models.block.affinities import FORMS
+from hyperjit.models import HDCBM, HSBM, CardinalityHSBM, DegreeCorrectedHSBM
 from tests.reference import block as twin
 from tests.support import assert_law, assert_marginals, from_lists, labelled_edge_lists, multiset
 
@@ -159,7 +159,7 @@ def test_degree_corrected_fit_and_its_modularity(data, form):
     direct = twin.poisson_log_likelihood(rates, filter(None, edges))
     assert model.log_likelihood(H) == pytest.approx(direct, abs=1e-9)
     gain = direct - DegreeCorrectedHSBM.fit(H, [0] * len(labels)).log_likelihood(H)
-    assert likelihood_modularity(H, labels, form=form).value == pytest.approx(gain, abs=1e-9)
+    assert hj.likelihood_modularity(H, labels, form=form).value == pytest.approx(gain, abs=1e-9)
 
 
 def test_degree_corrected_known_answer():

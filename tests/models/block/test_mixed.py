@@ -21,7 +21,7 @@ from hyperjit.models import (
     HyperMOSBM,
     OmniHypeSMT,
 )
-from hyperjit.models.block import polynomials
+from hyperjit.models.block.common import polynomials
 from hyperjit.models.block.hypermosbm import best_partition
 from tests.reference import block as twin
 from tests.support import assert_law, assert_marginals, data_set, edge_lists, from_lists, multiset

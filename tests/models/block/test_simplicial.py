@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hyperjit as hj
+from hyperjit.core.cells import FORMS
 from hyperjit.core.errors import HyperjitWarning, LimitError
 from hyperjit.models import SimplicialSBM
-from hyperjit.models.block.affinities import FORMS
 from tests.reference import block as twin
 from tests.support import assert_law, from_lists, labelled_edge_lists, multiset
 

@@ -1,10 +1,9 @@
 """Expectation-maximisation from several random starts, and the data that it works on."""
 
+
 import inspect
 import math
 from collections.abc import Callable
-from dataclasses import field
-from functools import cached_property
 from typing import Any, NamedTuple, TypedDict, TypeVar
 
 import numpy as np
@@ -13,13 +12,11 @@ from hyperjit.core import checks
 from hyperjit.core.errors import ConvergenceError, InputError, warn
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.result import Columns, Result
-from hyperjit.core.tables import Attrs
 from hyperjit.engine.arrays import Float64s, Int64s, Matrix, frozen
 from hyperjit.engine.random import Seed, draw_key, item_generator
 from hyperjit.engine.rows import Rows, first_equal_rows, take_rows
 from hyperjit.engine.threads import progress_bar, run, thread_count
-from hyperjit.models.base import Model
-from hyperjit.models.block.observed import drawable, edges_over, log_factorials
+from hyperjit.models.block.common.observed import edges_over, log_factorials
 
 State = TypeVar("State")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -109,53 +106,6 @@ class Counted(NamedTuple):
         return log_factorials(self.counts)
 
 
-class MixedMembership(Model):
-    """The base of the models in which node `i` belongs to community `k` by `memberships[i, k]`.
-
-    A fit keeps the best of `restarts` random starts. Each stops once the log-likelihood has gained
-    less than the share `tolerance` in five iterations running; `convergence` holds the trace.
-    Samples carry each node's largest membership as `label`.
-    """
-
-    memberships: Any
-    convergence: Convergence | None = field(default=None, repr=False)
-
-    @property
-    def num_nodes(self) -> int:
-        return len(self.memberships)
-
-    @cached_property
-    def communities(self) -> Int64s:
-        """The community in which each node's membership is largest."""
-        return frozen(self.memberships.argmax(axis=1))
-
-    @classmethod
-    def as_fitted(cls, H: Hypergraph) -> Hypergraph:
-        """`H` without repeated members, and without its edges of fewer than two nodes."""
-        return drawable(H, 2)
-
-    def _check_memberships(self, high: float = 1e150) -> int:
-        """Return the number of communities."""
-        self._set(
-            memberships=checks.numbers("memberships", self.memberships, 0, high, shape=(None, None))
-        )
-        if not self.memberships.size:
-            raise InputError(
-                f"memberships needs a node and a community, not {self.memberships.shape}"
-            )
-        return self.memberships.shape[1]
-
-    def _edges(self, H: Hypergraph) -> Rows:
-        return edges_over(H, self.nodes, self.num_nodes)
-
-    def _counted(self, H: Hypergraph, weights: str | None) -> Counted:
-        return counted(self._edges(H), self.num_nodes, _multiplicities(H, weights), 2)
-
-    def _with_communities(self, edges: Rows, edge_attrs: Attrs | None = None) -> Hypergraph:
-        planted = {"label": self.communities}
-        return self._hypergraph(edges, self.num_nodes, node_attrs=planted, edge_attrs=edge_attrs)
-
-
 def passes_options_to(target: Callable[..., Any]) -> Callable[[F], F]:
     """Spell out a function's `**options` in its signature, for `help` and for fits by name."""
 
@@ -237,7 +187,7 @@ def counted_data(H: Hypergraph, weights: str | None, min_size: int = 2) -> Count
     """The edges to fit, with a warning about those that are too small for the model."""
     H = checked_hypergraph(H)
     edges = edges_over(H, H.node_table, H.num_nodes)
-    data = counted(edges, H.num_nodes, _multiplicities(H, weights), min_size)
+    data = counted(edges, H.num_nodes, multiplicities(H, weights), min_size)
     if not len(data.edges.values):
         raise InputError(f"there is no edge of {max(min_size, 1)} or more nodes to fit")
     if small := np.count_nonzero(np.diff(edges.indptr) < min_size):
@@ -252,18 +202,11 @@ def community_count(name: str, value: Any, num_nodes: int) -> int:
     )
 
 
-def checked_sizes(name: str, sizes: Any, num_nodes: int) -> Int64s:
-    sizes = checks.integers(name, sizes, 2, max(num_nodes, 1))
-    if not len(sizes) or len(np.unique(sizes)) < len(sizes):
-        raise InputError(f"{name} must list some edge sizes, each once, not {sizes.tolist()!r:.60}")
-    return sizes
-
-
 def random_memberships(rng: np.random.Generator, num_nodes: int, count: int) -> Matrix[Float64s]:
     return rng.uniform(0.01, 1.0, (num_nodes, count))
 
 
-def _multiplicities(H: Hypergraph, weights: str | None) -> Float64s | None:
+def multiplicities(H: Hypergraph, weights: str | None) -> Float64s | None:
     if weights is None:
         return None
     if not isinstance(weights, str):

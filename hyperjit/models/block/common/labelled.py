@@ -7,26 +7,25 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from hyperjit.core import checks
+from hyperjit.core.cells import Cells, find_cells
 from hyperjit.core.columns import as_column, factorise, is_missing, objects
+from hyperjit.core.compositions import Walk, weigh_cells
 from hyperjit.core.errors import InfeasibleError, InputError, LimitError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import LabelsLike, resolve_labels
 from hyperjit.core.result import Columns, frame
 from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, frozen
+from hyperjit.engine.combinatorics import log, log_ratio
 from hyperjit.engine.rows import Rows, group_by
 from hyperjit.models.base import Model, Request
-from hyperjit.models.block.affinities import (
-    Cells,
+from hyperjit.models.block.common.affinities import (
     cell_columns,
     cell_names,
-    find_cells,
     own_copy,
     parse_affinity,
 )
-from hyperjit.models.block.compositions import Walk, weigh_cells
-from hyperjit.models.block.observed import drawable, edges_over
-from hyperjit.models.block.polynomials import log, log_ratio
+from hyperjit.models.block.common.observed import drawable, edges_over
 
 if TYPE_CHECKING:
     import pandas as pd

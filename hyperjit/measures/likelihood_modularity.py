@@ -2,17 +2,15 @@
 
 import numpy as np
 
+from hyperjit.core.cells import observed_cells
+from hyperjit.core.compositions import weigh_cells
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import LabelsLike, resolve_labels
 from hyperjit.core.protocol import Measure
 from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Float64s, Int64s
+from hyperjit.engine.combinatorics import log_orderings, log_powers
 from hyperjit.engine.threads import thread_count
-from hyperjit.models.block.affinities import observed_cells
-from hyperjit.models.block.compositions import weigh_cells
-from hyperjit.models.block.degree_corrected import log_orderings
-from hyperjit.models.block.observed import at_least
-from hyperjit.models.block.pools import log_powers
 
 
 class LikelihoodModularity(Result):
@@ -53,7 +51,9 @@ def likelihood_modularity(
     """
     H, labels = resolve_labels(H, labels, missing)
     thread_count(threads)
-    cells, counts = observed_cells(form, at_least(H.rows, 1), labels.codes)
+    cells, counts = observed_cells(
+        form, H.select_sizes(1).rows if H.sizes.min(initial=1) == 0 else H.rows, labels.codes
+    )
     shares = np.bincount(labels.codes, H.degrees, labels.num_classes) / max(H.num_incidences, 1)
     log_chance = weigh_cells(cells, log_powers(np.append(shares, 1.0), cells.largest))[0]
     log_chance += log_orderings(cells.sizes)

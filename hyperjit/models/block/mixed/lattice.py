@@ -15,7 +15,7 @@ from hyperjit.engine.combinatorics import log_binomial
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets
-from hyperjit.models.block.polynomials import NEGLIGIBLE, blocks
+from hyperjit.models.block.common.polynomials import NEGLIGIBLE, blocks
 
 MAX_COMPOSITIONS = 1_000_000
 

@@ -10,7 +10,7 @@ from hyperjit.core import checks
 from hyperjit.core.errors import InfeasibleError, InputError, LimitError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Bools, Cube, Float64s, Int32s, Int64s, Matrix, Out, frozen
-from hyperjit.engine.combinatorics import log_binomials
+from hyperjit.engine.combinatorics import log, log_binomials, ratio
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.quads import aligned_zeros, in_quads, load_quad, quad_of, quad_sum, store_quad
 from hyperjit.engine.ragged import CHUNK_VALUES, run_rows
@@ -19,8 +19,7 @@ from hyperjit.engine.rows import Rows, offsets, take_rows
 from hyperjit.engine.sampling import AliasTable, alias_table, draw_subset, draw_weighted
 from hyperjit.engine.threads import run_chunks
 from hyperjit.models.base import Request
-from hyperjit.models.block.em import MixedMembership
-from hyperjit.models.block.polynomials import log, ratio
+from hyperjit.models.block.mixed.base import MixedMembership
 
 _BATCH_EDGES = 64
 _MOST_TRIES = 1e7

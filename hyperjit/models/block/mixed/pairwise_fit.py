@@ -7,10 +7,12 @@ import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.engine.arrays import Cube, Float64s, Int64s, Matrix, Out
+from hyperjit.engine.combinatorics import log, ratio
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.quads import aligned_zeros, in_quads, load_quad, quad_of, store_quad
-from hyperjit.models.block.em import Counted, random_memberships
-from hyperjit.models.block.pairwise import (
+from hyperjit.models.block.common.polynomials import NEGLIGIBLE
+from hyperjit.models.block.mixed.em import Counted, random_memberships
+from hyperjit.models.block.mixed.pairwise import (
     group_constants,
     later_sums,
     log_divisors,
@@ -19,7 +21,6 @@ from hyperjit.models.block.pairwise import (
     pair_weights,
     symmetrised,
 )
-from hyperjit.models.block.polynomials import NEGLIGIBLE, log, ratio
 
 
 class Estimate(NamedTuple):

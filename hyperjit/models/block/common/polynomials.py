@@ -11,6 +11,7 @@ import numpy as np
 
 from hyperjit.core.errors import LimitError
 from hyperjit.engine.arrays import Array, Bools, Cube, Float64s, Matrix, Out
+from hyperjit.engine.combinatorics import log
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.threads import run
 
@@ -19,23 +20,6 @@ NEGLIGIBLE = 1e-100
 
 _BLOCK_CELLS = 1 << 16
 _MAX_CELLS = 1e11
-
-
-def log(values: Array) -> Float64s:
-    """The logarithm, with -inf for 0 and no warning."""
-    with np.errstate(divide="ignore"):
-        return np.log(values, dtype=np.float64)
-
-
-def ratio(numerator: Array, denominator: Array) -> Float64s:
-    """The quotient, or 0 where the denominator is not positive."""
-    out = np.zeros(np.broadcast_shapes(np.shape(numerator), np.shape(denominator)))
-    return np.divide(numerator, denominator, out=out, where=denominator > 0)
-
-
-def log_ratio(log_numerator: Array, log_denominator: Array) -> Float64s:
-    """`ratio`, in logarithms."""
-    return log_numerator - np.where(log_denominator > -np.inf, log_denominator, np.inf)
 
 
 def log_symmetric(columns: Matrix[Float64s], largest: int, needed: Bools | None = None) -> Float64s:

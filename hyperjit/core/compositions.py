@@ -13,12 +13,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from hyperjit.core.cells import Cells, table_parts
 from hyperjit.core.errors import LimitError
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner
 from hyperjit.engine.random import Stream, exponential, uniform
 from hyperjit.engine.rows import Rows, offsets, take_rows
-from hyperjit.models.block.affinities import Cells, table_parts
 
 LISTED, MIXED = -1, -2
 """Cells that need no walk: one composition; and any nodes, drawn again if they share a class."""

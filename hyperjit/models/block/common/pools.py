@@ -7,7 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hyperjit.core import checks
+from hyperjit.core.cells import Cells
+from hyperjit.core.compositions import LISTED, MIXED, Walk, draw_composition
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.combinatorics import log, log_powers
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.merging import drop_rows
 from hyperjit.engine.ragged import run_rows
@@ -18,9 +21,7 @@ from hyperjit.engine.subsets import draw_set
 from hyperjit.engine.symmetric import draw_weighted_subset, symmetric_table
 from hyperjit.engine.threads import run
 from hyperjit.models.base import Request
-from hyperjit.models.block.affinities import Cells
-from hyperjit.models.block.compositions import LISTED, MIXED, Walk, draw_composition
-from hyperjit.models.block.polynomials import log, log_symmetric
+from hyperjit.models.block.common.polynomials import log_symmetric
 
 UNIFORM, REPLACING, PRODUCT = range(3)
 """Members are a uniform set; independent weighted draws; or a set weighted by its product."""
@@ -52,13 +53,6 @@ class Plan(NamedTuple):
     walk: Walk
     pools: Pools
     codes: Int32s
-
-
-def log_powers(totals: Float64s, largest: int) -> Matrix[Float64s]:
-    """Entry [p, s] is the log of totals[p]^s / s!: the weight of s draws with replacement."""
-    logs = np.zeros((len(totals), largest + 1))
-    np.cumsum(log(totals)[:, None] - np.log(np.arange(1, largest + 1)), axis=1, out=logs[:, 1:])
-    return logs
 
 
 def log_products(members: Rows, weights: Float64s, largest: Any) -> Matrix[Float64s]:

@@ -1,0 +1,71 @@
+"""The base of the mixed-membership models."""
+
+from dataclasses import field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hyperjit.core import checks
+from hyperjit.core.errors import InputError
+from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.tables import Attrs
+from hyperjit.engine.arrays import Int64s, frozen
+from hyperjit.engine.rows import Rows
+from hyperjit.models.base import Model
+from hyperjit.models.block.common.observed import drawable, edges_over
+from hyperjit.models.block.mixed.em import Convergence, Counted, counted, multiplicities
+
+
+class MixedMembership(Model):
+    """The base of the models in which node `i` belongs to community `k` by `memberships[i, k]`.
+
+    A fit keeps the best of `restarts` random starts. Each stops once the log-likelihood has gained
+    less than the share `tolerance` in five iterations running; `convergence` holds the trace.
+    Samples carry each node's largest membership as `label`.
+    """
+
+    memberships: Any
+    convergence: Convergence | None = field(default=None, repr=False)
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.memberships)
+
+    @cached_property
+    def communities(self) -> Int64s:
+        """The community in which each node's membership is largest."""
+        return frozen(self.memberships.argmax(axis=1))
+
+    @classmethod
+    def as_fitted(cls, H: Hypergraph) -> Hypergraph:
+        """`H` without repeated members, and without its edges of fewer than two nodes."""
+        return drawable(H, 2)
+
+    def _check_memberships(self, high: float = 1e150) -> int:
+        """Return the number of communities."""
+        self._set(
+            memberships=checks.numbers("memberships", self.memberships, 0, high, shape=(None, None))
+        )
+        if not self.memberships.size:
+            raise InputError(
+                f"memberships needs a node and a community, not {self.memberships.shape}"
+            )
+        return self.memberships.shape[1]
+
+    def _edges(self, H: Hypergraph) -> Rows:
+        return edges_over(H, self.nodes, self.num_nodes)
+
+    def _counted(self, H: Hypergraph, weights: str | None) -> Counted:
+        return counted(self._edges(H), self.num_nodes, multiplicities(H, weights), 2)
+
+    def _with_communities(self, edges: Rows, edge_attrs: Attrs | None = None) -> Hypergraph:
+        planted = {"label": self.communities}
+        return self._hypergraph(edges, self.num_nodes, node_attrs=planted, edge_attrs=edge_attrs)
+
+
+def checked_sizes(name: str, sizes: Any, num_nodes: int) -> Int64s:
+    sizes = checks.integers(name, sizes, 2, max(num_nodes, 1))
+    if not len(sizes) or len(np.unique(sizes)) < len(sizes):
+        raise InputError(f"{name} must list some edge sizes, each once, not {sizes.tolist()!r:.60}")
+    return sizes
