@@ -1,6 +1,6 @@
 """Models that keep some of the data's structure and randomise the rest."""
 
-from hyperjit.models.null.beta import BetaModel
+from hyperjit.models.null.beta.model import BetaModel
 from hyperjit.models.null.chung_lu import ChungLu
 from hyperjit.models.null.configuration import Configuration
 from hyperjit.models.null.dk_series import DKSeries

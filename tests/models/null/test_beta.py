@@ -30,11 +30,33 @@ def test_known_answer():
 @both_lengths
 @pytest.mark.parametrize(
     ("beta", "sizes"),
-    [(BETA, [3]), ([-0.8, -np.inf, -0.7, -1, 0.1, -0.75, -0.9, -0.72], [1, 2, 3])],
+    [
+        (BETA, [3]),
+        ([-0.8, -np.inf, -0.7, -1, 0.1, -0.75, -0.9, -0.72], [1, 2, 3]),
+        ([-1, 0.6, -1, -0.3, 0.6, -1, -0.3], [1, 2, 4]),
+        ([-0.3, -0.5, -0.5, -0.3, -0.7, -0.7, -0.7, -0.5], [5]),
+    ],
 )
 def test_marginals(beta, sizes, count):
     model = BetaModel(beta=beta, sizes=sizes)
     assert_marginals(samples(model, count), beta_chances(beta, sizes))
+
+
+def test_layers_are_sampled_together():
+    beta = {2: [0.5, 0.5, -np.inf, -1, -1], 3: [-1, -0.5, -0.5, 1, -1], 4: [-0.5] * 5}
+    chances = {e: p for size in beta for e, p in beta_chances(beta[size], [size]).items()}
+    model = BetaModel(beta=beta)
+    assert_marginals(samples(model, 3000), chances)
+    assert model.expected_degrees == pytest.approx(expected_degrees(chances, 5), rel=1e-10)
+
+
+def test_a_fit_to_a_few_huge_edges():
+    rng = np.random.default_rng(0)
+    H = from_lists([rng.choice(40_000, 2000, replace=False) for _ in range(4)], 40_000)
+    model = BetaModel.fit(H)
+    assert model.expected_degrees == pytest.approx(H.degrees, rel=1e-7)
+    drawn = np.concatenate([H.degrees[model.sample(rng=seed).indices] for seed in range(30)])
+    assert drawn.mean() == pytest.approx(H.degrees[H.indices].mean(), abs=0.005)
 
 
 def test_light_edges_are_thinned_to_their_probability():
@@ -44,7 +66,9 @@ def test_light_edges_are_thinned_to_their_probability():
 
 
 @given(
-    st.lists(st.just(-math.inf) | st.floats(-6, 4), min_size=1, max_size=8),
+    st.lists(
+        st.sampled_from([-math.inf, -1, -0.2, 0.7]) | st.floats(-6, 4), min_size=1, max_size=8
+    ),
     st.sets(st.integers(1, 5), min_size=1),
 )
 def test_sums_match_direct_ones(beta, sizes):
@@ -130,6 +154,8 @@ def test_refusals():
         BetaModel(beta=[0, np.nan], sizes=[2])
     with pytest.raises(InputError, match=r"beta\[2\] has 2 values for 3 nodes"):
         BetaModel(beta={2: [0, 0], 3: [0, 0, 0]})
+    with pytest.raises(LimitError, match="more edges than a float holds"):
+        BetaModel(beta=np.full(30_000, -0.1), sizes=[300]).log_likelihood(from_lists([], 30_000))
     for beta in (0.0, -1.0):
         with pytest.raises(LimitError, match="force=True"):
             BetaModel(beta=np.full(30_000, beta), sizes=[3]).sample()

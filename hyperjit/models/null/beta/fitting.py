@@ -7,9 +7,9 @@ import numpy as np
 from hyperjit.core.columns import factorise
 from hyperjit.core.errors import InfeasibleError
 from hyperjit.engine.arrays import Float64s, Int64s
-from hyperjit.engine.rows import count_values, offsets
-from hyperjit.engine.symmetric import symmetric_table
-from hyperjit.models.null.beta_split import Split, afford_table, log_tuples, weighty_sizes
+from hyperjit.engine.rows import count_values
+from hyperjit.models.null.beta.split import split
+from hyperjit.models.null.beta.table import Layer, filled, lay_out
 from hyperjit.models.null.solver import Moments, Settings, Solution, match_margins
 
 _CERTAIN = 40.0
@@ -72,13 +72,13 @@ def _solve_inside(degrees: Float64s, sizes: Int64s, settings: Settings, force: b
     def moments(beta: Float64s) -> Moments | None:
         order = np.argsort(-beta, kind="stable")
         try:
-            sums = Split(np.repeat(beta[order], counts[order]), sizes, allow, force=force).sums()
+            sums = split([Layer(sizes, beta[order], counts[order])], allow, force).sums()
         except _Crowded:
             return None
+        if not math.isfinite(sums.log_partition):
+            return None
         means, variances = np.empty((2, len(beta)))
-        starts = offsets(counts[order])[:-1]
-        means[order] = np.add.reduceat(sums.degrees, starts)
-        variances[order] = np.add.reduceat(sums.variances, starts)
+        means[order], variances[order] = sums.degrees[:-1], sums.variances[:-1]
         # Damping, as Levenberg's: towards the boundary the variances vanish faster than the errors.
         variances += 0.1 * min(abs(means - target).max(), 1.0)
         squares = np.arange(len(sums.edges_by_size)) ** 2 @ sums.edges_by_size
@@ -87,8 +87,8 @@ def _solve_inside(degrees: Float64s, sizes: Int64s, settings: Settings, force: b
             sums.log_partition, means, lambda slope: _newton_guess(slope, variances, counts, size)
         )
 
-    odds = distinct / (most_edges - distinct) if len(sizes) == 1 else distinct
-    start = np.log(odds) + _log_scale(np.log(odds)[kinds], sizes, degrees.sum(), force)
+    start = np.log(distinct / (most_edges - distinct) if len(sizes) == 1 else distinct)
+    start += _log_scale(Layer(sizes, start[::-1], counts[::-1]), degrees.sum(), force)
     what = f"the expected degrees in edges of size {', '.join(map(str, sizes))}"
     solution = match_margins(what, moments, start, target, settings)
     return solution._replace(parameters=solution.parameters[kinds])
@@ -103,12 +103,12 @@ def _newton_guess(slope: Float64s, variances: Float64s, counts: Int64s, size: fl
     return step - variances @ step / total + common / size
 
 
-def _log_scale(beta: Float64s, sizes: Int64s, incidences: float, force: bool) -> float:
+def _log_scale(layer: Layer, incidences: float, force: bool) -> float:
     """What to add to beta so that the products, taken as probabilities, give the incidences."""
-    rough = _balance(log_tuples(beta, sizes), sizes, incidences)
-    sizes = weighty_sizes(beta + rough, sizes)
-    afford_table(int(sizes[-1]), len(beta), force)
-    return _balance(symmetric_table(beta, int(sizes[-1]))[sizes, 0], sizes, incidences)
+    rough = _balance(layer.log_tuples(), layer.sizes, incidences)
+    sizes = layer._replace(beta=layer.beta + rough).weighty().sizes
+    table = filled(*lay_out([layer._replace(sizes=sizes)], force))
+    return _balance(table.cells[table.origins[0] + sizes], sizes, incidences)
 
 
 def _balance(log_totals: Float64s, sizes: Int64s, incidences: float) -> float:

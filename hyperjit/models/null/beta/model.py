@@ -1,31 +1,25 @@
-"""The beta model."""
+"""The parameters of the beta model, and its public methods."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.core.columns import factorise
-from hyperjit.core.errors import InputError
+from hyperjit.core.degrees import degrees_by_size
+from hyperjit.core.errors import InputError, LimitError
 from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, frozen
-from hyperjit.engine.merging import merge_rows
-from hyperjit.engine.rows import (
-    Rows,
-    count_values,
-    join_rows,
-    repeats_in_rows,
-    row_of_values,
-    take_rows,
-)
+from hyperjit.engine.rows import join_rows, repeats_in_rows
 from hyperjit.engine.threads import run
 from hyperjit.models.arguments import by_size, is_simple, same_nodes, simple_data
 from hyperjit.models.base import Model, Request
-from hyperjit.models.null.beta_fit import solve_beta
-from hyperjit.models.null.beta_split import Split, Sums
+from hyperjit.models.null.beta.fitting import solve_beta
+from hyperjit.models.null.beta.sampler import Sampler
+from hyperjit.models.null.beta.split import Split, Sums, split
+from hyperjit.models.null.beta.table import Layer
 from hyperjit.models.null.solver import Settings, Solution
 
 _LARGEST_BETA = 1e6
@@ -105,12 +99,12 @@ class BetaModel(Model):
         settings = Settings.checked(tolerance, max_iterations)
         layered, H = checks.flag("layered", layered), simple_data(H, cls.__name__)
         sizes = np.flatnonzero(H.layout.size_counts[1:]) + 1
-        if layered or not len(sizes):
-            layers = [_degrees_in(H, size) for size in sizes.tolist()]
-            model = cls._layered(layers, H.num_nodes, settings, threads, force)
-        else:
-            model = cls._general(H.degrees.astype(np.float64), sizes, settings, force)
-        return replace(model, nodes=H.node_table)
+        if not layered and len(sizes):
+            return cls._general(H.degrees.astype(np.float64), sizes, H.node_table, settings, force)
+        indptr, nodes, degrees = degrees_by_size(H)
+        spans = {size: slice(*indptr[size : size + 2]) for size in sizes}
+        layers = [_Layer(np.array([k]), nodes[at], 1.0 * degrees[at]) for k, at in spans.items()]
+        return cls._layered(layers, H.num_nodes, H.node_table, settings, threads, force)
 
     @classmethod
     def from_degrees(
@@ -127,12 +121,12 @@ class BetaModel(Model):
         settings = Settings.checked(tolerance, max_iterations)
         _layered_or_sized("degrees", degrees, sizes)
         if sizes is not None:
-            return cls._general(_checked_degrees("degrees", degrees), sizes, settings, force)
+            return cls._general(_checked_degrees("degrees", degrees), sizes, None, settings, force)
         degrees = by_size("degrees", degrees, _checked_degrees, 1)
         if len(lengths := set(map(len, degrees.values()))) > 1:
             raise InputError(f"degrees has lists of {min(lengths):,} and {max(lengths):,} nodes")
         layers = [_positive(np.array([size]), row) for size, row in degrees.items() if row.any()]
-        return cls._layered(layers, max(lengths, default=0), settings, threads, force)
+        return cls._layered(layers, max(lengths, default=0), None, settings, threads, force)
 
     @property
     def description(self) -> str:
@@ -140,21 +134,21 @@ class BetaModel(Model):
 
     @property
     def expected_degrees(self) -> Float64s:
-        degrees = np.zeros(self._count)
-        for layer, sums in zip(self._layers, self._sums, strict=True):
-            degrees[layer.nodes] += sums.degrees
-        return degrees
+        if not self._layers:
+            return np.zeros(self._count)
+        counts = np.diff(self._split(False).kinds.bounds)
+        degrees = np.repeat(self._sums.degrees / np.maximum(counts, 1), counts)
+        return np.bincount(self._listed, degrees, self._count)
 
     @property
     def expected_edges(self) -> dict[int, float]:
         """The expected number of edges of each size that can occur."""
-        by_layer = (enumerate(sums.edges_by_size.tolist()) for sums in self._sums)
-        return {size: edges for pairs in by_layer for size, edges in pairs if edges}
+        return {k: edges for k, edges in enumerate(self._sums.edges_by_size.tolist()) if edges}
 
     @property
     def log_partition(self) -> float:
         """The sum over all candidates of log(1 + odds)."""
-        return float(sum(sums.log_partition for sums in self._sums))
+        return self._sums.log_partition
 
     def log_likelihood(self, H: Hypergraph) -> float:
         """The log probability of `H` as a set of edges."""
@@ -165,25 +159,23 @@ class BetaModel(Model):
         """Each candidate's log odds of being an edge."""
         H = same_nodes(candidates, self._count, self.nodes)
         scores, beta = np.full(H.num_edges, -np.inf), np.full(H.num_nodes, -np.inf)
+        starts, edges = H.layout.by_size
         for layer in self._layers:
-            chosen = np.isin(H.sizes, layer.sizes)
-            indptr, members = take_rows(H.rows, chosen)
             beta[layer.nodes] = layer.values
-            scores[chosen] = np.add.reduceat(beta[members], indptr[:-1])
+            for size in layer.sizes[layer.sizes < len(starts) - 1].tolist():
+                chosen = edges[starts[size] : starts[size + 1]]
+                members = H.indices.take(H.indptr[chosen] + np.arange(size)[:, None])
+                scores[chosen] = beta.take(members).sum(axis=0)
             beta[layer.nodes] = -np.inf
-        scores[row_of_values(H.indptr)[repeats_in_rows(H.rows, H.num_nodes)]] = -np.inf
+        repeats = np.flatnonzero(repeats_in_rows(H.rows, H.num_nodes))
+        scores[np.searchsorted(H.indptr, repeats, side="right") - 1] = -np.inf
         return scores
 
     def _sample(self, request: Request) -> Hypergraph:
-        splits = self._splits(request.force)
-        edges, incidences = np.sum([(0, 0), *(split.output for split in splits)], axis=0)
-        request.afford(edges=edges, incidences=incidences)
-        parts = []
-        for layer, split in zip(self._layers, splits, strict=True):
-            indptr, positions = split.sample(request)
-            parts.append(Rows(indptr, layer.nodes[positions]))
-        rows = merge_rows(join_rows(parts), self._count, request.threads)
-        return self._hypergraph(rows, self._count)
+        if not self._layers:
+            return self._hypergraph(join_rows([]), self._count)
+        self._split(request.force)
+        return self._hypergraph(self._sampler(self._count, request), self._count)
 
     @property
     def _count(self) -> int:
@@ -205,23 +197,34 @@ class BetaModel(Model):
                 layers.append(_Layer(np.array(sizes), nodes, beta[order]))
         return layers
 
-    def _splits(self, force: bool) -> list[Split]:
+    def _split(self, force: bool) -> Split:
         def allow(heavy: float) -> None:
-            # The tree holds every heavy candidate, at the cost of about eight incidences each.
-            checks.affordable("this beta model", output=8 * heavy, force=force)
+            # The tree may hold every heavy candidate, at the cost of about 13 incidences each.
+            checks.affordable("this beta model", output=13 * heavy, force=force)
 
         if "_grown" not in vars(self):
-            self._set(_grown=[Split(x.values, x.sizes, allow, force=force) for x in self._layers])
+            self._set(_grown=split([_by_kind(layer) for layer in self._layers], allow, force))
         return vars(self)["_grown"]
 
     @cached_property
-    def _sums(self) -> list[Sums]:
-        return [split.sums() for split in self._splits(False)]
+    def _listed(self) -> Int32s:
+        return np.concatenate([layer.nodes for layer in self._layers])
+
+    @cached_property
+    def _sampler(self) -> Sampler:
+        return Sampler(self._split(False), self._listed)
+
+    @cached_property
+    def _sums(self) -> Sums:
+        sums = self._split(False).sums() if self._layers else Sums(0.0, *np.empty((3, 0)))
+        if not np.isfinite(sums.log_partition + sums.degrees.sum()):
+            raise LimitError("this beta model expects more edges than a float holds; lower beta")
+        return sums
 
     def _check_members(self) -> None:
         def check(name: str, nodes: Any) -> Array:
             nodes = checks.integers(name, nodes, 0, self._count - 1, dtype=np.int32)
-            if len(np.unique(nodes)) < len(nodes):
+            if not np.diff(np.sort(nodes)).all():
                 raise InputError(f"{name} lists a node twice")
             return nodes
 
@@ -235,19 +238,24 @@ class BetaModel(Model):
                 )
 
     @classmethod
-    def _general(cls, degrees: Float64s, sizes: Any, settings: Settings, force: bool) -> Self:
+    def _general(
+        cls, degrees: Float64s, sizes: Any, nodes: Nodes | None, settings: Settings, force: bool
+    ) -> Self:
         layer, beta = _positive(_checked_sizes(sizes), degrees), np.full(len(degrees), -np.inf)
         solution = Solution(layer.values, 0.0, 0)
         if len(layer.nodes):
             solution = solve_beta(layer.values, layer.sizes, settings, force)
         beta[layer.nodes], residual, iterations = solution
-        return cls(beta=beta, sizes=layer.sizes, residual=residual, iterations=iterations)
+        return cls(
+            beta=beta, sizes=layer.sizes, residual=residual, iterations=iterations, nodes=nodes
+        )
 
     @classmethod
     def _layered(
         cls,
         layers: list[_Layer],
         num_nodes: int,
+        nodes: Nodes | None,
         settings: Settings,
         threads: int | None,
         force: bool,
@@ -263,15 +271,13 @@ class BetaModel(Model):
             num_nodes=num_nodes,
             residual=max((found.residual for found in solved), default=0.0),
             iterations=max((found.iterations for found in solved), default=0),
+            nodes=nodes,
         )
 
 
-def _degrees_in(H: Hypergraph, size: int) -> _Layer:
-    starts, edges = H.layout.by_size
-    members = take_rows(H.rows, edges[starts[size] : starts[size + 1]]).values
-    nodes, codes = factorise("nodes", members)
-    degrees = count_values(codes, len(nodes)).astype(np.float64)
-    return _Layer(np.array([size]), nodes.astype(np.int32), degrees)
+def _by_kind(layer: _Layer) -> Layer:
+    starts = np.flatnonzero(np.diff(layer.values, prepend=np.inf))
+    return Layer(layer.sizes, layer.values[starts], np.diff(starts, append=len(layer.values)))
 
 
 def _positive(sizes: Int64s, degrees: Float64s) -> _Layer:
