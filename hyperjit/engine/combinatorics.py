@@ -1,6 +1,5 @@
 """Counts in log space, and arithmetic that takes an empty count without a warning."""
 
-
 import numpy as np
 from numpy.typing import ArrayLike
 

@@ -11,8 +11,10 @@ import pytest
 
 import hyperjit as hj
 from hyperjit.core.labels import resolve_labels
+from hyperjit.views.report import comparison, families
+from hyperjit.views.report import evidence as testing
 from hyperjit.views.report.contents import SECTIONS
-from hyperjit.views.report.evidence import ALL, class_evidence
+from hyperjit.views.report.evidence import ALL, answered, class_question
 from hyperjit.views.report.page import render
 from hyperjit.views.report.section import Subject
 from hyperjit.views.report.verdict import judged
@@ -52,7 +54,8 @@ def planted(homophily, rng=0):
 
 def evidence_on(H, labels="label", samples=99, seed=0):
     H, labels = resolve_labels(H, labels)
-    return class_evidence(Subject(H, labels, None, seed, samples, 1), labels)
+    subject = Subject(H, labels, None, seed, samples, 1)
+    return answered(subject, [class_question(H, labels)], samples)[0]
 
 
 def scores_of(report):
@@ -258,7 +261,7 @@ def test_the_page_shows_the_known_majority_and_monotonic_indices(name, size, ind
     (path,) = data_path(name).glob("node-labels-*")
     first = H.node_attrs["label"][path.read_text().split().index("1")]
     section = SECTIONS["Hypergraph homophily"](Subject(*resolve_labels(H, "label"), None, 0, 1, 1))
-    html = render([replace(section, charts=())], title="", scale="", verdicts=())
+    html = render([replace(section, charts=())], title="", notes=(), verdicts=())
     row = f"<td>{first}</td>" + "".join(f'<td class="number">{n}</td>' for n in (size, *indices))
     assert row in unescape(html)
 
@@ -269,3 +272,75 @@ def test_numbers_that_nobody_asked_for_do_not_stop_the_report():
     assert "'label'" in verdict.headline
     with pytest.raises(hj.InputError, match="finite"):
         hj.report(H, values="ratio", samples=3)
+
+
+def test_classes_and_numbers_share_their_samples_unless_they_lack_other_nodes(monkeypatch):
+    runs, null_tests = [], testing.null_tests
+
+    def counting(H, calls, **options):
+        runs.append((H.num_nodes, len(calls)))
+        return null_tests(H, calls, **options)
+
+    monkeypatch.setattr(testing, "null_tests", counting)
+    H, ages = planted({2: 0.6}), np.arange(120) / 7
+    hj.report(H, values=ages, samples=3)
+    hj.report(H, values=np.append(ages[1:], np.nan), missing="drop-edges", samples=3)
+    assert runs == [(120, 2)] * 2 + [(120, 1)] * 2 + [(119, 1)] * 2
+
+
+def test_a_numeric_attribute_is_pooled_over_many_sizes():
+    rng = np.random.default_rng(0)
+    edges = [rng.choice(80, size, replace=False) for size in [*range(2, 41), 12] for _ in range(3)]
+    H, ages = from_lists(edges, 80), rng.normal(size=80)
+    table = hj.report(H, values=ages, samples=3).to_frame().set_index("size")
+    each = hj.assortativity(H, ages).to_frame().set_index("size").loc[11:15]
+    assert len(table) == 14
+    assert table.observed["11 to 15"] == pytest.approx(np.average(each.value, weights=each.edges))
+    assert table.members["11 to 15"] == each.edges @ each.index
+
+
+def test_the_report_says_what_it_cut_down(monkeypatch):
+    H = planted({2: 0.6})
+    assert not hj.report(H, samples=3).cuts
+    monkeypatch.setattr(testing, "_BUDGET", 1)
+    monkeypatch.setattr(families, "_MOST_STEPS", 1)
+    monkeypatch.setattr(comparison, "_MOST_STEPS", 1e6)
+    report = hj.report(H, rng=0)
+    assert report.cuts == (
+        "199 samples of each null rather than 999",
+        "no null test for 4 of the 12 values under All measures",
+        "no section Random walks",
+        "no section Clique projection",
+    )
+    for text in (" ".join(repr(report).split()), Page(report.to_html()).text):
+        assert f"Cut down for size: {'; '.join(report.cuts)}." in text
+
+
+def test_a_small_finding_is_written_with_the_digits_that_show_it():
+    evidence = evidence_on(planted({2: 0.8}), samples=199)
+    rows = replace(evidence.rows, observed=np.full(4, 0.25003), null_mean=np.full(4, 0.25))
+    overall = judged(replace(evidence, rows=rows), "class").details[0]
+    assert overall.startswith("Overall: 25.003% of")
+    assert "against 25.000% by" in overall
+
+
+@pytest.mark.parametrize(
+    ("roles", "twice", "null"),
+    [
+        (("tail", "head"), True, "rewired by role"),
+        (("from", "to"), False, "rewired by role"),
+        (("from", "to"), True, "none fits"),
+    ],
+)
+@pytest.mark.parametrize("values", [None, np.arange(120) / 7])
+def test_roles_get_a_section_and_a_null_that_keeps_them(roles, twice, null, values):
+    H = planted({2: 0.6})
+    members = np.append(H.indices[:-1], H.indices[-1 - twice])
+    attrs = {"node_attrs": H.node_attrs, "incidence_attrs": {"role": list(roles) * H.num_edges}}
+    H = hj.Hypergraph.from_csr(H.indptr, members, num_nodes=120, **attrs)
+    report = hj.report(H, values=values, samples=19, rng=0)
+    (table,) = next(s for s in report.sections if s.title == "All measures").tables
+    row = {name: column[-1] for name, column in table.columns.items()}
+    assert row["observed"] == hj.role_assortativity(H, values).values[0, 1]
+    assert (row["null"], np.isnan(row["z"])) == (null, null == "none fits")
+    assert "All pairs of roles" in Page(report.to_html()).text

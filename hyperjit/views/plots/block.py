@@ -85,12 +85,8 @@ def _(result: Convergence, ax: Axes) -> None:
 
 @draw.register
 def _(result: LikelihoodModularity, ax: Axes) -> None:
-    if not len(result.sizes):
-        return style.no_data(ax)
-    marks.curve(ax, result.sizes, result.gains / result.edges)
-    marks.neutral(ax, 0)
-    marks.size_axis(ax, result.sizes)
-    style.finish(ax, "edge size", "log-likelihood gain per edge", result.summary())
+    gains, label = result.gains / result.edges, "log-likelihood gain per edge"
+    marks.by_size(ax, result.sizes, gains, result.edges, label, result.summary())
 
 
 def _draw_cells(ax: Axes, table: Columns, form: str, values: Float64s) -> None:

@@ -72,13 +72,8 @@ def _(result: TypedDegrees, ax: Axes) -> None:
 @draw.register
 def _(result: PerplexityHomophily, ax: Axes) -> None:
     """The index by size."""
-    if np.isnan(result.value):
-        return style.no_data(ax)
-    defined = np.isfinite(result.values)
-    marks.curve(ax, result.size[defined], result.values[defined])
-    marks.neutral(ax, 0)
-    marks.size_axis(ax, result.size[defined])
-    style.finish(ax, "edge size", "perplexity-homophily index", f"overall {result.value:.3g}")
+    label, title = "perplexity-homophily index", f"overall {result.value:.3g}"
+    marks.by_size(ax, result.size, result.values, result.edges, label, title)
 
 
 @draw.register

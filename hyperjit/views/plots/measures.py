@@ -101,13 +101,9 @@ def _(result: RandomWalks, ax: Axes) -> None:
 @draw.register
 def _(result: Assortativity, ax: Axes) -> None:
     """The coefficient by size."""
-    if not (defined := np.isfinite(result.values)).any():
-        return style.no_data(ax)
-    marks.curve(ax, result.sizes[defined], result.values[defined])
-    marks.neutral(ax, 0)
-    marks.size_axis(ax, result.sizes[defined])
+    label = result.kind[0].lower() + result.kind[1:]
     overall = f"overall {result.value:.3g}" if np.isfinite(result.value) else ""
-    style.finish(ax, "edge size", result.kind[0].lower() + result.kind[1:], overall)
+    marks.by_size(ax, result.sizes, result.values, result.edges, label, overall)
 
 
 @draw.register

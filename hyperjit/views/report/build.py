@@ -8,7 +8,7 @@ from typing import Any
 import hyperjit
 from hyperjit.core import checks
 from hyperjit.core.columns import is_missing, objects
-from hyperjit.core.errors import InputError
+from hyperjit.core.errors import InputError, LimitError
 from hyperjit.core.hypergraph import Hypergraph, as_sets, checked_hypergraph
 from hyperjit.core.labels import MISSING_RULES, LabelsLike, resolve_labels, resolve_values
 from hyperjit.core.result import Columns, Result
@@ -19,10 +19,16 @@ from hyperjit.views.overview import counted, default_labels, facts, numeric_attr
 from hyperjit.views.report import example
 from hyperjit.views.report.comparison import comparison
 from hyperjit.views.report.contents import sections_for
-from hyperjit.views.report.evidence import Evidence, class_evidence, value_evidence
+from hyperjit.views.report.evidence import (
+    Evidence,
+    answered,
+    class_question,
+    sample_counts,
+    value_question,
+)
 from hyperjit.views.report.findings import class_sections, evidence_table, value_section
 from hyperjit.views.report.page import render
-from hyperjit.views.report.section import Section, Subject, Table
+from hyperjit.views.report.section import Section, Subject, Table, Valued
 from hyperjit.views.report.terminal import as_terminal_text
 from hyperjit.views.report.verdict import Verdict, judged, untestable
 from hyperjit.views.style import printable, shortened
@@ -31,13 +37,17 @@ _SMALLEST_FOR_THREADS = 25_000
 
 
 class Report(Result):
-    """The first verdict is on the classes, if there are any. `to_frame()` is its evidence."""
+    """The first verdict is on the classes, if there are any. `to_frame()` is its evidence.
+
+    `cuts` says what was done less fully because the data is large.
+    """
 
     title: str
     scale: str
     verdicts: tuple[Verdict, ...]
     evidence: tuple[Evidence, ...]
     sections: tuple[Section, ...]
+    cuts: tuple[str, ...]
     seed: int
 
     @property
@@ -52,7 +62,7 @@ class Report(Result):
         return self.verdict.headline
 
     def to_html(self) -> str:
-        return render(self.sections, title=self.title, scale=self.scale, verdicts=self.verdicts)
+        return render(self.sections, title=self.title, notes=self._notes(), verdicts=self.verdicts)
 
     def save(self, path: PathLike) -> None:
         """Write the page."""
@@ -60,8 +70,11 @@ class Report(Result):
             temporary.write_text(self.to_html(), "utf-8")
 
     def __repr__(self) -> str:
-        heading = f"Homophily in {self.title}\n{self.scale}"
+        heading = [f"Homophily in {self.title}", *self._notes()]
         return as_terminal_text(heading, self.verdicts, self.evidence, self.seed)
+
+    def _notes(self) -> list[str]:
+        return [self.scale, *[f"Cut down for size: {'; '.join(self.cuts)}."] * bool(self.cuts)]
 
 
 def report(
@@ -90,28 +103,31 @@ def report(
     seed, notes = int(rng) if isinstance(rng, Integral) else drawn, []
     if H is None:
         H, title, notes = example.example(), title or example.TITLE, [example.DESCRIPTION]
-    data = H = as_sets(checked_hypergraph(H).undirected)
+    given = as_sets(checked_hypergraph(H))
+    data = H = given.undirected
     labels, values, reasons = _attributes(H, labels, values)
     classes = None
     if labels is not None:
         H, classes = resolve_labels(H, labels, missing)
         notes += _losses(data, H, "a class")
-    valued = None if values is None else _valued(data, values, missing)
-    notes += _losses(data, valued[0], "a value") if valued else []
+    valued = None if values is None else _valued(given, values, missing)
+    notes += _losses(data, valued.H, "a value") if valued else []
     if threads is None and H.num_incidences < _SMALLEST_FOR_THREADS:
         threads = 1  # tasks this brief only fight over the interpreter
-    subject = Subject(H, classes, valued, seed, samples, threads)
+    with_roles = given if "role" in given.incidence_attrs else None
+    subject = Subject(H, classes, valued, seed, samples, threads, with_roles)
 
-    verdicts, evidence, sections = _findings(subject, labels)
+    verdicts, evidence, sections, cuts = _findings(subject, labels)
     measured, skipped = sections_for(subject)
     if scores := [group for section in measured for group in section.scores]:
         sections.append(comparison(subject, scores))
     sections += [*measured, *_absent(reasons | skipped), _method(subject, evidence, data)]
+    cuts += [cut for section in sections for cut in section.cuts]
     counts = [counted(H.num_nodes, "node"), counted(H.num_edges, "edge")]
     counts += [counted(classes.num_classes, "class")] if classes else []
     scale = " ".join([f"{', '.join(counts)}.", *notes])
     name = printable("the data" if title is None else title)
-    return Report(name, scale, tuple(verdicts), tuple(evidence), tuple(sections), seed)
+    return Report(name, scale, tuple(verdicts), tuple(evidence), tuple(sections), tuple(cuts), seed)
 
 
 def _attributes(H: Hypergraph, labels: Any, values: Any) -> tuple[Any, Any, dict[str, str]]:
@@ -139,10 +155,10 @@ def _attributes(H: Hypergraph, labels: Any, values: Any) -> tuple[Any, Any, dict
     return labels, None, {"Likeness in a numeric attribute": reason}
 
 
-def _valued(H: Hypergraph, values: Any, missing: str) -> tuple[Hypergraph, str]:
-    H, column = resolve_values(H, values, "drop-nodes" if missing == "own-class" else missing)
+def _valued(H: Hypergraph, values: Any, missing: str) -> Valued:
+    rule = "drop-nodes" if missing == "own-class" else missing
     name = values if isinstance(values, str) else "values"
-    return H.with_attrs(node_attrs={name: column}), name
+    return Valued(*resolve_values(H, values, rule, roles=True), name)
 
 
 def _losses(data: Hypergraph, kept: Hypergraph, lacking: str) -> list[str]:
@@ -151,32 +167,43 @@ def _losses(data: Hypergraph, kept: Hypergraph, lacking: str) -> list[str]:
     return [lost] if nodes else []
 
 
-def _findings(subject: Subject, labels: Any) -> tuple[list[Verdict], list[Evidence], list[Section]]:
-    verdicts, evidence, sections = [], [], []
-    no_groups = untestable("no edge has two or more nodes")
-    if (classes := subject.labels) is not None:
-        if not subject.H.layout.size_counts[2:].any():
-            verdicts.append(no_groups)
-        elif classes.num_classes < 2:
-            verdicts.append(untestable("all the nodes are in one class"))
-        else:
-            evidence.append(found := class_evidence(subject, classes))
-            name = f"'{shortened(labels)}'" if isinstance(labels, str) else "class"
-            verdicts.append(judged(found, name))
-            sections += class_sections(found, classes.classes)
-    if subject.values is not None and subject.values[0].layout.size_counts[2:].any():
-        evidence.append(found := value_evidence(subject, *subject.values))
-        verdicts.append(judged(found, f"'{shortened(subject.values[1])}'"))
-        sections.append(value_section(found, subject.values[1]))
-    if not verdicts and subject.H.layout.size_counts[2:].any():
+def _findings(
+    subject: Subject, labels: Any
+) -> tuple[list[Verdict], list[Evidence], list[Section], list[str]]:
+    """The verdicts, their evidence and its sections, and what was cut."""
+    H, classes, valued = subject.H, subject.labels, subject.valued
+    verdicts, questions, names = [], [], []
+    if classes is not None and _has_groups(H) and classes.num_classes > 1:
+        questions.append(class_question(H, classes))
+        names.append(f"'{shortened(labels)}'" if isinstance(labels, str) else "class")
+    elif classes is not None and _has_groups(H):
+        verdicts.append(untestable("all the nodes are in one class"))
+    if valued is not None and _has_groups(valued.H.undirected):
+        questions.append(value_question(valued.H.undirected, valued.values))
+        names.append(f"'{shortened(valued.name)}'")
+    if not _has_groups(H) and (classes is not None or not questions):
+        verdicts.append(untestable("no edge has two or more nodes"))
+    if not questions:
         advice = "Name the node attribute that holds them, or give a table of node attributes."
-        verdicts.append(untestable("the nodes have no classes", advice))
-    return verdicts or [no_groups], evidence, sections
+        return verdicts or [untestable("the nodes have no classes", advice)], [], [], []
+    wanted, samples = (subject.samples,) * 2 if subject.samples else sample_counts(questions)
+    evidence, sections = answered(subject, questions, samples), []
+    for found, name in zip(evidence, names, strict=True):
+        verdicts.append(judged(found, name))
+        on_values = found.classes is None
+        sections += [value_section(found, name)] if on_values else class_sections(found)
+    cut = f"{samples} samples of each null rather than {wanted:,}"
+    return verdicts, evidence, sections, [cut] * (samples < wanted)
 
 
-def _absent(reasons: Mapping[str, str]) -> list[Section]:
+def _has_groups(H: Hypergraph) -> bool:
+    return bool(H.layout.size_counts[2:].any())
+
+
+def _absent(reasons: Mapping[str, Any]) -> list[Section]:
     lines = [f"{title}: {reason}." for title, reason in reasons.items()]
-    return [Section("Not shown", lines)] if lines else []
+    cuts = [f"no section {title}" for title in reasons if isinstance(reasons[title], LimitError)]
+    return [Section("Not shown", lines, cuts=cuts)] if lines else []
 
 
 def _method(subject: Subject, evidence: list[Evidence], data: Hypergraph) -> Section:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hyperjit.core.columns import objects
+from hyperjit.core.errors import ConvergenceError, InputError
 from hyperjit.studies.significance import null_tests
 from hyperjit.studies.tally import q_values
 from hyperjit.views.overview import counted
@@ -13,7 +14,12 @@ from hyperjit.views.report.section import Scores, Section, Subject, Table
 _SAMPLES, _FEWER_SAMPLES = 99, 49
 _QUICK_STEPS = 1e8
 _MOST_STEPS = 2e10
-_NULLS = {"configuration": "rewired", "label-permutation": "shuffled"}
+_NULLS = {
+    "configuration": "rewired",
+    "label-permutation": "shuffled",
+    "directed-configuration": "rewired by role",
+    "annotated-configuration": "rewired by role",
+}
 _FIELDS = ("null_mean", "null_sd", "z", "p_value")
 
 
@@ -27,9 +33,16 @@ def comparison(subject: Subject, scores: Sequence[Scores]) -> Section:
         if not groups:
             continue
         calls, rng = [group.call for group in groups], subject.rng(f"comparison {null}")
-        tests = null_tests(
-            subject.H, calls, null=null, samples=samples, rng=rng, threads=subject.threads
-        )
+        data, threads = groups[0].data, subject.threads
+        try:
+            tests = null_tests(
+                data or subject.H, calls, null=null, samples=samples, rng=rng, threads=threads
+            )
+        except (InputError, ConvergenceError):
+            if data is None:
+                raise
+            nulls.update(dict.fromkeys(groups[0].observed, "none fits"))  # as a node with two roles
+            continue
         for group, test in zip(groups, tests, strict=True):
             values = np.column_stack([getattr(test.overall or test, field) for field in _FIELDS])
             tested.update(zip(group.observed, values.tolist(), strict=True))
@@ -47,6 +60,8 @@ def comparison(subject: Subject, scores: Sequence[Scores]) -> Section:
         f"is below {min(2 / (samples + 1), 1):.2g}. This is for comparing measures: the "
         "verdict rests on a stricter test."
     )
-    if "too slow" in nulls.values():
+    cuts = []
+    if slow := list(nulls.values()).count("too slow"):
         text += " Where a measure is too slow to test here, the command hyperjit test will do it."
-    return Section("All measures", [text], tables=[Table("Values and tests", table, open=True)])
+        cuts.append(f"no null test for {slow} of the {len(nulls)} values under All measures")
+    return Section("All measures", [text], (), [Table("Values and tests", table, True)], cuts=cuts)

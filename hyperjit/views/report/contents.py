@@ -17,18 +17,20 @@ SECTIONS: dict[str, Callable[[Subject], Section]] = {
     "Clique projection": families.projection,
     "Simplicial homophily": families.simplicial,
     "Degree assortativity": families.degree_assortativity,
+    "Roles": families.roles,
     "Growth": growth,
 }
 
 
-def sections_for(subject: Subject) -> tuple[list[Section], dict[str, str]]:
-    """The sections that apply, and the reason for each that does not."""
-    if not subject.H.layout.size_counts[2:].any():
-        return [], dict.fromkeys(SECTIONS, "no edge has two or more nodes")
-    sections, reasons = [], {}
+def sections_for(subject: Subject) -> tuple[list[Section], dict[str, Exception]]:
+    """The sections that apply, and the reason for each that does not or is too large."""
+    sections: list[Section] = []
+    reasons: dict[str, Exception] = {}
     for title, section in SECTIONS.items():
         try:
+            if not subject.H.layout.size_counts[2:].any():
+                raise NotApplicable("no edge has two or more nodes")
             sections.append(section(subject))
         except (NotApplicable, LimitError) as reason:
-            reasons[title] = str(reason)
+            reasons[title] = reason.with_traceback(None)
     return sections, reasons

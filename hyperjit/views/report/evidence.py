@@ -5,26 +5,29 @@ where those abound it finds homophily even in classes dealt at random. Shuffling
 the groups, but not who is active where. The larger of the two p-values is valid under either null.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from hyperjit.core.columns import as_column
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels
+from hyperjit.core.protocol import Kept
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int64s
 from hyperjit.measures import assortativity, same_class_share
+from hyperjit.measures.undefined import quotient
 from hyperjit.models.base import Mixing
-from hyperjit.studies.significance import null_test
+from hyperjit.studies.significance import NullTest, null_tests
+from hyperjit.studies.statistic import Call, as_statistic
 from hyperjit.studies.tally import q_values
-from hyperjit.views.marks import LEVEL, Compared
+from hyperjit.views.marks import LEVEL, Compared, range_means, size_ranges
 from hyperjit.views.report.section import Subject
 
 ALL = -1
 """In place of a class or a size: the row is over all of them."""
 DETAILED_CLASSES = 12
-_MOST_SINGLE_SIZES = 30
 _SAMPLE_COUNTS = (1999, 999, 499, 199)
 _BUDGET = 7e8
 
@@ -85,6 +88,13 @@ class Evidence:
     def overall(self) -> Rows:
         return self.rows.take((self.rows.code == ALL) & (self.rows.size == ALL))
 
+    def written(self, value: float) -> str:
+        """A share or a correlation, with the digits that tell the whole from chance."""
+        whole, kind = self.overall, "f" if self.classes is None else "%"
+        gap = abs(whole.observed - whole.null_mean).item() if whole.direction.item() else 1
+        digits = int(np.clip(1 - np.log10(gap + 1e-9), 3, 6))
+        return f"{value:z.{digits - 2 * (kind == '%')}{kind}}"
+
     @property
     def by_size(self) -> Rows:
         return self.rows.take(self.rows.size != ALL)
@@ -96,10 +106,23 @@ class Evidence:
         return rows.take(np.argsort(-rows.members, kind="stable"))
 
 
-def class_evidence(subject: Subject, labels: Labels) -> Evidence:
-    """Test the share of group mates who are in a member's own class."""
-    H, count = subject.H, labels.num_classes
-    coded, (sizes, last_sizes) = Labels(labels.codes, np.arange(count)), _size_ranges(H)
+class Question(NamedTuple):
+    """What to test. `statistic` is `observed`, but for a shift that rewiring leaves alone.
+
+    `keys` are the first four columns of `Rows`.
+    """
+
+    H: Hypergraph
+    statistic: Callable[[Hypergraph], Float64s]
+    keys: tuple[Array, Array, Array, Array]
+    observed: Float64s
+    classes: Array | None = None
+
+
+def class_question(H: Hypergraph, labels: Labels) -> Question:
+    """The share of group mates who are in a member's own class."""
+    count, (sizes, last_sizes) = labels.num_classes, size_ranges(_mated_sizes(H))
+    coded = Labels(labels.codes, np.arange(count))
     data = same_class_share(H, coded).columns()
     activity = np.bincount(data["class"], data["members"], count)
     detailed = np.argsort(-activity, kind="stable")[:DETAILED_CLASSES]
@@ -128,45 +151,57 @@ def class_evidence(subject: Subject, labels: Labels) -> Evidence:
     def excess(sample: Hypergraph) -> Float64s:
         """Plus 1, since ties are judged relative to the value."""
         members, alike, predicted = totals(sample)
-        return 1 + (alike - predicted) / np.where(members > 0, members, np.nan)
+        return 1 + quotient(alike - predicted, members)
 
     members, alike, _ = totals(H)
-    share = alike / np.where(members > 0, members, np.nan)
-    return _tested(subject, H, excess, (code, first, last, members), share, labels.classes)
+    keys = code, first, last, members
+    return Question(H, excess, keys, quotient(alike, members), labels.classes)
 
 
-def value_evidence(subject: Subject, H: Hypergraph, name: str) -> Evidence:
-    """Test the rank correlation of a numeric attribute between group mates."""
+def value_question(H: Hypergraph, values: Float64s) -> Question:
+    """The rank correlation of a numeric attribute between group mates."""
+    sizes = _mated_sizes(H)
+    edges, (first, last) = H.layout.size_counts[sizes], size_ranges(sizes)
+    ranked = as_statistic(H, Call(assortativity, (), {"values": values}), Kept.SIZES)
 
     def correlations(sample: Hypergraph) -> Float64s:
-        result = assortativity(sample, name)
-        return 2 + np.append(result.value, result.values)
+        found = np.asarray(ranked.evaluate(sample), np.float64)
+        return 2 + np.append(found[-1], range_means(last, sizes, found[:-1], edges))
 
-    sizes = _mated_sizes(H)
-    members = sizes * H.layout.size_counts[sizes]
-    size = np.append(ALL, sizes)
-    keys = np.full(len(size), ALL), size, size, np.append(members.sum(), members)
-    return _tested(subject, H, correlations, keys, correlations(H) - 2, None)
+    members = np.bincount(np.searchsorted(last, sizes), sizes * edges)
+    bounds = np.append(ALL, first), np.append(ALL, last)
+    keys = np.full(len(first) + 1, ALL), *bounds, np.append(members.sum(), members)
+    return Question(H, correlations, keys, correlations(H) - 2)
 
 
-def _tested(
-    subject: Subject,
-    H: Hypergraph,
-    statistic: Callable[[Hypergraph], Float64s],
-    keys: tuple[Array, Array, Array, Array],
-    observed: Float64s,
-    classes: Array | None,
-) -> Evidence:
-    """`statistic` is `observed`, but for a shift that rewiring leaves alone."""
-    code, first, last, members = (column.astype(np.int64) for column in keys)
-    is_cell = (code != ALL) & (first != ALL)
-    samples = subject.samples or _default_samples(H, np.sum(~is_cell & (members > 0)))
+def sample_counts(questions: Sequence[Question]) -> tuple[int, int]:
+    """Enough samples for one row alone to be a finding, and as many as the data's size allows.
+
+    No clock has a say, so that one seed gives one report.
+    """
+    rows = max(np.count_nonzero(_parts(*question.keys)[0]) for question in questions)
+    wanted = _SAMPLE_COUNTS[1:] if 2 * rows / LEVEL <= _SAMPLE_COUNTS[1] else _SAMPLE_COUNTS
+    steps = questions[0].H.num_incidences * (1 if rows <= 100 else 3)  # many classes count slowly
+    return wanted[0], next((n for n in wanted if n * steps <= _BUDGET), wanted[-1])
+
+
+def answered(subject: Subject, questions: Sequence[Question], samples: int) -> list[Evidence]:
+    """Questions on one hypergraph share their samples, which are most of the report's work."""
+    H, calls = questions[0].H, [Call(question.statistic) for question in questions]
+    if any(question.H is not H for question in questions):
+        return [answered(subject, [question], samples)[0] for question in questions]
     rewired, shuffled = (
-        null_test(
-            H, statistic, null=null, samples=samples, rng=subject.rng(null), threads=subject.threads
+        null_tests(
+            H, calls, null=null, samples=samples, rng=subject.rng(null), threads=subject.threads
         )
         for null in ("configuration", "label-permutation")
     )
+    return list(map(_evidence, questions, rewired, shuffled))
+
+
+def _evidence(question: Question, rewired: NullTest, shuffled: NullTest) -> Evidence:
+    code, first, last, members = (column.astype(np.int64) for column in question.keys)
+    observed, samples = question.observed, rewired.samples
     gap = rewired.observed - rewired.null_mean
     agree = (gap > 0) == (shuffled.observed > shuffled.null_mean)
     p_value = np.where(agree, np.fmax(rewired.p_value, shuffled.p_value), 1)
@@ -177,36 +212,20 @@ def _tested(
     every = Rows(code, first, last, members, observed, *null, p_value, p_value)
     rows, cells = (
         replace(part, q_value=q_values(part.p_value))
-        for part in (every.take(~is_cell & (members > 0)), every.take(is_cell & (members > 0)))
+        for part in map(every.take, _parts(*question.keys))
     )
     if not rows.direction.any():  # the cells are no second chance for a finding
-        cells = replace(cells, q_value=np.maximum(cells.q_value, _least(rows.q_value)))
-    return Evidence(rows, cells, classes, samples, rewired.null.description, rewired.mixing)
+        least = np.nan_to_num(rows.q_value, nan=1).min(initial=1)
+        cells = replace(cells, q_value=np.maximum(cells.q_value, least))
+    description = rewired.null.description
+    return Evidence(rows, cells, question.classes, samples, description, rewired.mixing)
 
 
-def _least(q_values: Float64s) -> float:
-    return np.nan_to_num(q_values, nan=1).min(initial=1)
+def _parts(code: Array, first: Array, last: Array, members: Array) -> tuple[Bools, Bools]:
+    """The rows of the verdict, and the cells."""
+    is_cell = (code != ALL) & (first != ALL)
+    return ~is_cell & (members > 0), is_cell & (members > 0)
 
 
 def _mated_sizes(H: Hypergraph) -> Int64s:
     return np.flatnonzero(H.layout.size_counts[2:]) + 2
-
-
-def _size_ranges(H: Hypergraph) -> tuple[Int64s, Int64s]:
-    """The first and last size of each range. Of many sizes, the large have too few edges each."""
-    sizes = _mated_sizes(H)
-    if len(sizes) <= _MOST_SINGLE_SIZES:
-        return sizes, sizes
-    ranges = np.where(sizes <= 10, sizes, 10 + np.ceil(np.log(sizes / 10) / np.log(1.5)))
-    starts = np.unique(ranges, return_index=True)[1]
-    return sizes[starts], sizes[np.append(starts[1:], len(sizes)) - 1]
-
-
-def _default_samples(H: Hypergraph, rows: int) -> int:
-    """Enough for one row alone to be a finding, if the size of the data allows.
-
-    No clock has a say, so that one seed gives one report.
-    """
-    wanted = _SAMPLE_COUNTS[1:] if 2 * rows / LEVEL <= _SAMPLE_COUNTS[1] else _SAMPLE_COUNTS
-    steps = H.num_incidences * (1 if rows <= 100 else 3)  # many classes take longer to count
-    return next((n for n in wanted if n * steps <= _BUDGET), _SAMPLE_COUNTS[-1])

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from hyperjit import measures
-from hyperjit.core.errors import InputError
+from hyperjit.core.errors import InputError, LimitError
 from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.core.labels import resolve_roles
 from hyperjit.core.result import Columns
 from hyperjit.measures.undefined import defined_mean
 from hyperjit.studies.statistic import Call
@@ -16,12 +17,14 @@ from hyperjit.views.marks import rows_height
 from hyperjit.views.plotting import plot
 from hyperjit.views.report.evidence import DETAILED_CLASSES
 from hyperjit.views.report.section import Chart, NotApplicable, Scores, Section, Subject, Table
+from hyperjit.views.style import shortened
 
 _STEPS = 10
 _SHOWN_STEPS = (0, 2, 10)
 _TAUS = {"majority": 0, "quadratic": 2, "strict": math.inf}
 _LARGEST_TABLED_SIZE = 25
 _MOST_STEPS = 6e10
+_TESTED_ROLE_PAIRS = 6
 
 
 def composition(subject: Subject) -> Section:
@@ -137,6 +140,7 @@ def walks(subject: Subject) -> Section:
         ],
         [Chart("", partial(plot, result), wide=True, height=rows_height(labels.num_classes))],
         scores=[Scores(scores(result), call, exact if method == "exact" else sampled)],
+        cuts=["walks are sampled rather than exact"] * (method != "exact"),
     )
 
 
@@ -223,9 +227,41 @@ def degree_assortativity(subject: Subject) -> Section:
     )
 
 
+def roles(subject: Subject) -> Section:
+    if (H := subject.with_roles) is None:
+        raise NotApplicable("the members of edges have no roles")
+    measure = partial(measures.role_assortativity, threads=subject.threads)
+    try:
+        names = resolve_roles(H)[0].tolist()
+        _refuse_if_slow(steps := 20 * len(names) * H.num_incidences)
+        data, values, name = subject.valued or (H, None, "")
+        result = measure(data, values)
+    except InputError as error:
+        raise NotApplicable(str(error)) from None
+    table, quantity = result.columns(), "degree" if values is None else f"'{shortened(name)}'"
+    if not len(defined := np.flatnonzero(np.isfinite(table["value"]))):
+        raise NotApplicable(f"{quantity} does not vary within any two roles that meet")
+    tested = defined[np.argsort(-table["edges"][defined], kind="stable")[:_TESTED_ROLE_PAIRS]]
+    pairs = zip(*(table[key][tested].tolist() for key in ("role", "other_role")), strict=True)
+    rows = [f"Assortativity in {quantity}: {role!r} with {other!r}" for role, other in pairs]
+    observed = dict(zip(rows, table["value"][tested].tolist(), strict=True))
+    call = Call(measure, (values,), statistic=lambda found: found.columns()["value"][tested])
+    null = "directed-configuration" if set(names) <= {"head", "tail"} else "annotated-configuration"
+    return Section(
+        "Roles",
+        [
+            f"For each two roles, the rank correlation of {quantity} between the members that have "
+            "them in one edge (after Chodrow and Mellor 2020). The other sections ignore roles."
+        ],
+        [Chart("", partial(plot, result), wide=True, height=rows_height(len(defined)))],
+        [Table("All pairs of roles", table)],
+        [Scores(observed, call, steps + 200 * H.num_incidences, null, data)],
+    )
+
+
 def _refuse_if_slow(steps: float) -> None:
     if steps > _MOST_STEPS:
-        raise NotApplicable("it would take minutes; the command hyperjit measure computes it")
+        raise LimitError("it would take minutes; the command hyperjit measure computes it")
 
 
 def _columns(frame: Any) -> Columns:

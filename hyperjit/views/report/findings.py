@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _SHARE = "group mates in the same class"
+_FEW_EDGES = 10
 _MARKS = "Filled points are beyond chance. The band is the rewired data's mean ± 2 sd."
 
 
@@ -31,7 +32,8 @@ def evidence_table(rows: Rows, classes: Array | None) -> Columns:
     return {**keys, **{name: getattr(rows, name) for name in names}, "finding": findings(rows)}
 
 
-def class_sections(evidence: Evidence, classes: Array) -> list[Section]:
+def class_sections(evidence: Evidence) -> list[Section]:
+    classes = np.asarray(evidence.classes)
     sizes, ranked = evidence.by_size, evidence.by_class
     shown = ranked.take(slice(marks.MOST_ROWS))
     detailed = ranked.code[:DETAILED_CLASSES]
@@ -43,7 +45,8 @@ def class_sections(evidence: Evidence, classes: Array) -> list[Section]:
 
     def panel(code: int) -> Chart:
         rows = evidence.cells.take(evidence.cells.code == code)
-        draw = partial(_by_size, rows=rows, title=style.plain(classes[code], 36), label=None)
+        name = classes[code] if isinstance(classes[code], str) else f"class {classes[code]}"
+        draw = partial(_by_size, rows=rows, title=style.plain(name, 36), label=None)
         return Chart("", draw, small=len(detailed) > 2, height=2.3 if len(detailed) > 2 else 2.8)
 
     return [
@@ -52,8 +55,7 @@ def class_sections(evidence: Evidence, classes: Array) -> list[Section]:
             [
                 "Pick a member of a group, and then one of the others in it. How often are the two "
                 "in one class? Above the band is homophily, and below it is heterophily."
-                + " Large sizes are pooled in ranges."
-                * bool((sizes.size < sizes.last_size).any())
+                + _about(sizes)
             ],
             [Chart(_MARKS, partial(draw_by_size, evidence=evidence), wide=True)],
             [_table("All sizes", sizes, classes)],
@@ -75,10 +77,10 @@ def class_sections(evidence: Evidence, classes: Array) -> list[Section]:
 
 def value_section(evidence: Evidence, name: str) -> Section:
     return Section(
-        f"Likeness in '{style.shortened(name)}'",
+        f"Likeness in {name}",
         [
             "Pick two members of a group. How strongly do their ranks in the attribute correlate? "
-            "Above the band is homophily, and below it is heterophily."
+            "Above the band is homophily, and below it is heterophily." + _about(evidence.by_size)
         ],
         [Chart(_MARKS, partial(draw_by_size, evidence=evidence), wide=True)],
         [_table("All sizes", evidence.rows, None)],
@@ -90,6 +92,13 @@ def draw_by_size(ax: "Axes", evidence: Evidence) -> None:
         _by_size(ax, evidence.by_size, "rank correlation", ticks=None)
     else:
         _by_size(ax, evidence.by_size, _SHARE)
+
+
+def _about(sizes: Rows) -> str:
+    pooled = sizes.size < sizes.last_size
+    sparse = sizes.testable & (pooled | (sizes.members < _FEW_EDGES * sizes.size))
+    rare = " Rewiring keeps each size's members, so at a size with few edges chance nears the data."
+    return " Large sizes are pooled in ranges." * bool(pooled.any()) + rare * bool(sparse.any())
 
 
 def _table(caption: str, rows: Rows, classes: Array | None) -> Table:

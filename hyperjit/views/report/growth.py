@@ -57,7 +57,10 @@ def growth(subject: Subject) -> Section:
         "fitted to the points; where they part, copying alone does not describe the data.",
     ]
     table = Table("Parameters of the edge-copying model", model.estimate.columns())
-    return Section("Growth", paragraphs, charts[: 1 if _too_wide(model, H) else None], [table])
+    cuts = [f"growth is fitted to {part} edges"] * (H.num_edges < total)
+    if _too_wide(model, H):
+        charts, cuts = charts[:1], [*cuts, "no predicted degrees or sizes"]
+    return Section("Growth", paragraphs, charts, [table], cuts=cuts)
 
 
 def _affordable_start(H: Hypergraph) -> tuple[Hypergraph, int]:

@@ -45,11 +45,15 @@ def render(sections: Sequence[Section], **context: Any) -> str:
 
 
 def _image(chart: Chart) -> str:
+    from matplotlib.backends.backend_svg import FigureCanvasSVG
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import TightLayoutEngine
 
     width = 10.2 if chart.wide else 3.3 if chart.small else 5
-    figure, file = Figure((width, chart.height), layout="constrained"), io.BytesIO()
-    chart.draw(figure.add_subplot())
+    figure, file = Figure((width, chart.height), dpi=72), io.BytesIO()
+    chart.draw(FigureCanvasSVG(figure).figure.add_subplot())
+    # A figure that has a layout engine of its own is drawn twice.
+    TightLayoutEngine(pad=0.4).execute(figure)
     figure.savefig(file, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
 

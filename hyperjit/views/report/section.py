@@ -6,13 +6,14 @@ say why it is absent. All text is plain: the page escapes it.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels
 from hyperjit.core.result import Columns
+from hyperjit.engine.arrays import Float64s
 from hyperjit.studies.statistic import Call
 
 if TYPE_CHECKING:
@@ -23,17 +24,25 @@ class NotApplicable(Exception):
     """The message is a clause such as "the edges have no times"."""
 
 
+class Valued(NamedTuple):
+    """A numeric attribute, and the hypergraph in which every node has it."""
+
+    H: Hypergraph
+    values: Float64s
+    name: str
+
+
 @dataclass(frozen=True)
 class Subject:
-    """The data to report on. If it has classes, `H` is undirected and every node has one."""
+    """The data to report on. `H` is undirected, and if there are classes, every node has one."""
 
     H: Hypergraph
     labels: Labels | None
-    values: tuple[Hypergraph, str] | None
-    """The hypergraph in which every node has the numeric attribute, and that attribute's name."""
+    valued: Valued | None
     seed: int
     samples: int | None
     threads: int | None
+    with_roles: Hypergraph | None = None
 
     @property
     def classes(self) -> Labels:
@@ -74,19 +83,24 @@ class Table:
 class Scores:
     """Single numbers for the table that sets every measure against a null.
 
-    `call` computes them on a sample, in about `steps` nanosecond-sized steps.
+    `call` computes them on a sample, in about `steps` nanosecond-sized steps. The null is fitted to
+    `data`, if that is not the subject's `H`.
     """
 
     observed: Mapping[str, float]
     call: Call
     steps: float
     null: str = "configuration"
+    data: Hypergraph | None = None
 
 
 @dataclass(frozen=True)
 class Section:
+    """`cuts` are clauses that say what was done less fully because the data is large."""
+
     title: str
     paragraphs: Sequence[str] = ()
     charts: Sequence[Chart] = ()
     tables: Sequence[Table] = ()
     scores: Sequence[Scores] = ()
+    cuts: Sequence[str] = ()

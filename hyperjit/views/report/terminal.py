@@ -18,9 +18,9 @@ _MOST_ROWS = 12
 
 
 def as_terminal_text(
-    heading: str, verdicts: Sequence[Verdict], evidence: Sequence[Evidence], seed: int
+    heading: Sequence[str], verdicts: Sequence[Verdict], evidence: Sequence[Evidence], seed: int
 ) -> str:
-    blocks = ["\n".join(textwrap.fill(line, _WIDTH) for line in heading.splitlines())]
+    blocks = ["\n".join(textwrap.fill(line, _WIDTH) for line in heading)]
     for verdict in verdicts:
         points = [*verdict.details, *(f"Caution: {caution}" for caution in verdict.cautions)]
         lines = [textwrap.fill(f"- {point}", _WIDTH, subsequent_indent="  ") for point in points]
@@ -44,14 +44,14 @@ def _table(evidence: Evidence) -> str:
     parts.append(([f"size {name}" for name in shown_sizes.size_names], shown_sizes))
     if names is not None:
         parts.append(([f"class {shortened(n)}" for n in names[shown_classes.code]], shown_classes))
-    quantity, form = ("correlation", "{:6.3f}") if names is None else ("same class", "{:6.1%}")
+    quantity = "correlation" if names is None else "same class"
     tables = [
         frame(
             {
                 "": np.array(labels),
                 "members": rows.members,
-                quantity: np.array([form.format(value) for value in rows.observed]),
-                "chance": np.array([form.format(value) for value in rows.null_mean]),
+                quantity: np.array([f"{evidence.written(x):>6}" for x in rows.observed]),
+                "chance": np.array([f"{evidence.written(x):>6}" for x in rows.null_mean]),
                 "q": np.array([f"{q:.2g}" if q == q else "-" for q in rows.q_value]),
                 "finding": findings(rows),
             }

@@ -71,17 +71,13 @@ def _headline(evidence: Evidence, finding: str, attribute: str) -> str:
 
 def _overall(evidence: Evidence) -> str:
     row = evidence.overall
-    observed, chance, q_value = row.observed.item(), row.null_mean.item(), row.q_value.item()
+    observed, chance = evidence.written(row.observed.item()), evidence.written(row.null_mean.item())
+    q_value = row.q_value.item()
     test = f"{findings(row).item()}" + (f", q = {q_value:.2g}" if row.testable.item() else "")
+    found = f"{observed} of a member's group mates are in its class"
     if evidence.classes is None:
-        return (
-            f"Overall: the rank correlation between group mates is {observed:.3f}, "
-            f"against {chance:.3f} by chance ({test})."
-        )
-    return (
-        f"Overall: {observed:.1%} of a member's group mates are in its class, "
-        f"against {chance:.1%} by chance ({test})."
-    )
+        found = f"the rank correlation between group mates is {observed}"
+    return f"Overall: {found}, against {chance} by chance ({test})."
 
 
 def _by_size(rows: Rows) -> str:

@@ -1,6 +1,5 @@
 """Expectation-maximisation from several random starts, and the data that it works on."""
 
-
 import inspect
 import math
 from collections.abc import Callable

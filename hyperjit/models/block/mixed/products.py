@@ -3,7 +3,6 @@
 This is Omni-Hype-SMT, and with no blended communities Hypergraph-MT.
 """
 
-
 from abc import abstractmethod
 from functools import cached_property
 from typing import Any, NamedTuple
