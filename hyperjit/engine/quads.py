@@ -1,6 +1,7 @@
 """Four floats in one register, for short rows that the compiler would go through one by one.
 
-A quad adds, subtracts and multiplies entry by entry. With the JIT off it is a NumPy array.
+Arithmetic on quads, or on a quad and a float, is entry by entry. With the JIT off, a quad is a
+NumPy array.
 """
 
 import operator
@@ -97,13 +98,30 @@ def quad_sum(values: Quad) -> float:
     return (values[0] + values[2]) + (values[1] + values[3])
 
 
+def _emit_greater(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", *args), *args)
+
+
+@lowered(_QUAD, _QUAD, _QUAD, emit=_emit_greater)
+def greater_of(first: Quad, second: Quad) -> Quad:
+    return np.where(first > second, first, second)
+
+
 def _define(function: Any, instruction: str) -> None:
-    type_callable(function)(lambda _: lambda left, right: _QUAD if left == right == _QUAD else None)
-    lower_builtin(function, _QUAD, _QUAD)(
-        lambda context, builder, signature, args: getattr(builder, instruction)(*args)
-    )
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        quads = [
+            arg if kind == _QUAD else _emit_spread(context, builder, None, [arg])
+            for kind, arg in zip(signature.args, args, strict=True)
+        ]
+        return getattr(builder, instruction)(*quads)
+
+    pairs = (_QUAD, _QUAD), (_QUAD, types.float64), (types.float64, _QUAD)
+    type_callable(function)(lambda _: lambda left, right: _QUAD if (left, right) in pairs else None)
+    for pair in pairs:
+        lower_builtin(function, *pair)(emit)
 
 
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")

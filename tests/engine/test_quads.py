@@ -2,7 +2,7 @@ import numpy as np
 
 from hyperjit.engine.arrays import Float64s, Matrix, Out
 from hyperjit.engine.kernel import kernel
-from hyperjit.engine.quads import in_quads, load_quad, quad_of, quad_sum, store_quad
+from hyperjit.engine.quads import greater_of, in_quads, load_quad, quad_of, quad_sum, store_quad
 
 
 @kernel
@@ -10,6 +10,18 @@ def combine(table: Out[Matrix[Float64s]]) -> float:
     first, second = load_quad(table, 0, 4), load_quad(table, 1, 0)
     store_quad(table, 1, 4, first * second - quad_of(3.0) + first)
     return quad_sum(second)
+
+
+@kernel
+def with_floats(table: Out[Matrix[Float64s]]) -> None:
+    first = load_quad(table, 0, 0)
+    store_quad(table, 0, 0, greater_of(12.0 / first, (first - 1.0) * 2.0))
+
+
+def test_floats_stand_for_quads():
+    table = np.array([[1.0, 2, 4, 6]])
+    with_floats(table)
+    assert table.tolist() == [[12, 6, 6, 10]]
 
 
 def test_quads_work_entry_by_entry():

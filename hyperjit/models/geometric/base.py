@@ -177,8 +177,7 @@ class IndependentEdges(Geometric):
             )
             return -math.inf
         data = CaseControl(edges, self.num_nodes, self._repeats, threads, listed=_MAX_LISTED)
-        controls = partial(model._controls, rng=checks.generator(rng))
-        return model._likelihood(data, data.cases(controls, effort=4))
+        return model._likelihood(data, data.cases(model._controls, checks.generator(rng), effort=4))
 
     def _likelihood(self, data: CaseControl, cases: list[Cases]) -> float:
         def terms(part: Cases) -> tuple[float]:
@@ -210,7 +209,9 @@ class IndependentEdges(Geometric):
         return model._placed(model._edges(request))
 
     @abstractmethod
-    def _controls(self, size: int, count: int, rng: np.random.Generator) -> Weighted:
+    def _controls(
+        self, size: int, count: int, rng: np.random.Generator, threads: int | None
+    ) -> Weighted:
         """About `count` candidates, weighted to stand for all."""
 
     def _afford_output(self, request: Request, proposals: float) -> None:
@@ -225,7 +226,7 @@ class IndependentEdges(Geometric):
         `refine` draws more for as long as a handful of them carry most of the expected edges.
         """
         while count_sets(self.num_nodes, size, self._repeats) > count:
-            probes = self._controls(size, count, np.random.default_rng(0))
+            probes = self._controls(size, count, np.random.default_rng(0), 1)
             if count >= _MAX_PROBES or not refine:
                 return probes
             terms = probes.weights * self._link(size).chances(self._scores(probes.members))

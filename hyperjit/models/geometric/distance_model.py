@@ -14,7 +14,8 @@ from hyperjit.models.geometric.candidates import Weighted
 from hyperjit.models.geometric.distances import Space, spreads
 from hyperjit.models.geometric.fitting import Search, node_degrees
 from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link
-from hyperjit.models.geometric.stars import Index, Law, build_index, sample_stars, star_controls
+from hyperjit.models.geometric.stars import Law, sample_stars, star_controls
+from hyperjit.models.geometric.surroundings import Index, build_index
 
 _MAX_MOVE = 1.5
 
@@ -46,9 +47,7 @@ class DistanceModel(IndependentEdges):
         units = [(1 + degrees)[:, None] ** -0.5, [len(data.edges[k]) ** -0.5 for k in self.sizes]]
         still = [np.zeros(self._points.shape), np.zeros(len(self.sizes))]
         for _ in search.rounds():
-            objective = partial(
-                model._objective, data, data.cases(partial(model._controls, rng=rng))
-            )
+            objective = partial(model._objective, data, data.cases(model._controls, rng))
             model = model._moved(*search.climb(objective, still, units, _MAX_MOVE))
         return model
 
@@ -76,8 +75,10 @@ class DistanceModel(IndependentEdges):
     def _link(self, size: int) -> Link:
         return Link(self._law(size).scale)
 
-    def _controls(self, size: int, count: int, rng: np.random.Generator) -> Weighted:
-        return star_controls(self._index, self._law(size), count, rng, threads=1)
+    def _controls(
+        self, size: int, count: int, rng: np.random.Generator, threads: int | None
+    ) -> Weighted:
+        return star_controls(self._index, self._law(size), count, rng, threads)
 
     def _edges(self, request: Request) -> Rows:
         laws = [self._law(size) for size in self.sizes if size <= self.num_nodes]

@@ -55,8 +55,8 @@ def lengths(vectors: Float64s) -> Float64s:
 
 
 def spreads(space: Space, exponent: float, members: Int32s) -> Float64s:
-    out, (sums, products) = np.empty(len(members)), np.empty((2, members.shape[1]))
-    _spreads(space, exponent, members, sums, products, out)
+    out = np.empty(len(members))
+    _spreads(space, exponent, members, np.empty(members.shape[1]), out)
     return out
 
 
@@ -83,21 +83,22 @@ def ball_gradient(positions: Float64s, by_point: Float64s, by_log_depth: Float64
 def separation(space: Space, first: int, second: int) -> float:
     """The squared distance; in the ball 2 (cosh(distance) - 1), which has no cancellation."""
     a, b, total = np.uint32(first), np.uint32(second), 0.0
-    for axis in range(space.points.shape[1]):
-        total += (space.points[a, axis] - space.points[b, axis]) ** 2
+    if space.points.shape[1] == 2:  # the usual case is much faster without a loop
+        total = (space.points[a, 0] - space.points[b, 0]) ** 2
+        total += (space.points[a, 1] - space.points[b, 1]) ** 2
+    else:
+        for axis in range(space.points.shape[1]):
+            total += (space.points[a, axis] - space.points[b, axis]) ** 2
     return 4.0 * total / (space.depths[a] * space.depths[b]) if space.hyperbolic else total
 
 
 @inner
-def add_costs(space: Space, members: Int32s, sums: Out[Float64s], products: Out[Float64s]) -> None:
-    """Each member's sum of costs and, in the ball, its product of 1 + separation."""
+def add_costs(space: Space, members: Int32s, sums: Out[Float64s]) -> None:
     for slot in range(len(members)):
-        sums[slot], products[slot] = 0.0, 1.0
+        sums[slot] = 0.0
         for other in range(slot):
             cost = separation(space, members[slot], members[other])
             if space.hyperbolic:
-                products[slot] *= 1.0 + cost
-                products[other] *= 1.0 + cost
                 excess = 0.5 * cost + math.sqrt(cost + 0.25 * cost * cost)
                 cost = math.log(1.0 + excess) if excess > 0.01 else math.log1p(excess)
             sums[slot] += cost
@@ -143,11 +144,10 @@ def _spreads(
     exponent: float,
     members: Matrix[Int32s],
     sums: Out[Float64s],
-    products: Out[Float64s],
     out: Out[Float64s],
 ) -> None:
     for row in range(len(members)):
-        add_costs(space, members[row], sums, products)
+        add_costs(space, members[row], sums)
         out[row] = power_mean(sums, exponent)
 
 
@@ -163,7 +163,7 @@ def _gradients(
     by_log_depth: Out[Float64s],
 ) -> None:
     for row in range(len(members)):
-        add_costs(space, members[row], sums, shares)
+        add_costs(space, members[row], sums)
         spread, total = power_mean(sums, exponent), 0.0
         if spread == 0.0:
             continue

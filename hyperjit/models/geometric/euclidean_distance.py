@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -144,7 +143,7 @@ class EuclideanDistance(DistanceModel):
                 chances = trial._link(part.size).chances(scores)
                 return -(part.weights * chances) @ scores, -scores[: part.present].sum()
 
-            cases = data.cases(partial(trial._controls, rng=item_generator(key)))
+            cases = data.cases(trial._controls, item_generator(key))
             expected, observed = data.total(terms, cases)
             return math.log(max(expected, 1e-300)) - math.log(max(observed, 1e-300))
 
@@ -187,9 +186,9 @@ class EuclideanDistance(DistanceModel):
         return 1 / math.comb(size, 2) if given is None else at_size(given, size)
 
     def _law(self, size: int) -> Law:
-        # I is size / 2 times the mean of the members' sums, and exp is convex.
+        # I is size / 2 times the mean of the members' sums.
         rate = at_size(self.decay, size) * self._weight(size) * size / 2
-        return Law(size, scale=1.0, rate=rate, exponent=1.0, envelope=1 / size)
+        return Law(size, scale=1.0, rate=rate, exponent=1.0, envelope=1.0)
 
     def _space_of(self, points: Float64s) -> Space:
         return flat_space(np.hstack([np.cos(points), np.sin(points)]) if self.periodic else points)

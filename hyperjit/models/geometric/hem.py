@@ -107,11 +107,11 @@ class HEM(TensorModel):
                 first._climbed(data, brief(), penalty, rng)
                 for first in (model, start({least: edges[least]}))
             ]
-            cases = data.cases(partial(model._controls, rng=rng))
+            cases = data.cases(model._controls, rng)
             model = max(trials, key=lambda trial: trial._likelihood(data, cases))
         model = model._climbed(data, search, penalty, rng)
         # The last controls are flattered by the fit, so the density is set on fresh ones.
-        return model._with_best_sparsity(data.cases(partial(model._controls, rng=rng), effort=4))
+        return model._with_best_sparsity(data.cases(model._controls, rng, effort=4))
 
     def _climbed(
         self, data: CaseControl, search: Search, penalty: float, rng: np.random.Generator
@@ -119,7 +119,7 @@ class HEM(TensorModel):
         """Improve the sparsity, the positions and the labels in turn."""
         model, units = self, [(1 + node_degrees(data.edges, self.num_nodes))[:, None] ** -0.5]
         for _ in search.rounds():
-            cases = data.cases(partial(model._controls, rng=rng))
+            cases = data.cases(model._controls, rng)
             model = model._with_best_sparsity(cases)
             assert model.labels is not None
             objective = partial(model._objective, data, cases, model.labels, penalty)

@@ -133,14 +133,14 @@ class HyperLSM(TensorModel):
 
         search, state = Search(data.exact, max_iterations, tolerance), [positions, entries, offset]
         for _ in search.rounds():
-            cases = data.cases(partial(model_at(*state)._controls, rng=rng))
+            cases = data.cases(model_at(*state)._controls, rng)
             state = search.climb(
                 partial(_objective, data, cases, axes, orbits, squash), state, units
             )
 
         # The last controls are flattered by the fit, so the density is set on fresh ones.
         model = model_at(*state)
-        cases = data.cases(partial(model._controls, rng=rng), effort=4)
+        cases = data.cases(model._controls, rng, effort=4)
         scored = [(part, model._scores(part.members)) for part in cases]
 
         def slope(shift: float) -> float:

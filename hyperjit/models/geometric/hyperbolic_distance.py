@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -121,24 +120,26 @@ class HyperbolicDistance(DistanceModel):
                 nodes=H.node_table,
             )
             search = Search(data.exact, max_iterations, tolerance)
-            model = model._with_best_sparsity(data.cases(partial(model._controls, rng=rng)))
+            model = model._with_best_sparsity(data.cases(model._controls, rng))
             model = model._climbed(data, search, rng)
             # The last controls are flattered by the fit, so the density is set on fresh ones.
-            cases = data.cases(partial(model._controls_at_every_node, rng=rng), effort=2)
+            cases = data.cases(model._controls_at_every_node, rng, effort=2)
             model = model._with_best_sparsity(cases)
             found.append((model, model._likelihood(data, cases)))
         return max(found, key=lambda pair: pair[1])[0]
 
-    def _controls_at_every_node(self, size: int, count: int, rng: np.random.Generator) -> Weighted:
+    def _controls_at_every_node(
+        self, size: int, count: int, rng: np.random.Generator, threads: int | None
+    ) -> Weighted:
         """A few central nodes anchor most edges, so a sample of nodes misjudges the density."""
-        return self._controls(size, max(count, LEAST_STARS * self.num_nodes), rng)
+        return self._controls(size, max(count, LEAST_STARS * self.num_nodes), rng, threads)
 
     def _law(self, size: int) -> Law:
-        # D is at least the least of the sums, and from an exponent of 1 at least their mean. The
-        # hazard over exp(-D) is greatest either at D = 0 or in the limit of large D.
+        # The hazard over exp(-D) is greatest either at D = 0 or in the limit of large D.
         sparsity = at_size(self.sparsity, size)
-        envelope = sparsity * max(2.0, float(kappa(sparsity))) / (size if self.exponent >= 1 else 1)
-        return Law(size, 2 * sparsity, rate=1.0, exponent=self.exponent, envelope=envelope)
+        envelope = sparsity * max(2.0, float(kappa(sparsity)))
+        exponent = self.exponent if size > 2 else 1.0  # a pair's two sums are equal
+        return Law(size, 2 * sparsity, rate=1.0, exponent=exponent, envelope=envelope)
 
     def _space_of(self, points: Float64s) -> Space:
         return ball(points)
@@ -189,13 +190,14 @@ class HyperbolicDistance(DistanceModel):
 
         def terms(part: Cases) -> list[Any]:
             which = np.equal(self.sizes, part.size)
-            scores = -spreads(space, self.exponent, part.members)
+            exponent = self._law(part.size).exponent
+            scores = -spreads(space, exponent, part.members)
             link = Link(2 * float(sparsity @ which))
             value, slopes, by_scale = bernoulli(part, scores, link)
             return [
                 value,
                 by_scale * which,
-                *spread_gradient(space, self.exponent, part.members, -slopes),
+                *spread_gradient(space, exponent, part.members, -slopes),
             ]
 
         value, by_sparsity, *in_ball = data.total(terms, cases)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.rows import first_equal_rows
 from hyperjit.engine.threads import run
 from hyperjit.models.geometric.candidates import Weighted, all_sets, as_rows, count_sets
+
+Controls: TypeAlias = Callable[[int, int, np.random.Generator, int | None], Weighted]
+"""Draws candidates, given their size, about how many, a generator and the threads."""
 
 CONTROLS_PER_CASE = 10
 LEAST_CONTROLS = 20_000
@@ -71,15 +74,15 @@ class CaseControl:
                 self._listed[size] = contrast(present, everything, num_nodes)
         self.exact = len(self._listed) == len(edges)
 
-    def cases(self, controls: Callable[[int, int], Weighted], effort: int = 1) -> list[Cases]:
-        """Fresh cases and controls, in parts. `controls(size, count)` draws the latter."""
+    def cases(self, controls: Controls, rng: np.random.Generator, effort: int = 1) -> list[Cases]:
+        """Fresh cases and controls, in parts."""
         parts = []
         for size, present in self.edges.items():
             if size in self._listed:
                 parts += self._listed[size]
             else:
                 count = effort * max(CONTROLS_PER_CASE * len(present), LEAST_CONTROLS)
-                parts += contrast(present, controls(size, count), self.num_nodes)
+                parts += contrast(present, controls(size, count, rng, self.threads), self.num_nodes)
         return parts
 
     def total(self, terms: Callable[[Cases], Sequence[Any]], cases: list[Cases]) -> list[Any]:

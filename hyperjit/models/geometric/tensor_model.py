@@ -51,7 +51,9 @@ class TensorModel(IndependentEdges):
     def _link(self, size: int) -> Link:
         return self._law(size).link
 
-    def _controls(self, size: int, count: int, rng: np.random.Generator) -> Weighted:
+    def _controls(
+        self, size: int, count: int, rng: np.random.Generator, threads: int | None
+    ) -> Weighted:
         return block_controls(self._points, self._law(size), count, rng)
 
     @cached_property

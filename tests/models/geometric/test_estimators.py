@@ -30,7 +30,7 @@ def normal(*shape):
 
 def listed(edges, repeats=False):
     data = CaseControl(edges_to_fit(from_lists(edges), None, repeats), 6, repeats, 1)
-    return data, data.cases(None)
+    return data, data.cases(None, None)
 
 
 def assert_gradients(objective, *arrays):

@@ -8,7 +8,7 @@ import pytest
 import hyperjit as hj
 from hyperjit.core.errors import InfeasibleError, LimitError
 from hyperjit.models import HEM, EuclideanDistance, HyperbolicDistance, HyperLSM, LatentIncidence
-from hyperjit.models.geometric import block_bounds, blocks, stars
+from hyperjit.models.geometric import block_bounds, blocks, stars, surroundings
 from hyperjit.models.geometric.candidates import all_sets
 from tests.models.geometric.test_chances import symmetric
 from tests.reference import geometric as reference
@@ -85,26 +85,60 @@ def test_listed_blocks_that_span_chunks_are_listed_once(monkeypatch):
     assert multiset(H) == tuple(reference.candidates(40, [3], repeats=True))
 
 
+def force_cells(monkeypatch, cells_per_draw, group_size):
+    monkeypatch.setattr(stars, "CELLS_PER_DRAW", cells_per_draw)
+    monkeypatch.setattr(surroundings, "GROUP_SIZE", group_size)
+    monkeypatch.setattr(surroundings, "LEAF_SIZE", min(group_size, 2))
+
+
+views = pytest.mark.parametrize(
+    "view", [(0, 1), (2, 3), (math.inf, 3), (2, 32)], ids=["coarsest", "some", "finest", "plain"]
+)
+
+
 @amounts
-@pytest.mark.parametrize("draws", [math.inf, 0.5, 0], ids=["coarsest", "some", "single nodes"])
+@views
 @pytest.mark.parametrize("name", DISTANCE_MODELS)
-def test_law_of_stars(name, draws, count, monkeypatch):
-    monkeypatch.setattr(stars, "DRAWS_PER_CELL", draws)
+def test_law_of_stars(name, view, count, monkeypatch):
+    force_cells(monkeypatch, *view)
     assert_exact(DISTANCE_MODELS[name](), count)
 
 
-@pytest.mark.parametrize("draws", [math.inf, 0])
+@pytest.mark.parametrize("view", [(0, 1), (math.inf, 3)])
 @pytest.mark.parametrize("name", DISTANCE_MODELS)
-def test_no_star_is_accepted_with_a_ratio_above_one(name, draws, monkeypatch):
-    monkeypatch.setattr(stars, "DRAWS_PER_CELL", draws)
+def test_no_star_is_accepted_with_a_ratio_above_one(name, view, monkeypatch):
+    force_cells(monkeypatch, *view)
     model = DISTANCE_MODELS[name]()
+    index = model._index
     for law in map(model._law, model.sizes):
-        members, weights = stars.star_controls(model._index, law, 9000, np.random.default_rng(0))
+        members, weights = stars.star_controls(index, law, 9000, np.random.default_rng(0), 1)
         # A control's weight is its anchor's number of stars, over its rate and the 1,000 drawn.
-        anchors = np.repeat(stars.expected_stars(model._index, law, np.arange(9)), 1000)
+        places = np.argsort(index.tree.order)[:, None]
+        anchors = np.array([stars.expected_stars(index, law, place) for place in places])
         chances = model._link(law.size).chances(model._scores(members))
         hazards = -np.log1p(-np.minimum(chances, 1 - 2.0**-53))
-        assert 0.2 < (hazards * weights * 1000 / anchors).max() <= 1 + 1e-9
+        assert 0.2 < (hazards * weights * 1000 / anchors[members[:, 0]]).max() <= 1 + 1e-9
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        EuclideanDistance(num_nodes=600, sizes=[2], mean_degree=20),
+        EuclideanDistance(num_nodes=600, sizes=[2], dimensions=5),
+        HyperbolicDistance(num_nodes=600, sizes=[2], radius=9, sparsity=1),
+        HyperbolicDistance(num_nodes=600, sizes=[2], dimensions=3, mean_degree=2),
+    ],
+)
+def test_far_cells_and_their_deep_points_get_their_share(model):
+    model, pairs = model.fix(rng=0), all_sets(600, 2, False)
+    chances = np.zeros((2, 600, 600))
+    chances[0][*pairs.T] = model._link(2).chances(model._scores(pairs))
+    for seed in range(60):
+        chances[1][*np.sort(model.sample(rng=seed).indices.reshape(-1, 2)).T] += 1
+    ranges = np.log(chances[0] + 1e-6).astype(int).ravel()
+    for groups in (-ranges, *np.indices((600, 600)).reshape(2, -1) // 4):
+        expected, found = (np.bincount(groups, side.ravel()) for side in chances)
+        assert (abs(found - 60 * expected) < 4.5 * np.sqrt(60 * expected) + 2).all()
 
 
 def test_a_crowd_that_the_pilot_misses_is_sampled_or_refused(monkeypatch):

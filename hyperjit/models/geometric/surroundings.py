@@ -1,0 +1,226 @@
+"""Draw nodes by a weight w(anchor, node) that falls with distance, without visiting them all.
+
+w is exp(-rate * separation), or in the ball 1 / (1 + separation), just above exp(-distance). An
+anchor sees the others as a list of items, which are points and cells of a tree, with a bound on w
+for each. Cells are split only where many draws would land, so the work follows the output. Close
+anchors share the list, and each needs just one vectorised pass to weigh it.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.branchless import either
+from hyperjit.engine.kernel import inner
+from hyperjit.engine.quads import greater_of, load_quad, quad_of, store_quad
+from hyperjit.engine.random import Stream, below, uniform
+from hyperjit.engine.rows import offsets
+from hyperjit.engine.tree import Tree, build_tree, cell_ranges, is_leaf, squared_gap
+from hyperjit.models.geometric.distances import Space
+
+LEAF_SIZE = 16
+GROUP_SIZE = 32
+"""Up to this many anchors share a list."""
+_MASS, _LEAST_DEPTH, _DIVISIBLE, _WEIGHT, _RUNNING, _BOX = range(6)
+
+
+class Index(NamedTuple):
+    """A space in the order of its tree. Within a cell, a point is drawn by its depth.
+
+    Point i holds the whole numbers from `tickets[i]`, each worth a depth of `unit`. Ticket
+    `t << shift` belongs to point `holders[t]`.
+    """
+
+    space: Space
+    tree: Tree
+    least_depths: Float64s
+    tickets: Int64s
+    unit: float
+    holders: Int32s
+    shift: int
+    group_size: int
+
+
+class View(NamedTuple):
+    """Item i is cell `items[i]`, or point `~items[i]`, and column i of `table` describes it.
+
+    The table's running sums of weights take every fourth item. `lanes[0]` is where those four runs
+    begin, if they are laid end to end.
+    """
+
+    items: Out[Int32s]
+    table: Out[Matrix[Float64s]]
+    lanes: Out[Matrix[Float64s]]
+
+
+def build_index(space: Space) -> Index:
+    tree = build_tree(space.points, LEAF_SIZE)
+    depths = space.depths[tree.order]
+    unit = 2.0 ** (math.frexp(depths.sum())[1] - 60)
+    tickets = offsets(np.ceil(depths / unit).astype(np.int64))
+    shift = 59 - len(depths).bit_length()
+    slots = np.diff(-(-tickets >> shift))
+    holders = np.repeat(np.arange(len(depths), dtype=np.int32), slots)
+    holders = np.append(holders, np.int32(len(depths) - 1))
+    least = cell_ranges(tree, depths[:, None])[0].ravel()
+    space = Space(tree.points, depths, space.hyperbolic)
+    return Index(space, tree, least, tickets, unit, holders, shift, GROUP_SIZE)
+
+
+def new_view(index: Index) -> View:
+    count, dimensions = index.tree.points.shape
+    # Room for a quad past the last item, in rows that do not compete for the same cache sets.
+    table = np.zeros((_BOX + 2 * dimensions, (count + 4) // 16 * 16 + 24))
+    return View(np.empty(table.shape[1], np.int32), table, np.empty((2, 4)))
+
+
+@inner
+def start_view(index: Index, anchor: int, view: View) -> tuple[int, int, int]:
+    """List the points of the anchor's group, first, and the coarsest cells around it.
+
+    Returns the group's range of points, and the number of items. The range is empty for a heap of
+    equal points, which is one item.
+    """
+    tree, group = index.tree, 0
+    while tree.stop[group] - tree.start[group] > index.group_size and not is_leaf(tree, group):
+        group = group + 1 if anchor < tree.stop[group + 1] else int(tree.after[group + 1])
+    start, stop = int(tree.start[group]), int(tree.stop[group])
+    stop = stop if stop - start <= index.group_size else start
+    for point in range(start, stop):
+        _list_point(index, point, point - start, view)
+    count, cell = stop - start, 0
+    while cell < len(tree.after):
+        if cell < group < tree.after[cell]:
+            cell += 1
+            continue
+        if cell != group or start == stop:
+            _list_cell(index, cell, count, view)
+            count += 1
+        cell = int(tree.after[cell])
+    return start, stop, count
+
+
+@inner
+def weigh(
+    index: Index, rate: float, anchor: int, own: int, count: int, view: View
+) -> tuple[float, float]:
+    """Weigh the items but item `own`. Returns the total, and the most of one that can be split."""
+    table, lanes, point = view.table, view.lanes, index.space.points[np.uint32(anchor)]
+    depth, own_mass = index.space.depths[np.uint32(anchor)], table[_MASS, own]
+    table[_MASS, own] = 0.0
+    for spare in range(count, count + 3):
+        table[_MASS, spare], table[_LEAST_DEPTH, spare], view.items[spare] = 0.0, 1.0, ~anchor
+    running = heaviest = quad_of(0.0)
+    for at in range(0, count, 4):
+        gap = quad_of(0.0)
+        for axis in range(len(point)):
+            under = load_quad(table, _BOX + 2 * axis, at) - point[axis]
+            over = point[axis] - load_quad(table, _BOX + 2 * axis + 1, at)
+            outside = greater_of(greater_of(under, over), quad_of(0.0))
+            gap = gap + outside * outside
+        least = load_quad(table, _LEAST_DEPTH, at)
+        weight = load_quad(table, _MASS, at) / _divisor(index.space, rate, depth, least, gap)
+        running = running + weight
+        heaviest = greater_of(heaviest, weight * load_quad(table, _DIVISIBLE, at))
+        store_quad(table, _WEIGHT, at, weight)
+        store_quad(table, _RUNNING, at, running)
+    table[_MASS, own] = own_mass
+    store_quad(lanes, 0, 0, running)
+    store_quad(lanes, 1, 0, heaviest)
+    total, most = 0.0, 0.0
+    for lane in range(4):
+        lanes[0, lane], total, most = total, total + lanes[0, lane], max(most, lanes[1, lane])
+    return total, most
+
+
+@inner
+def split(index: Index, rate: float, anchor: int, cut: float, count: int, view: View) -> int:
+    """Split the cells that weigh more than `cut`, and so their parts. Returns the new count."""
+    tree, table, at = index.tree, view.table, np.uint32(0)
+    point, depth = index.space.points[np.uint32(anchor)], index.space.depths[np.uint32(anchor)]
+    while at < count:
+        if not table[_WEIGHT, at] * table[_DIVISIBLE, at] > cut:
+            at = np.uint32(at + 1)
+            continue
+        cell, place = int(view.items[at]), int(np.int64(at))
+        if is_leaf(tree, cell):
+            for member in range(tree.start[cell], tree.stop[cell]):
+                _list_point(index, member, place, view)
+                place, count = count, count + 1
+        else:
+            half = cell + 1
+            for _ in range(2):
+                _list_cell(index, half, place, view)
+                gap, least = squared_gap(tree, half, point), index.least_depths[np.uint32(half)]
+                table[_WEIGHT, place] = table[_MASS, place] / _divisor(
+                    index.space, rate, depth, least, gap
+                )
+                half, place, count = int(tree.after[np.uint32(half)]), count, count + 1
+        count -= 1
+    return count
+
+
+@inner
+def draw_point(
+    stream: Stream, index: Index, count: int, total: float, view: View
+) -> tuple[int, float]:
+    """A point, and the bound on its w by which it was drawn."""
+    table, lanes, target = view.table, view.lanes, uniform(stream) * total
+    lane = (lanes[0, 1] <= target) + (lanes[0, 2] <= target) + (lanes[0, 3] <= target)
+    target -= lanes[0, np.uint64(lane)]
+    place, span = lane, (count + 3) >> 2
+    while span > 1:
+        later = place + (span >> 1 << 2)
+        place = either(table[_RUNNING, np.uint64(later - 4)] <= target, later, place)
+        span -= span >> 1
+    item, weight = view.items[np.uint64(place)], table[_WEIGHT, np.uint64(place)]
+    if item < 0:
+        return int(~item), weight
+    tickets, first = index.tickets, index.tickets[np.uint32(index.tree.start[np.uint32(item)])]
+    held = tickets[np.uint32(index.tree.stop[np.uint32(item)])] - first
+    ticket = first + below(stream, held)
+    slot = np.uint64(ticket >> index.shift)
+    point = int(index.holders[slot])
+    span = index.holders[slot + np.uint64(1)] - point + 1
+    while span > 2:
+        later = point + (span >> 1)
+        point = either(tickets[np.uint64(later)] <= ticket, later, point)
+        span -= span >> 1
+    point += tickets[np.uint64(point + 1)] <= ticket
+    return point, weight * (tickets[np.uint64(point + 1)] - tickets[np.uint64(point)]) / held
+
+
+@inner
+def _divisor(space: Space, rate: float, depth: float, least_depth: Any, gap: Any) -> Any:
+    """At most a point's depth over its w, in a box at that squared gap: for floats or quads."""
+    if space.hyperbolic:
+        return least_depth + gap * (4.0 / depth)
+    part = gap * (rate / 16)
+    power = 1.0 + part * (1.0 + part * (0.5 + part * (1 / 6)))  # just under exp(part)
+    for _ in range(4):
+        power = power * power
+    return power
+
+
+@inner
+def _list_point(index: Index, point: int, place: int, view: View) -> None:
+    table, at, row = view.table, np.uint32(place), np.uint32(point)
+    view.items[at], table[_DIVISIBLE, at] = ~point, 0.0
+    table[_MASS, at] = table[_LEAST_DEPTH, at] = index.space.depths[row]
+    for axis in range(index.space.points.shape[1]):
+        table[_BOX + 2 * axis, at] = table[_BOX + 2 * axis + 1, at] = index.space.points[row, axis]
+
+
+@inner
+def _list_cell(index: Index, cell: int, place: int, view: View) -> None:
+    tree, table, at, row = index.tree, view.table, np.uint32(place), np.uint32(cell)
+    tickets = index.tickets[np.uint32(tree.stop[row])] - index.tickets[np.uint32(tree.start[row])]
+    view.items[at], table[_MASS, at] = cell, tickets * index.unit
+    table[_LEAST_DEPTH, at], extended = index.least_depths[row], False
+    for axis in range(tree.low.shape[1]):
+        low, high = tree.low[row, axis], tree.high[row, axis]
+        table[_BOX + 2 * axis, at], table[_BOX + 2 * axis + 1, at] = low, high
+        extended |= low < high
+    table[_DIVISIBLE, at] = extended
