@@ -67,6 +67,19 @@ def weigh_cells(
     return logs, walk
 
 
+def needed_parts(cells: Cells, num_classes: int) -> Matrix[Bools]:
+    """The entries of `log_parts` that `weigh_cells` can read."""
+    needed = np.zeros((num_classes + 1, cells.largest + 1), np.bool_)
+    if cells.form == "table":
+        needed[table_parts(cells.keys)[1:]] = True
+    elif cells.form == "shape":
+        needed[:-1, cells.keys.values] = True
+    else:  # a walk that splits more members at will is refused
+        needed[:-1, : math.isqrt(2 * _MAX_WORK // (num_classes + 50)) + 2] = True
+        needed[:, cells.sizes] = True
+    return needed
+
+
 def listed_walk(num_cells: int) -> Walk:
     return _walk({}, np.full(num_cells, LISTED), np.zeros((1, 1)), np.logaddexp)
 

@@ -155,19 +155,6 @@ def elca_law(memberships, topic_weights, size_weights, size_factors):
     }
 
 
-def symmetric(weights, size):
-    return sum(math.prod(chosen) for chosen in combinations(weights, size))
-
-
-def sweep(weights, rates, counts):
-    """One column: each node in turn takes its count over the slope of the total."""
-    weights = list(weights)
-    for node, count in enumerate(counts):
-        others = weights[:node] + weights[node + 1 :]
-        weights[node] = count / sum(rate * symmetric(others, s - 1) for s, rate in rates.items())
-    return weights
-
-
 def expected_degrees(means, num_nodes):
     return [
         sum(mean * edge.count(node) for edge, mean in means.items()) for node in range(num_nodes)

@@ -17,11 +17,12 @@ from hyperjit.engine.rows import (
     repeats_in_rows,
     row_of_values,
 )
+from hyperjit.engine.sampling import alias_table
 from hyperjit.models.base import Request
 from hyperjit.models.block.common.affinities import as_affinity
 from hyperjit.models.block.common.labelled import WeightedModel, labelled_data
 from hyperjit.models.block.common.observed import at_least, log_factorials, member_sums
-from hyperjit.models.block.common.pools import Plan, draw_edges, plan_for, replacing_pools
+from hyperjit.models.block.common.pools import Plan, draw_edges
 
 
 class DegreeCorrectedHSBM(WeightedModel):
@@ -81,8 +82,8 @@ class DegreeCorrectedHSBM(WeightedModel):
 
     @cached_property
     def _plan(self) -> Plan:
-        pools = replacing_pools(self._members, self._weights)
-        return plan_for(self._cells, self._weighed[1], pools, self._classes.codes)
+        alias = alias_table(self._weights, self._members.indptr)
+        return self._uniform_plan._replace(alias=alias)
 
     def _sample(self, request: Request) -> Hypergraph:
         self._afford(request)

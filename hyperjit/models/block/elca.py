@@ -1,7 +1,7 @@
 """Extended latent class analysis, which clusters edges."""
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self, Unpack
 
 import numpy as np
@@ -88,7 +88,7 @@ class ELCA(MixedMembership):
             even = np.full(topics, 1 / topics), np.full(size_classes, 1 / size_classes)
             return Estimate((memberships / factors.mean()).clip(_MARGIN, 0.9), *even, factors)
 
-        found, convergence = maximise(start, lambda found: improve(found, data), search, "ELCA")
+        found, convergence = maximise(start, partial(improve, data, search.threads), search, "ELCA")
         rising = np.argsort(found.size_factors, kind="stable")
         return cls(
             memberships=found.memberships,
@@ -203,10 +203,12 @@ class Estimate(NamedTuple):
         return Mixture(log(chances) - misses, offsets[None], np.empty((0, 0)))
 
 
-def improve(estimate: Estimate, data: Counted) -> tuple[float, Estimate]:
+def improve(data: Counted, threads: int, estimate: Estimate) -> tuple[float, Estimate]:
     """A node joins if its own coin and that of the size class both succeed. Count their heads."""
     memberships, _, _, factors = estimate
-    logs, shares = share_edges(estimate.mixture(), data.edges, _one_kind(data.edges), data.counts)
+    logs, shares = share_edges(
+        estimate.mixture(), data.edges, _one_kind(data.edges), data.counts, threads
+    )
     num_nodes, topics = memberships.shape
     edges, joined = shares.kinds.reshape(topics, -1), shares.nodes
     missed = (shares.kinds - joined).clip(0.0) / (1 - estimate.chances())

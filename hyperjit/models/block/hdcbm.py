@@ -9,32 +9,30 @@ import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.core.cells import observed_cells, table_parts
-from hyperjit.core.compositions import list_compositions, weigh_cells
+from hyperjit.core.compositions import list_compositions, needed_parts, weigh_cells
 from hyperjit.core.errors import LimitError, warn
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import LabelsLike
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.coins import kappa, thinned
-from hyperjit.engine.combinatorics import log, log_binomials, log_ratio
+from hyperjit.engine.combinatorics import log, log_binomials
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.merging import merge_rows
+from hyperjit.engine.products import product_totals
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import Key, open_stream
 from hyperjit.engine.rows import Rows, count_values, first_equal_rows, join_rows, offsets
 from hyperjit.engine.subsets import count_candidates, distinct_sets
-from hyperjit.engine.symmetric import symmetric_table
 from hyperjit.engine.threads import run, thread_count
 from hyperjit.models.base import Request
 from hyperjit.models.block.common.affinities import as_affinity
 from hyperjit.models.block.common.labelled import ROUNDING, WeightedModel, labelled_data
 from hyperjit.models.block.common.observed import member_sums, simple
-from hyperjit.models.block.common.polynomials import log_symmetric, sweep, sweep_steps
 from hyperjit.models.block.common.pools import (
     Plan,
     draw_edges,
     draw_thinned,
     log_products,
-    plan_for,
     product_pools,
 )
 
@@ -70,7 +68,6 @@ class HDCBM(WeightedModel):
         tolerance: float = 1e-8,
         missing: str = "error",
         threads: int | None = None,
-        force: bool = False,
     ) -> Self:
         """Match every degree and the count of every composition, with `theta` of mean 1 by class.
 
@@ -89,12 +86,6 @@ class HDCBM(WeightedModel):
         theta, (bounds, nodes) = (
             count_values(edges.values, H.num_nodes).astype(np.float64),
             data.classes.pools(),
-        )
-        largest = ((masses > 0) * np.arange(masses.shape[1])).max(axis=1).tolist()
-        checks.affordable(
-            f"fitting HDCBM to edges of up to {cells.largest:,} nodes (select_sizes can cap that)",
-            steps=sum(map(sweep_steps, np.diff(bounds), largest)) * min(max_iterations, 200),
-            force=force,
         )
 
         def solve(code: int) -> float:
@@ -150,26 +141,18 @@ class HDCBM(WeightedModel):
         return float(logs.clip(max=0.0).sum() + absent)
 
     def _log_parts(self) -> Matrix[Float64s]:
-        return self._log_products
+        return log_products(self._members, log(self._weights), self._needed)
 
     def _log_rates(self, edges: Rows) -> Float64s:
         return super()._log_rates(edges) + member_sums(edges, log(self.theta))
 
     def _log_one_class(self) -> Float64s:
-        return log_symmetric(self.theta[self._classes.codes >= 0, None], self._cells.largest)[0]
+        sizes = np.bincount(self._cells.sizes, minlength=1) > 0
+        return product_totals(log(self.theta[self._classes.codes >= 0]), sizes).logs
 
     @cached_property
-    def _limits(self) -> Int64s:
-        """The most members that an edge takes from each pool."""
-        limits = np.zeros(len(self._members.indptr) - 1, np.int64)
-        if self.form != "table":
-            return limits + self._cells.largest
-        np.maximum.at(limits, *table_parts(self._cells.keys)[1:])
-        return limits
-
-    @cached_property
-    def _log_products(self) -> Matrix[Float64s]:
-        return log_products(self._members, self._weights, self._limits)
+    def _needed(self) -> Matrix[Bools]:
+        return needed_parts(self._cells, len(self._classes.names))
 
     @cached_property
     def _log_tops(self) -> Float64s:
@@ -187,8 +170,8 @@ class HDCBM(WeightedModel):
 
     @cached_property
     def _plan(self) -> Plan:
-        pools = product_pools(self._members, self._weights, self._log_products)
-        return plan_for(self._cells, self._weighed[1], pools, self._classes.codes)
+        pools = product_pools(self._members, self._weights, self._needed)
+        return Plan(*self._uniform_plan[:3], *pools)
 
     def _sample(self, request: Request) -> Hypergraph:
         boosts = kappa(np.exp(self._log_peaks.clip(max=0.0)))
@@ -231,12 +214,9 @@ class HDCBM(WeightedModel):
 
     def _series(self, chosen: Bools) -> float:
         """The sum of log(1 - p) over all the candidates of some cells, as -p - p^2/2 - ..."""
-        total, power = 0.0, 1
-        pools = np.split(log(self._weights), self._members.indptr[1:-1])
-        parts = np.full(self._log_products.shape, -np.inf)
+        total, power, log_weights = 0.0, 1, log(self._weights)
         while chosen.any():
-            for row, own, limit in zip(parts, pools, self._limits, strict=True):
-                row[: limit + 1] = symmetric_table(power * own, limit)[:, 0]
+            parts = log_products(self._members, power * log_weights, self._needed)
             logs = power * self._log_affinity + weigh_cells(self._cells, parts)[0]
             with np.errstate(over="ignore"):
                 term = np.exp(logs[chosen]).sum() / power
@@ -279,21 +259,16 @@ def _match_degrees(
     """The weights of one class, which has s members in `masses[s]` edges, and their last change."""
     if not degrees.any():
         return np.ones(len(degrees)), 0.0
-    masses, active = np.trim_zeros(masses, "b")[None], degrees > 0
-    counts, one = degrees[active, None], np.ones((1, 1))
-    weights = counts / counts.sum()
-
-    def step(_: int) -> Float64s:
-        totals = log_symmetric(weights, masses.shape[1] - 1, masses > 0)
-        return sweep(weights, one, one[0], log_ratio(log(masses), totals), counts)[0]
-
-    for updated in run(step, max_iterations, threads=1):
-        updated /= updated.sum()
+    counts = weights = degrees[degrees > 0]
+    # The log of each total is concave in the weights, so this step never lowers the likelihood.
+    for _ in run(int, max_iterations, threads=1):
+        updated = weights * counts / product_totals(np.log(weights), masses).counts
+        updated *= weights.sum() / updated.sum()
         weights, change = updated, float(abs(updated / weights - 1).max())
         if change <= tolerance:
             break
     theta = np.zeros(len(degrees))
-    theta[active] = weights[:, 0] * len(degrees)
+    theta[degrees > 0] = weights * (len(degrees) / weights.sum())
     return theta, change
 
 

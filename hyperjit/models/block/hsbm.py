@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -24,7 +23,7 @@ from hyperjit.models.base import Request
 from hyperjit.models.block.common.affinities import as_affinity, parse_size
 from hyperjit.models.block.common.labelled import ROUNDING, LabelledModel, labelled_data
 from hyperjit.models.block.common.observed import log_factorials, simple
-from hyperjit.models.block.common.pools import Plan, draw_edges, plan_for, uniform_pools
+from hyperjit.models.block.common.pools import draw_edges
 
 _LOG_NEVER = -64 * math.log(2)
 """A repeat less likely than this is not looked for."""
@@ -121,42 +120,36 @@ class HSBM(LabelledModel):
     def _log_parts(self) -> Matrix[Float64s]:
         return log_binomials(np.diff(self._members.indptr), self._cells.largest)
 
-    @cached_property
-    def _plan(self) -> Plan:
-        pools = uniform_pools(self._members)
-        return plan_for(self._cells, self._weighed[1], pools, self._classes.codes)
-
     def _sample(self, request: Request) -> Hypergraph:
         self._afford(request)
         probability = np.exp(np.minimum(self._log_affinity, 0.0))
         dense = (probability > 0.5) & (self._expected > 0)
         if self.scale == "exact":
-            edges = self._draw_distinct((self._expected * ~dense).astype(np.int64), request)
+            counts = (self._expected * ~dense).astype(np.int64)
         else:
-            points = request.rng.poisson(self._expected * kappa(probability) * ~dense)
-            edges = self._draw_merged(points, request)[0]
+            counts = request.rng.poisson(self._expected * kappa(probability) * ~dense)
+        edges = self._draw_simple(counts, request)
         if dense.any():
             edges = join_rows([edges, self._choose_listed(dense, probability, request)])
         return self._labelled(edges)
 
-    def _draw_merged(self, counts: Int64s, request: Request) -> tuple[Rows, Int64s]:
-        """Independent draws without those that repeat, and where those were."""
-        edges = draw_edges(self._plan, counts, request)
-        risky = np.flatnonzero(2 * log(counts) > self._weighed[0] + _LOG_NEVER)
-        indptr = edges.indptr[: counts[: risky.max(initial=-1) + 1].sum() + 1]
-        repeats = repeated_rows(Rows(indptr, edges.values), self.num_nodes, request.threads)
-        return drop_rows(edges, repeats, request.threads), repeats
+    def _draw_simple(self, counts: Int64s, request: Request) -> Rows:
+        """Independent draws, less those that repeat. To be exact, draw those again.
 
-    def _draw_distinct(self, counts: Int64s, request: Request) -> Rows:
-        """Draw whatever repeats again. At most half of a cell is taken, so this soon ends."""
-        edges, repeats = self._draw_merged(counts, request)
-        while len(repeats):
-            cells = np.searchsorted(counts.cumsum(), repeats, side="right")
-            counts, known = np.bincount(cells, minlength=len(counts)), len(edges.indptr) - 1
-            edges = join_rows([edges, draw_edges(self._plan, counts, request)])
+        At most half of a cell is taken, so that soon ends.
+        """
+        risky = 2 * log(counts) > self._weighed[0] + _LOG_NEVER
+        edges, missing = join_rows([]), counts * risky
+        while missing.any():
+            known = len(edges.indptr) - 1
+            edges = draw_edges(self._uniform_plan, missing, request, edges)
             repeats = repeated_rows(edges, self.num_nodes, request.threads)
-            edges, repeats = drop_rows(edges, repeats, request.threads), repeats - known
-        return edges
+            edges = drop_rows(edges, repeats, request.threads)
+            cells = np.searchsorted(missing.cumsum(), repeats - known, side="right")
+            missing = np.bincount(cells, minlength=len(counts)) * (self.scale == "exact")
+        if not counts[~risky].any():
+            return edges
+        return draw_edges(self._uniform_plan, counts * ~risky, request, edges)
 
     def _choose_listed(self, dense: Bools, probability: Float64s, request: Request) -> Rows:
         """Go through all the candidates of the cells that keep most of them."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.core.cells import Cells, find_cells
-from hyperjit.core.compositions import weigh_cells
+from hyperjit.core.compositions import needed_parts, weigh_cells
 from hyperjit.core.errors import InfeasibleError, InputError, LimitError
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.result import Columns, frame
@@ -40,7 +40,6 @@ from hyperjit.models.block.common.pools import (
     column_pools,
     draw_thinned,
     log_products,
-    plan_for,
     product_pools,
 )
 from hyperjit.models.block.hdcbm import MAX_LISTED
@@ -198,15 +197,12 @@ class HyGMMSBM(MixedMembership):
         peaks = np.zeros(cells.largest + 1)
         np.maximum.at(peaks, cells.sizes, chances[used])
         members, weights = column_pools(self.memberships)
-        log_parts = log_products(members, weights, cells.largest)
-        logs, walk = weigh_cells(cells, log_parts)
+        needed = needed_parts(cells, self.memberships.shape[1])[:-1]
+        logs, walk = weigh_cells(cells, log_products(members, log(weights), needed))
         with np.errstate(over="ignore"):
             means = np.exp(logs + np.log(chances[used])) * kappa(peaks)[cells.sizes]
-        return (
-            plan_for(cells, walk, product_pools(members, weights, log_parts)),
-            means,
-            kappa(peaks),
-        )
+        plan = Plan(cells.keys, cells.sizes, walk, *product_pools(members, weights, needed))
+        return plan, means, kappa(peaks)
 
     def _chances_of(self, sets: Rows) -> Float64s:
         return set_chances(self._table[0], self.memberships, self._table[2], sets)[0].clip(max=1.0)

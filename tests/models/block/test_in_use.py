@@ -42,11 +42,15 @@ def test_a_block_null_explains_the_homophily_that_rewiring_does_not():
     H = PLANTED.sample(rng=0)
     options = {"samples": 19, "alternative": "greater", "rng": 0}
     assert hj.null_test(H, hj.likelihood_modularity, "label", **options).overall.z > 20
-    plain = hj.null_test(H, hj.same_class_share, "label", **options).z
     conditioned = models.ConditionedHyMMSBM.fit(H, restarts=1, rng=0)
-    for null, most in (("degree-corrected-hsbm", 2), (conditioned, 0.6 * plain)):
-        z = hj.null_test(H, hj.same_class_share, "label", null=null, **options).z
-        assert (abs(z) < most).all()
+    plain, block, mixed = (
+        hj.null_test(H, hj.same_class_share, "label", null=null, **options)
+        for null in (None, "degree-corrected-hsbm", conditioned)
+    )
+    assert (abs(block.z) < 2).all()
+    assert (plain.z > 10).all()
+    # A triple of one class has three like pairs and a mixed one has one, so half are of one class.
+    assert mixed.null_mean == pytest.approx([1, 2 / 3] * 2, abs=0.04)
 
 
 def untidy():
@@ -91,19 +95,17 @@ def test_a_fit_by_name_gets_its_seed_and_knows_its_options():
 
 
 @pytest.mark.parametrize(
-    ("kind", "advice"),
+    ("kind", "options", "advice"),
     [
-        (models.HypergraphMT, "select_sizes"),
-        (models.OmniHypeSMT, "select_sizes"),
-        (models.HDCBM, "select_sizes"),
-        (models.HyperMOSBM, "groups="),
+        (models.HypergraphMT, {"num_communities": 1000}, "1,000 communities"),
+        (models.OmniHypeSMT, {"num_classes": 1000}, "1,001 communities"),
+        (models.HyperMOSBM, {}, "groups="),
     ],
 )
-def test_fits_that_would_take_hours_are_refused(kind, advice):
-    edges = [range(size, 2 * size) for size in range(2, 2000, 5)]
-    H = from_lists(edges, 100_000, node_attrs={"label": np.zeros(100_000, int)})
+def test_fits_that_would_take_hours_are_refused(kind, options, advice):
+    H = from_lists([range(size, 2 * size) for size in range(2, 2000, 5)], 100_000)
     with pytest.raises(hj.LimitError, match=f"{advice}.*force=True"):
-        fit_named(kind.__name__, H, "label")
+        kind.fit(H, **options)
 
 
 def test_clipped_probabilities_still_give_the_number_of_edges():

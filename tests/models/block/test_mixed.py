@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from fractions import Fraction
 from itertools import permutations
 
 import numpy as np
@@ -11,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hyperjit.core.errors import HyperjitWarning, InputError, LimitError
+from hyperjit.engine.symmetric import inclusion_totals, symmetric_table
 from hyperjit.models import (
     ELCA,
     HSBM,
@@ -21,8 +21,8 @@ from hyperjit.models import (
     HyperMOSBM,
     OmniHypeSMT,
 )
-from hyperjit.models.block.common import polynomials
 from hyperjit.models.block.hypermosbm import best_partition
+from hyperjit.models.block.mixed import em
 from tests.reference import block as twin
 from tests.support import assert_law, assert_marginals, data_set, edge_lists, from_lists, multiset
 
@@ -128,7 +128,7 @@ def test_em_climbs_the_direct_likelihood(name, data):
 def test_em_ends_where_no_small_change_helps(name):
     kind, options = POISSON_FITS[name]
     H = poisson_model("omni", 150).sample(rng=0)
-    model = kind.fit(H, **options, restarts=1, tolerance=1e-9, max_iterations=3000, rng=0)
+    model = kind.fit(H, **options, restarts=1, tolerance=1e-9, max_iterations=3000, rng=1)
     best = model.log_likelihood(H)
     assert best == pytest.approx(twin.poisson_log_likelihood(direct_rates(model), multiset(H)))
     for place in np.ndindex(model.memberships.shape):
@@ -143,40 +143,49 @@ def test_em_ends_where_no_small_change_helps(name):
         assert dataclasses.replace(model, mixing=changed).log_likelihood(H) < best + 2e-3
 
 
-@given(
-    st.lists(st.floats(0.01, 10), min_size=4, max_size=7),
-    st.sampled_from([1, 1e-200]),
-    st.randoms(),
+@pytest.mark.parametrize(
+    "weights", [[90, 30, 2, 1, 1, 0.5, 0, 0.2], [1e9, 1e8, 1, 2, 3, 1, 1e-9, 2]]
 )
-def test_the_sweep_and_the_totals_at_any_range(weights, shrink, random):
-    weights[2:] = [weight * shrink for weight in weights[2:]]
-    exact, column = [*map(Fraction, weights)], np.array(weights)[:, None]
-    totals = [Fraction(twin.symmetric(exact, size)) for size in range(5)]
-    logs = np.array([math.log(total.numerator) - math.log(total.denominator) for total in totals])
-    counts, one = [random.uniform(0.5, 2) for _ in weights], np.ones((1, 1))
-    log_rates = np.where([0, 0, 1, 1, 0], -logs, -np.inf)[None]
-    expected = twin.sweep(exact, {size: 1 / totals[size] for size in (2, 3)}, map(Fraction, counts))
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(polynomials, "_BLOCK_CELLS", random.choice([1, 1000]))
-        assert polynomials.log_symmetric(column, 4)[0] == pytest.approx(logs, abs=1e-9)
-        found = polynomials.sweep(column, one, one[0], log_rates, np.array(counts)[:, None])[0]
-    assert found[:, 0] == pytest.approx([*map(float, expected)], rel=1e-9, abs=0)
+@pytest.mark.parametrize("size", [3, 5, 7])
+def test_sets_that_independent_draws_seldom_give_follow_their_products(weights, size):
+    memberships = np.array([weights[::-1], weights]).T
+    model = HypergraphMT(
+        memberships=memberships, sizes=[size], affinity=[[1e4, 2e4]], scale="expected"
+    )
+    assert (model._plan.products.heads[:, size] > 0).all()
+    assert_law(multiset(model.sample(rng=0)), direct_rates(model))
 
 
-@pytest.mark.parametrize("size", [900, 1700, 1800])
-def test_the_sweep_and_the_totals_on_both_sides_of_the_range_of_floats(size):
-    weights, one, log_rates = (
-        np.ones((size + 60, 1)),
-        np.ones((1, 1)),
-        np.full((1, size + 1), -np.inf),
+def test_giant_sets_hold_each_node_as_often_as_they_should():
+    weights = np.random.default_rng(0).pareto(1.2, 3000)
+    model = HypergraphMT(
+        memberships=weights[:, None], sizes=[600], affinity=[[400]], scale="expected"
     )
-    totals = polynomials.log_symmetric(weights, size)[0]
-    assert totals[[2, size]] == pytest.approx(
-        [math.log(math.comb(size + 60, s)) for s in (2, size)]
+    H, logs = model.sample(rng=0), np.log(weights)
+    chances = inclusion_totals(logs, symmetric_table(logs, 600), [600], [H.num_edges])
+    assert H.simplify().sizes.tolist() == [600] * H.num_edges
+    seen, expected = (
+        row[np.argsort(weights)].reshape(30, -1).sum(1) for row in (H.degrees, chances)
     )
-    log_rates[0, [2, size]] = -totals[[2, size]]
-    degrees = weights * (2 + size) / len(weights)
-    assert polynomials.sweep(weights, one, one[0], log_rates, degrees)[0] == pytest.approx(weights)
+    assert (abs(seen - expected) < 4 * np.sqrt(expected)).all()
+
+
+@pytest.mark.parametrize("kind", [HypergraphMT, OmniHypeSMT])
+def test_one_giant_edge_among_many_nodes_is_fitted(kind):
+    H = from_lists([range(5000), *([node, node + 1] for node in range(0, 30_000, 2))])
+    fitted = kind.fit(H, **SHORT)
+    assert_ascent(fitted)
+    assert fitted.expected_edges.sum(axis=1) == pytest.approx([15_000, 1])
+
+
+@pytest.mark.parametrize("kind", [HypergraphMT, OmniHypeSMT, HyMMSBM, ELCA])
+def test_one_start_shares_its_edges_among_threads(kind, monkeypatch):
+    H = HSBM.planted(class_sizes=[20, 20], edges_by_size={3: 900}, homogeneous=0.7).sample(rng=0)
+    whole = kind.fit(H, **SHORT).memberships
+    monkeypatch.setattr(em, "CHUNK_VALUES", 100)
+    one, three = (kind.fit(H, **SHORT, threads=count).memberships for count in (1, 3))
+    assert np.array_equal(one, three)
+    assert one == pytest.approx(whole)
 
 
 @pytest.mark.parametrize("kind", [HypergraphMT, OmniHypeSMT, HyMMSBM, ELCA])

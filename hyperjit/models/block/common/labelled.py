@@ -26,6 +26,7 @@ from hyperjit.models.block.common.affinities import (
     parse_affinity,
 )
 from hyperjit.models.block.common.observed import drawable, edges_over
+from hyperjit.models.block.common.pools import Plan
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -201,6 +202,10 @@ class LabelledModel(Model):
             return frozen(self._listed[1])
         with np.errstate(over="ignore"):
             return frozen(np.exp(self._log_affinity + self._weighed[0]))
+
+    @property
+    def _uniform_plan(self) -> Plan:
+        return Plan(self._cells.keys, self._cells.sizes, self._weighed[1], self._members)
 
     @cached_property
     def _planted(self) -> Array:

@@ -2,121 +2,128 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from hyperjit.core import checks
-from hyperjit.core.cells import Cells
 from hyperjit.core.compositions import LISTED, MIXED, Walk, draw_composition
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.combinatorics import log, log_powers
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.merging import drop_rows
-from hyperjit.engine.ragged import run_rows
-from hyperjit.engine.random import Key, Stream, open_stream
+from hyperjit.engine.products import product_totals
+from hyperjit.engine.ragged import CHUNK_VALUES
+from hyperjit.engine.random import Key, Stream, open_stream, skip, uniform
 from hyperjit.engine.rows import Rows, join_rows, offsets
 from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
 from hyperjit.engine.subsets import draw_set
 from hyperjit.engine.symmetric import draw_weighted_subset, symmetric_table
 from hyperjit.engine.threads import run
 from hyperjit.models.base import Request
-from hyperjit.models.block.common.polynomials import log_symmetric
-
-UNIFORM, REPLACING, PRODUCT = range(3)
-"""Members are a uniform set; independent weighted draws; or a set weighted by its product."""
 
 _FEWEST_SUCCESSES = 0.15
 _BATCH_VALUES = 1 << 22
+_NO_ROWS = join_rows([])
 
 
-class Pools(NamedTuple):
-    """Pool p holds the items `alias.bounds[p]:alias.bounds[p + 1]`. Item i is node `nodes[i]`.
+class Products(NamedTuple):
+    """How to draw a set of items of one pool, in proportion to the product of their weights.
 
-    By `PRODUCT`, up to `quick[p]` members are drawn afresh until none repeats, which has the right
-    law. More are drawn from the pool's polynomials, which begin at column `columns[p]` of `table`.
+    Independent draws have that law if none repeats. Where they seldom do, `heads[pool, size]` is
+    not -1, and so many of the heaviest items flip a coin first, at `tilts[pool, size]`. `ranked`
+    holds such a pool's items from the heaviest, `log_weights` their weights, and `tails` their
+    `symmetric_table`.
     """
 
-    rule: int
-    nodes: Int32s
-    alias: AliasTable
-    quick: Int64s
-    table: Matrix[Float64s]
-    columns: Int64s
+    heads: Matrix[Int32s]
+    tilts: Matrix[Float64s]
+    ranked: Int32s
+    log_weights: Float64s
+    tails: Matrix[Float64s]
 
 
 class Plan(NamedTuple):
-    """How to draw an edge of each cell. A `MIXED` cell uses the last pool, and `codes`."""
+    """Row i of `keys` lists the pool of each member of cell i, unless its `walk` says otherwise.
+
+    The items of pool p are row p of `members`; a `MIXED` cell uses the last, which repeats all the
+    others. Members are a uniform set, or with `alias` independent weighted draws, or with
+    `products` too a set that is weighted by its product.
+    """
 
     keys: Rows
     sizes: Int64s
     walk: Walk
-    pools: Pools
-    codes: Int32s
+    members: Rows
+    alias: AliasTable | None = None
+    products: Products | None = None
 
 
-def log_products(members: Rows, weights: Float64s, largest: Any) -> Matrix[Float64s]:
-    """Entry [p, s] is the log of the sum, over sets of s items of pool p, of their product.
-
-    `largest` may differ by pool, and the entries past it are -inf.
-    """
-    limits = np.minimum(largest, np.diff(members.indptr)).tolist()
-    logs = np.full((len(limits), np.max(largest) + 1), -np.inf)
-    for pool, own in enumerate(np.split(weights, members.indptr[1:-1])):
-        logs[pool, : limits[pool] + 1] = log_symmetric(own[:, None], limits[pool])[0]
-    return logs
+def log_products(members: Rows, log_weights: Float64s, needed: Matrix[Bools]) -> Matrix[Float64s]:
+    """Entry [p, s], if needed, is the log of the total product of the sets of s items of pool p."""
+    pools = np.split(log_weights, members.indptr[1:-1])
+    return np.array([found.logs for found in map(product_totals, pools, needed)])
 
 
-def uniform_pools(members: Rows) -> Pools:
-    return _pools(UNIFORM, members, AliasTable(members.indptr, np.empty(0), np.empty(0, np.int32)))
-
-
-def replacing_pools(members: Rows, weights: Float64s) -> Pools:
-    return _pools(REPLACING, members, alias_table(weights, members.indptr))
-
-
-def product_pools(members: Rows, weights: Float64s, logs: Matrix[Float64s]) -> Pools:
-    """`logs` is what `log_products` gives."""
-    by_pool, largest = np.split(weights, members.indptr[1:-1]), logs.shape[1] - 1
-    powers = log_powers(np.array([own.sum() for own in by_pool]), largest)
-    possible = logs > -np.inf
-    quick = (possible & (logs >= powers + math.log(_FEWEST_SUCCESSES))).sum(axis=1) - 1
-    slow = quick < possible.sum(axis=1) - 1
-    columns = offsets((np.diff(members.indptr) + 1) * slow)
-    checks.affordable("the table of sets", output=columns[-1] * (largest + 1.0), force=False)
-    table = np.zeros((largest + 1, columns[-1]))
-    for pool in np.flatnonzero(slow):
-        own = symmetric_table(log(by_pool[pool]), int(possible[pool].sum()) - 1)
-        table[: len(own), columns[pool] : columns[pool + 1]] = own
-    return Pools(
-        PRODUCT, members.values, alias_table(weights, members.indptr), quick, table, columns
-    )
+def product_pools(
+    members: Rows, weights: Float64s, needed: Matrix[Bools]
+) -> tuple[Rows, AliasTable, Products]:
+    """The end of a `Plan` that can draw s members from pool p wherever `needed[p, s]`."""
+    count, log_weights = len(weights), log(weights)
+    heads, tilts = np.full(needed.shape, -1, np.int32), np.zeros(needed.shape)
+    ranked, tails = np.empty(count, np.int32), np.empty((2, count + 1))
+    for pool, own in enumerate(map(slice, members.indptr, members.indptr[1:])):
+        logs, tilts[pool], _ = product_totals(log_weights[own], needed[pool])
+        all_draws = log_powers(weights[own].sum(keepdims=True), len(logs) - 1)[0]
+        if (slow := (logs > -np.inf) & (logs < all_draws + math.log(_FEWEST_SUCCESSES))).any():
+            ranked[own] = own.start + np.argsort(-log_weights[own])
+            log_weights[own] = log_weights[ranked[own]]
+            tails[:, own] = symmetric_table(log_weights[own], 1)[:, :-1]
+            # The rest seldom repeat once their squared odds add up to 1 at most.
+            squares = symmetric_table(2 * log_weights[own], 1)[1]
+            heads[pool, slow] = np.searchsorted(-squares, 2 * tilts[pool, slow])
+    products = Products(heads, tilts, ranked, log_weights, tails)
+    return members, alias_table(weights, members.indptr), products
 
 
 def column_pools(memberships: Matrix[Float64s]) -> tuple[Rows, Float64s]:
     """One pool for each column, of the nodes that have some weight in it, and their weights."""
-    column, node = np.nonzero(memberships.T)
-    indptr = np.searchsorted(column, np.arange(memberships.shape[1] + 1))
-    return Rows(indptr, node.astype(np.int32)), memberships[node, column]
+    held = memberships.T > 0
+    nodes = np.broadcast_to(np.arange(len(memberships), dtype=np.int32), held.shape)
+    return Rows(offsets(held.sum(axis=1)), nodes[held]), memberships.T[held]
 
 
-def plan_for(cells: Cells, walk: Walk, pools: Pools, codes: Int32s | None = None) -> Plan:
-    return Plan(cells.keys, cells.sizes, walk, pools, pools.nodes[:0] if codes is None else codes)
+def draw_edges(plan: Plan, counts: Int64s, request: Request, earlier: Rows = _NO_ROWS) -> Rows:
+    """`earlier`, then `counts[i]` independent edges of each cell i, or 0 of a cell with none."""
+    key, bounds = request.key(), plan.members.indptr
+    firsts = offsets(counts) + len(earlier.indptr) - 1
+    places = offsets(counts * plan.sizes) + len(earlier.values)
+    indptr, values = np.empty(firsts[-1] + 1, np.int64), np.empty(places[-1], np.int32)
+    indptr[: firsts[0] + 1], values[: places[0]] = earlier
+    whole = len(bounds) - 2 if MIXED in plan.walk.starts else -1
 
+    def boundary(chunk: int) -> tuple[int, int, int]:
+        """The cell, the row and the place in `values` at which a chunk begins."""
+        if (place := places[0] + chunk * CHUNK_VALUES) >= places[-1]:
+            return len(counts), firsts[-1], places[-1]
+        cell = int(places.searchsorted(place, side="right")) - 1
+        before = (place - places[cell]) // plan.sizes[cell]
+        return cell, firsts[cell] + before, places[cell] + before * plan.sizes[cell]
 
-def draw_edges(plan: Plan, counts: Int64s, request: Request) -> Rows:
-    """`counts[i]` independent edges of each cell i in turn. An empty cell must have none."""
-    key, ends = request.key(), np.cumsum(counts)
-    indptr = offsets(np.repeat(plan.sizes, counts))
-    values = np.empty(indptr[-1], np.int32)
-    largest, widest = plan.sizes.max(initial=0), np.diff(plan.pools.alias.bounds).max(initial=0)
+    def fill(chunk: int) -> None:
+        (cell, start, low), (_, stop, high) = boundary(chunk), boundary(chunk + 1)
+        rows = Rows(np.zeros(stop - start + 1, np.int64), np.empty(high - low, np.int32))
+        _write_pools(key, 2 * chunk, *plan[:3], len(bounds) - 2, firsts, cell, start, *rows)
+        np.add(rows.indptr[1:], low, out=indptr[start + 1 : stop + 1])
+        taken = np.zeros(np.diff(bounds).max(), np.bool_)
+        given = key, 2 * chunk + 1, rows, plan.members, whole
+        if plan.alias is None:
+            _draw_uniform(*given, taken, values[low:high])
+        elif plan.products is None:
+            _draw_replacing(*given, plan.alias, values[low:high])
+        else:
+            _draw_products(*given, plan.alias, plan.products, taken, values[low:high])
 
-    def fill(start: int, stop: int) -> None:
-        cell = int(np.searchsorted(ends, start, side="right"))
-        scratch = np.empty(largest, np.int32), np.zeros(widest, np.bool_)
-        _draw_edges(key, plan, ends, cell, start, stop, indptr, *scratch, values)
-
-    run_rows(fill, indptr, threads=request.threads)
+    list(run(fill, -int((places[0] - places[-1]) // CHUNK_VALUES), threads=request.threads))
     return Rows(indptr, values)
 
 
@@ -138,93 +145,161 @@ def draw_thinned(
     return parts[0] if batches == 1 else join_rows(parts)
 
 
-def _pools(rule: int, members: Rows, alias: AliasTable) -> Pools:
-    unused = np.empty(0, np.int64)
-    return Pools(rule, members.values, alias, unused, np.empty((0, 0)), unused)
+@inner
+def draw_each(stream: Stream, alias: AliasTable, pools: Int32s, items: Out[Int32s]) -> None:
+    """One draw from each of `pools`. In a loop of their own, their cache misses overlap."""
+    for position in range(len(items)):
+        items[position] = draw_weighted(stream, alias, pools[position])
 
 
 @inner
-def _draw_product(
-    stream: Stream, pools: Pools, pool: int, taken: Out[Bools], out: Out[Int32s]
-) -> None:
-    lowest = pools.alias.bounds[pool]
-    if len(out) > pools.quick[pool]:
-        own = pools.table[:, pools.columns[pool] : pools.columns[pool + 1]]
-        draw_weighted_subset(stream, own, 0, out)
-        for position in range(len(out)):
-            out[position] += lowest
-        return
-    repeated = True
-    while repeated:
-        repeated = False
-        for position in range(len(out)):
-            out[position] = draw_weighted(stream, pools.alias, pool)
-        for position in range(len(out)):
-            repeated |= taken[np.uint64(out[position] - lowest)]
-            taken[np.uint64(out[position] - lowest)] = True
-        for position in range(len(out)):
-            taken[np.uint64(out[position] - lowest)] = False
-
-
-@inner
-def _draw_members(
-    stream: Stream, pools: Pools, composition: Int32s, taken: Out[Bools], out: Out[Int32s]
-) -> None:
-    if pools.rule == UNIFORM:
-        draw_set(stream, pools.alias.bounds, composition, taken, out)
-    elif pools.rule == REPLACING:
-        for position in range(len(out)):
-            out[position] = draw_weighted(stream, pools.alias, composition[position])
-    else:
-        start = 0
-        for stop in range(1, len(out) + 1):
-            if stop == len(out) or composition[stop] != composition[start]:
-                _draw_product(stream, pools, composition[start], taken, out[start:stop])
-                start = stop
-
-
-@inner
-def _one_class(plan: Plan, items: Int32s) -> bool:
-    first = plan.codes[np.uint32(plan.pools.nodes[np.uint32(items[0])])]
+def _one_pool(bounds: Int64s, items: Int32s) -> bool:
+    """Whether these items of the last pool repeat items of just one other."""
+    pool, span, shift = 0, len(bounds) - 2, bounds[-2]
+    while span > 1:
+        half = span >> 1
+        pool += half if bounds[np.uint64(pool + half)] <= items[0] - shift else 0
+        span -= half
+    inside = True
     for position in range(1, len(items)):
-        if plan.codes[np.uint32(plan.pools.nodes[np.uint32(items[position])])] != first:
-            return False
-    return True
+        item = items[position] - shift
+        inside &= (bounds[pool] <= item) & (item < bounds[pool + 1])
+    return inside
+
+
+@inner
+def _name_nodes(members: Rows, items: Out[Int32s]) -> None:
+    for position in range(len(items)):
+        items[position] = members.values[np.uint32(items[position])]
+
+
+@inner
+def _has_repeats(items: Int32s, lowest: int, taken: Out[Bools]) -> bool:
+    repeated = False
+    for position in range(len(items)):
+        repeated |= taken[np.uint64(items[position] - lowest)]
+        taken[np.uint64(items[position] - lowest)] = True
+    for position in range(len(items)):
+        taken[np.uint64(items[position] - lowest)] = False
+    return repeated
+
+
+@inner
+def _draw_with_coins(
+    stream: Stream, products: Products, pool: int, low: int, high: int, items: Out[Int32s]
+) -> None:
+    """The heavy items flip coins, and a Poisson number of the others are drawn, until they fit."""
+    tilt, split = products.tilts[pool, len(items)], low + products.heads[pool, len(items)]
+    log_mean = max(products.tails[1, split] + tilt if split < high else -np.inf, -1e9)
+    mode = int(math.exp(log_mean))
+    while True:
+        count, place, bound = 0, low, 1.0
+        while count <= len(items) and (place := place + skip(stream, bound, split - place)) < split:
+            chance = 1.0 / (1.0 + math.exp(-products.log_weights[place] - tilt))
+            if count < len(items):
+                items[count] = products.ranked[place]
+            count += uniform(stream) * bound < chance
+            place, bound = place + 1, chance
+        left = len(items) - count
+        log_fit = (left - mode) * log_mean + math.lgamma(mode + 1.0) - math.lgamma(left + 1.0)
+        if left >= 0 and uniform(stream) < math.exp(log_fit):
+            break
+    for position in range(count, len(items)):
+        draw_weighted_subset(stream, products.tails[:, : high + 1], split, items[position:][:1])
+        items[position] = products.ranked[items[position]]
 
 
 @kernel
-def _draw_edges(
+def _write_pools(
     key: Key,
-    plan: Plan,
-    ends: Int64s,
+    index: int,
+    keys: Rows,
+    sizes: Int64s,
+    walk: Walk,
+    last_pool: int,
+    firsts: Int64s,
     cell: int,
     start: int,
-    stop: int,
-    indptr: Int64s,
-    composition: Out[Int32s],
+    indptr: Out[Int64s],
+    pools: Out[Int32s],
+) -> None:
+    """List the pool of each member of the rows from `start`, which is in `cell`."""
+    stream, place = open_stream(key, index), 0
+    for row in range(len(indptr) - 1):
+        while start + row >= firsts[cell + 1]:
+            cell += 1
+        own, state = pools[place : place + sizes[cell]], walk.starts[cell]
+        listed = keys.values[keys.indptr[cell] :]
+        if state < 0:
+            for position in range(len(own)):
+                own[position] = listed[position] if state == LISTED else last_pool
+        draw_composition(stream, walk, state, own)
+        indptr[row + 1] = place = place + len(own)
+
+
+@kernel
+def _draw_uniform(
+    key: Key,
+    index: int,
+    rows: Rows,
+    members: Rows,
+    whole: int,
     taken: Out[Bools],
     values: Out[Int32s],
 ) -> None:
-    stream = open_stream(key, start)
-    row = start
-    while row < stop:
-        state, last, own = (
-            plan.walk.starts[cell],
-            min(stop, ends[cell]),
-            composition[: plan.sizes[cell]],
-        )
-        for position in range(len(own) if row < last else 0):
-            if state == LISTED:
-                own[position] = plan.keys.values[plan.keys.indptr[cell] + position]
-            else:
-                own[position] = len(plan.pools.alias.bounds) - 2
-        while row < last:
-            members = values[indptr[row] : indptr[row + 1]]
-            draw_composition(stream, plan.walk, state, own)
-            _draw_members(stream, plan.pools, own, taken, members)
-            if state != MIXED or not _one_class(plan, members):
-                row += 1
-        cell += 1
-    drawn = values[indptr[start] : indptr[stop]]
-    for position in range(len(drawn)):
-        drawn[position] = plan.pools.nodes[np.uint32(drawn[position])]
+    stream, row = open_stream(key, index), 0
+    while row < len(rows.indptr) - 1:
+        own = slice(rows.indptr[row], rows.indptr[row + 1])
+        draw_set(stream, members.indptr, rows.values[own], taken, values[own])
+        if rows.values[own.start] != whole or not _one_pool(members.indptr, values[own]):
+            row += 1
+    _name_nodes(members, values)
+
+
+@kernel
+def _draw_replacing(
+    key: Key,
+    index: int,
+    rows: Rows,
+    members: Rows,
+    whole: int,
+    alias: AliasTable,
+    values: Out[Int32s],
+) -> None:
+    stream = open_stream(key, index)
+    draw_each(stream, alias, rows.values, values)
+    for row in range(len(rows.indptr) - 1 if whole >= 0 else 0):
+        own = slice(rows.indptr[row], rows.indptr[row + 1])
+        while rows.values[own.start] == whole and _one_pool(members.indptr, values[own]):
+            draw_each(stream, alias, rows.values[own], values[own])
+    _name_nodes(members, values)
+
+
+@kernel
+def _draw_products(
+    key: Key,
+    index: int,
+    rows: Rows,
+    members: Rows,
+    whole: int,
+    alias: AliasTable,
+    products: Products,
+    taken: Out[Bools],
+    values: Out[Int32s],
+) -> None:
+    stream, bounds, row, start = open_stream(key, index), members.indptr, 0, 0
+    draw_each(stream, alias, rows.values, values)
+    refused = False
+    while start < len(values):  # one run of members from the same pool at a time
+        pool, stop = rows.values[start], start + 1
+        while stop < rows.indptr[row + 1] and rows.values[stop] == pool:
+            stop += 1
+        items = values[start:stop]
+        if products.heads[pool, len(items)] >= 0:
+            _draw_with_coins(stream, products, pool, bounds[pool], bounds[pool + 1], items)
+        elif refused:
+            draw_each(stream, alias, rows.values[start:stop], items)
+        refused = _has_repeats(items, bounds[pool], taken)
+        if not (refused := refused or (pool == whole and _one_pool(bounds, items))):
+            row, start = row + (stop == rows.indptr[row + 1]), stop
+    _name_nodes(members, values)

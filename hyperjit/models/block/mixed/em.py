@@ -12,6 +12,8 @@ from hyperjit.core.errors import ConvergenceError, InputError, warn
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Float64s, Int64s, Matrix, frozen
+from hyperjit.engine.quads import aligned_zeros
+from hyperjit.engine.ragged import CHUNK_VALUES, run_rows
 from hyperjit.engine.random import Seed, draw_key, item_generator
 from hyperjit.engine.rows import Rows, first_equal_rows, take_rows
 from hyperjit.engine.threads import progress_bar, run, thread_count
@@ -20,6 +22,10 @@ from hyperjit.models.block.common.observed import edges_over, log_factorials
 State = TypeVar("State")
 F = TypeVar("F", bound=Callable[..., Any])
 
+NEGLIGIBLE = 1e-100
+"""Fitted weights below this become 0, long before their products lose precision."""
+
+_MOST_PARTS = 16
 _PATIENCE = 5
 _USUAL_ITERATIONS = 100
 
@@ -101,6 +107,11 @@ class Counted(NamedTuple):
     def take(self, chosen: Any) -> "Counted":
         return Counted(take_rows(self.edges, chosen), self.counts[chosen])
 
+    def degrees(self, num_nodes: int) -> Float64s:
+        degrees = np.zeros(num_nodes)
+        np.add.at(degrees, self.edges.values, np.repeat(self.counts, self.sizes))
+        return degrees
+
     def log_factorials(self) -> float:
         return log_factorials(self.counts)
 
@@ -169,6 +180,31 @@ def climb(
             break
     advance(search.max_iterations + 1 - len(trace))
     return state, trace, calm == _PATIENCE
+
+
+def summed(
+    task: Callable[..., object], work: Int64s, shapes: list[tuple[int, ...]], threads: int | None
+) -> list[Float64s]:
+    """Let `task(start, stop, *tables)` add ranges of rows into tables, the first one by node.
+
+    Threads take parts of the rows, each with tables of its own. The sums do not depend on the
+    threads, since the parts do not: they are as many as repay their tables.
+    """
+    room = int(work[-1]) // max(5 * shapes[0][0], CHUNK_VALUES)
+    count = min(1 << max(room.bit_length() - 1, 0), _MOST_PARTS)
+    cuts = [*np.searchsorted(work, np.arange(count) * work[-1] // count).tolist(), len(work) - 1]
+
+    def part(index: int) -> list[Float64s]:
+        tables, first = [aligned_zeros(*shape) for shape in shapes], cuts[index]
+        own = work if count == 1 else work[first : cuts[index + 1] + 1] - work[first]
+        run_rows(lambda start, stop: task(first + start, first + stop, *tables), own, threads=1)
+        return tables
+
+    parts = run(part, count, threads=threads)
+    totals = next(parts)
+    for tables in parts:
+        list(map(np.add, totals, tables, totals))
+    return totals
 
 
 def counted(edges: Rows, num_nodes: int, weights: Float64s | None, min_size: int) -> Counted:

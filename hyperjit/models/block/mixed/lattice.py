@@ -15,9 +15,12 @@ from hyperjit.engine.combinatorics import log_binomial
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets
-from hyperjit.models.block.common.polynomials import NEGLIGIBLE, blocks
+from hyperjit.engine.threads import run
+from hyperjit.models.block.mixed.em import NEGLIGIBLE
 
 MAX_COMPOSITIONS = 1_000_000
+_BLOCK_CELLS = 1 << 16
+_MAX_CELLS = 1e8
 
 
 class Lattice(NamedTuple):
@@ -100,17 +103,32 @@ def sweep_classes(
 
     `totals`, returned with the new memberships, sums each composition's chance over all sets.
     """
+    if math.isqrt(len(memberships)) * len(chances) > _MAX_CELLS:
+        raise LimitError(
+            f"summing over all sets of {len(memberships):,} nodes would take {len(chances):,} "
+            "terms for each node; use fewer classes, or smaller edges"
+        )
     memberships, old = memberships.copy(), memberships
     totals, slopes = np.zeros(len(chances)), np.empty(memberships.shape[1])
     totals[0] = 1.0
 
-    def pull(start: int, stop: int, table: Matrix[Float64s]) -> None:
-        if counts is not None:
-            _pull_back(lattice.up, old[start:stop], table)
+    # The slopes by later nodes are kept only between blocks, and worked out again within each.
+    length = max(_BLOCK_CELLS // len(chances), math.isqrt(len(old)), 1)
+    blocks = [slice(start, start + length) for start in range(0, len(old), length)]
+    ends, table = [chances], np.empty((min(length, len(old)) + 1, len(chances)))
 
-    for start, stop, table in blocks(len(old), chances, pull):
-        wanted = old[:0] if counts is None else counts[start:stop]
-        _push_forward(lattice.up, table, wanted, slopes, totals, memberships[start:stop])
+    def pull(block: slice, end: Float64s) -> None:
+        table[len(old[block])] = end
+        _pull_back(lattice.up, old[block], table)
+
+    for index in run(int, 0 if counts is None else len(blocks) - 1, threads=1):
+        pull(blocks[~index], ends[-1])
+        ends.append(table[0].copy())
+    for block in run(blocks.__getitem__, len(blocks), threads=1):
+        if counts is not None:
+            pull(block, ends.pop())
+        wanted = old[:0] if counts is None else counts[block]
+        _push_forward(lattice.up, table, wanted, slopes, totals, memberships[block])
     return memberships, totals
 
 

@@ -6,9 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
+from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import kernel
-from hyperjit.engine.ragged import run_rows
+from hyperjit.engine.quads import in_quads, load_quad, quad_of, store_quad
 from hyperjit.engine.rows import Rows
+from hyperjit.models.block.mixed.em import summed
+
+_AHEAD = 24
 
 
 class Mixture(NamedTuple):
@@ -36,17 +40,25 @@ class Shares(NamedTuple):
 
 
 def share_edges(
-    mixture: Mixture, edges: Rows, kinds: Int32s, counts: Float64s | None = None
+    mixture: Mixture,
+    edges: Rows,
+    kinds: Int32s,
+    counts: Float64s | None = None,
+    threads: int | None = None,
 ) -> tuple[Float64s, Shares]:
     """The log of each edge's rate, and if edges have `counts`, how the components share them."""
-    mixture = Mixture(*map(np.ascontiguousarray, mixture))
-    shares = Shares(*(np.zeros(part.shape) for part in mixture))
-    log_rates, scratch = np.empty(len(kinds)), np.empty((3, mixture.offsets.shape[1]))
+    width, log_rates = mixture.offsets.shape[1], np.empty(len(kinds))
+    mixture = Mixture(*map(np.ascontiguousarray, (in_quads(mixture.node_logs), *mixture[1:])))
     given = mixture, edges, kinds, np.empty(0) if counts is None else counts
-    filled = scratch, np.empty(mixture.log_mixing.shape), log_rates, shares
-    work = edges.indptr * (1 + (scratch.shape[1] + mixture.log_mixing.size) // 16)
-    run_rows(lambda start, stop: _share_edges(*given, start, stop, *filled), work, threads=1)
-    return log_rates, shares
+    shapes = [(0, 0) if counts is None else part.shape for part in mixture]
+
+    def share(start: int, stop: int, *tables: Float64s) -> None:
+        scratch = np.zeros((3, mixture.node_logs.shape[1])), np.empty(mixture.log_mixing.shape)
+        _share_edges(*given, start, stop, *scratch, log_rates, Shares(*tables))
+
+    cost = 1 + (width + mixture.log_mixing.size) // 16
+    nodes, *others = summed(share, edges.indptr * cost, shapes, threads)
+    return log_rates, Shares(nodes[:, :width], *others)
 
 
 @kernel
@@ -63,16 +75,22 @@ def _share_edges(
     shares: Shares,
 ) -> None:
     logs, terms, kept = scratch[0], scratch[1], scratch[2]
-    width, plain = len(logs), len(logs) - len(pure)
+    width, last = mixture.offsets.shape[1], len(edges.values) - 1
+    plain = width - len(pure)
     for edge in range(start, stop):
-        members, kind = edges.values[edges.indptr[edge] : edges.indptr[edge + 1]], kinds[edge]
+        low, high, kind = edges.indptr[edge], edges.indptr[edge + 1], np.uint32(kinds[edge])
+        for column in range(0, width, 4):
+            total = quad_of(0.0)
+            for position in range(low, high):
+                ahead = edges.values[np.uint64(min(position + _AHEAD, last))] * len(logs) + column
+                prefetch(mixture.node_logs, ahead)
+                prefetch(shares.nodes, ahead * (len(counts) > 0))
+                node = edges.values[np.uint64(position)]
+                total = total + load_quad(mixture.node_logs, node, column)
+            store_quad(scratch, 0, column, total)
         top = -np.inf
         for component in range(width):
-            total = 0.0
-            for position in range(len(members)):
-                total += mixture.node_logs[np.uint32(members[position]), component]
-            logs[component] = total
-            terms[component] = total + mixture.offsets[kind, component]
+            terms[component] = logs[component] + mixture.offsets[kind, component]
             top = max(top, terms[component])
         rate = 0.0
         for component in range(width):
@@ -80,7 +98,7 @@ def _share_edges(
             terms[component] = math.exp(gap) if gap > -230.0 else 0.0
             mixed = 1.0
             for source in range(pure.shape[1] if component >= plain else 0):
-                gap = len(members) * mixture.log_mixing[component - plain, source]
+                gap = (high - low) * mixture.log_mixing[component - plain, source]
                 gap += logs[source] - logs[component]
                 pure[component - plain, source] = math.exp(gap) if gap > -230.0 else 0.0
                 mixed -= pure[component - plain, source]
@@ -94,9 +112,13 @@ def _share_edges(
             for source in range(pure.shape[1]):
                 share = terms[plain + blend] * pure[blend, source]
                 terms[source] -= share
-                shares.left_out[blend, source] += share * scale * len(members)
+                shares.left_out[blend, source] += share * scale * (high - low)
         for component in range(width):
             shares.kinds[kind, component] += kept[component] * scale
-            share = terms[component] * scale
-            for position in range(len(members)):
-                shares.nodes[np.uint32(members[position]), component] += share
+        for column in range(0, width, 4):
+            added = load_quad(scratch, 1, column) * quad_of(scale)
+            for position in range(low, high):
+                node = edges.values[np.uint64(position)]
+                store_quad(
+                    shares.nodes, node, column, load_quad(shares.nodes, node, column) + added
+                )

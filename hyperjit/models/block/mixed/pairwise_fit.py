@@ -10,8 +10,7 @@ from hyperjit.engine.arrays import Cube, Float64s, Int64s, Matrix, Out
 from hyperjit.engine.combinatorics import log, ratio
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.quads import aligned_zeros, in_quads, load_quad, quad_of, store_quad
-from hyperjit.models.block.common.polynomials import NEGLIGIBLE
-from hyperjit.models.block.mixed.em import Counted, random_memberships
+from hyperjit.models.block.mixed.em import NEGLIGIBLE, Counted, random_memberships
 from hyperjit.models.block.mixed.pairwise import (
     group_constants,
     later_sums,
@@ -44,7 +43,7 @@ class Fitting:
         self.parts = [data] if len(groups) == 1 else [*map(data.take, masks)]
         self.constants, self.priors = group_constants(groups), priors
         self.offset = data.counts @ log_divisors(data.sizes, num_nodes) + data.log_factorials()
-        self.degrees = np.bincount(data.edges.values, np.repeat(data.counts, data.sizes), num_nodes)
+        self.degrees = data.degrees(num_nodes)
 
     def start(self, count: int, diagonal: bool, rng: np.random.Generator, alike: bool) -> Estimate:
         memberships = self.degrees[:, None] * random_memberships(rng, len(self.degrees), count)

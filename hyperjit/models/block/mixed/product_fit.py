@@ -1,107 +1,133 @@
 """EM for Hypergraph-MT and Omni-Hype-SMT."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix
+from hyperjit.engine.arrays import Float64s, Int64s, Matrix
 from hyperjit.engine.combinatorics import log, log_ratio, ratio
-from hyperjit.models.block.common.polynomials import NEGLIGIBLE, log_symmetric, sweep, sweep_steps
 from hyperjit.models.block.mixed.em import (
+    NEGLIGIBLE,
     Convergence,
     Counted,
     Search,
     maximise,
     random_memberships,
 )
-from hyperjit.models.block.mixed.mixtures import share_edges
+from hyperjit.models.block.mixed.mixtures import Shares, share_edges
 from hyperjit.models.block.mixed.products import Communities
+
+_MOST_HALVINGS = 8
 
 
 class Estimate(NamedTuple):
+    """The expected edges by size and community, and `Communities.log_totals` for them."""
+
     communities: Communities
     expected: Matrix[Float64s]
+    log_totals: tuple[Float64s, Float64s]
 
 
 def fit_communities(
     data: Counted, num_nodes: int, plain: int, blended: int, omni: bool, search: Search, title: str
 ) -> tuple[Estimate, Int64s, Convergence]:
     """The best estimate, the sizes of its rows, and how it was reached."""
-    sizes, rows = np.unique(data.sizes, return_inverse=True)
-    sweeps = 2 * (plain + blended + plain * omni) if blended else plain
     search.afford(
-        f"fitting {title} to {num_nodes:,} nodes in edges of up to {sizes[-1]:,} "
-        "(select_sizes can cap that)",
-        sweeps * (sweep_steps(num_nodes, sizes[-1]) + len(data.edges.values))
-        + plain * blended * 20.0 * (num_nodes + len(rows)),
+        f"fitting {plain + blended:,} communities",
+        (plain + blended) * (len(data.edges.values) + 50.0 * num_nodes)
+        + plain * blended * (num_nodes + 10.0 * len(data.counts)),
     )
-    kinds, constant = rows.astype(np.int32), data.log_factorials()
-    by_size = np.bincount(kinds, data.counts)
-    degrees = np.bincount(data.edges.values, np.repeat(data.counts, data.sizes), num_nodes)
+    fitting = Fitting(data, num_nodes, search.threads)
+    start = partial(fitting.start, plain, blended, omni and blended > 0)
+    found, convergence = maximise(start, fitting.step, search, title)
+    expected = found.expected * (found.log_totals[1] > -np.inf)
+    return found._replace(expected=expected), fitting.sizes, convergence
 
-    def start(rng: np.random.Generator, alike: bool) -> Estimate:
-        theta = degrees[:, None] * random_memberships(rng, num_nodes, plain)
+
+class Fitting:
+    """The start and the step of EM."""
+
+    def __init__(self, data: Counted, num_nodes: int, threads: int) -> None:
+        self.data, self.degrees, self.threads = data, data.degrees(num_nodes), threads
+        held = np.bincount(data.sizes) > 0
+        self.sizes, self.kinds = np.flatnonzero(held), held.cumsum(dtype=np.int32)[data.sizes] - 1
+        self.constant = data.log_factorials()
+
+    def start(
+        self, plain: int, blended: int, omni: bool, rng: np.random.Generator, alike: bool
+    ) -> Estimate:
+        theta = self.degrees[:, None] * random_memberships(rng, len(self.degrees), plain)
         blends = rng.dirichlet(np.full(plain, 2.0), blended)
         shares = np.repeat([1.0, 0.2] if alike else [0.02, 1.0], [plain, blended])
-        expected = ratio(by_size[:, None] * shares, shares.sum())
-        return Estimate(Communities(theta, blends, omni and blended > 0), expected)
+        expected = ratio(np.outer(np.bincount(self.kinds, self.data.counts), shares), shares.sum())
+        return self._estimate(Communities(theta, blends, omni), expected)
 
-    def step(estimate: Estimate) -> tuple[float, Estimate]:
-        value, following = improve(estimate, data, sizes, kinds)
-        return value - constant, following
+    def step(self, estimate: Estimate) -> tuple[float, Estimate]:
+        """Scale each weight by its count in the data over its count in the model.
 
-    estimate, convergence = maximise(start, step, search, title)
-    possible = estimate.communities.log_totals(sizes, estimate.expected > 0)[1] > -np.inf
-    return estimate._replace(expected=estimate.expected * possible), sizes, convergence
+        The log of a total of products is concave in the weights, so that never lowers the
+        likelihood. Totals that leave out pure edges are not, so their step may have to shrink.
+        """
+        (edges, counts), (old, expected, (_, totals)) = self.data, estimate
+        mixture = old.mixture(log_ratio(log(expected), totals))
+        log_rates, seen = share_edges(mixture, edges, self.kinds, counts, self.threads)
+        value = float(counts @ log_rates - expected[totals > -np.inf].sum()) - self.constant
+        expected = seen.kinds * (seen.kinds > NEGLIGIBLE)
+        of_nodes, of_blends, _ = _counts(old, seen)
+        node_means, blend_means, slopes = _counts(old, self._mean_shares(estimate, expected))
+        node_gains = ratio(of_nodes, node_means) * (of_nodes > NEGLIGIBLE)
+        # The blends step second, so their means must first follow the nodes.
+        if len(old.blends):
+            blend_means *= ratio(slopes.T @ (old.theta * node_gains), slopes.T @ old.theta)
+        blend_gains = np.where(blend_means > 0, ratio(of_blends.clip(NEGLIGIBLE), blend_means), 1)
+        for _ in range(_MOST_HALVINGS):
+            theta, blends = old.theta * node_gains, old.blends * blend_gains
+            # Expected counts are blind to scale, so a column can add up to its count.
+            scales = ratio(_column_sums(of_nodes).clip(NEGLIGIBLE), _column_sums(theta))
+            blends = (blends / np.where(scales > 0, scales, 1.0)).clip(NEGLIGIBLE)
+            new = Communities(theta * scales, blends / blends.sum(axis=1)[:, None], old.omni)
+            following = self._estimate(new, expected)
+            if not old.omni:
+                return value, following
+            after = following.log_totals[1]
+            rise = np.where(after > -np.inf, log_ratio(after, totals), 1e3)
+            gain = _log_gain(of_nodes, old.theta, new.theta) - np.vdot(expected, rise.clip(-1e300))
+            if gain + _log_gain(of_blends, old.blends, new.blends) > -1e-13 * len(edges.values):
+                return value, following
+            node_gains, blend_gains = np.sqrt(node_gains), np.sqrt(blend_gains)
+        return value, estimate._replace(expected=expected)
+
+    def _estimate(self, communities: Communities, expected: Matrix[Float64s]) -> Estimate:
+        totals = communities.log_totals(self.sizes, expected > 0, self.threads)
+        return Estimate(communities, expected, totals)
+
+    def _mean_shares(self, estimate: Estimate, expected: Matrix[Float64s]) -> Shares:
+        """The `Shares` that the model gives on average, with so many edges of each kind."""
+        communities, _, (whole, counted) = estimate
+        masses, left_out = expected * np.exp(log_ratio(whole, counted)), np.empty((0, 0))
+        if communities.omni:
+            plain = communities.theta.shape[1]
+            pure = masses[:, plain:, None] * communities.pure_shares(self.sizes, whole)
+            masses[:, :plain] -= pure.sum(axis=1)
+            left_out = np.tensordot(self.sizes, pure, 1)
+        totals = communities.totals(self.sizes, masses, self.threads)
+        return Shares(np.column_stack([found.counts for found in totals]), expected, left_out)
 
 
-def improve(
-    estimate: Estimate, data: Counted, sizes: Int64s, kinds: Int32s
-) -> tuple[float, Estimate]:
-    """The log-likelihood without its factorials, and one round of conditional maximisations."""
-    communities, expected = estimate
-    theta, blends, omni = communities
-    plain, totals = theta.shape[1], communities.log_totals(sizes, expected > 0)[1]
-    mixture = communities.mixture(log_ratio(log(expected), totals))
-    log_rates, shares = share_edges(mixture, data.edges, kinds, data.counts)
-    value = float(data.counts @ log_rates - expected[totals > -np.inf].sum())
-    expected = shares.kinds * (shares.kinds > NEGLIGIBLE)
-    counts = shares.nodes
-    if len(blends):
-        per_weight = ratio(shares.nodes[:, plain:], theta @ blends.T)
-        counts = shares.nodes[:, :plain] + theta * (per_weight @ blends)
-        blend_counts = blends * (per_weight.T @ theta) - (shares.left_out if omni else 0.0)
-    log_affinity = log_ratio(log(expected), totals)
-    columns = _columns(communities, sizes, log_affinity)
-    theta = sweep(theta, *columns, counts)[0]
-    if len(blends):
-        cost = blends * sweep(theta, *columns, None)[1][plain : plain + len(blends)]
-        if omni:
-            whole = log_symmetric(theta, int(sizes.max()))[:, sizes].T
-            pure = (
-                sizes[:, None, None] * log(blends) + whole[:, None] + log_affinity[:, plain:, None]
-            )
-            cost -= np.tensordot(sizes, np.exp(pure), 1)
-        gain = np.where(cost > 0, ratio(blend_counts.clip(NEGLIGIBLE), cost), 1.0)
-        blends = blends * gain ** (1 / sizes.max())
-    # Expected counts are blind to scale, so each column can add up to its expected memberships.
-    scales = ratio(counts.sum(axis=0).clip(NEGLIGIBLE), theta.sum(axis=0))
-    blends = blends / np.where(scales > 0, scales, 1.0)
-    blends /= blends.sum(axis=1, keepdims=True)
-    return value, Estimate(Communities(theta * scales, blends, omni), expected)
+def _counts(communities: Communities, shares: Shares) -> tuple[Float64s, Float64s, Float64s]:
+    """How often each entry of `theta` and of `blends` is used, and each blend's use per weight."""
+    theta, blends, plain = communities.theta, communities.blends, communities.theta.shape[1]
+    if not len(blends):
+        return shares.nodes, blends, blends
+    slopes = ratio(shares.nodes[:, plain:], communities.weights[:, plain:])
+    of_blends = blends * (slopes.T @ theta) - (shares.left_out if communities.omni else 0.0)
+    return shares.nodes[:, :plain] + theta * np.dot(slopes, blends), of_blends, slopes
 
 
-def _columns(
-    communities: Communities, sizes: Int64s, log_affinity: Matrix[Float64s]
-) -> tuple[Float64s, Float64s, Float64s]:
-    """The expected number of edges as a signed sum of polynomials, in the form `sweep` takes."""
-    plain, blends = communities.theta.shape[1], communities.blends
-    mixing, logs = np.vstack([np.eye(plain), blends]), log_affinity
-    signs = np.ones(len(mixing))
-    if communities.omni:
-        pure = log_affinity[:, plain:, None] + sizes[:, None, None] * log(blends)
-        logs = np.hstack([logs, np.logaddexp.reduce(pure, axis=1)])
-        mixing, signs = np.vstack([mixing, np.eye(plain)]), np.append(signs, np.full(plain, -1.0))
-    log_rates = np.full((len(mixing), sizes.max() + 1), -np.inf)
-    log_rates[:, sizes] = logs.T
-    return mixing, signs, log_rates
+def _log_gain(counts: Float64s, before: Float64s, after: Float64s) -> float:
+    return float(np.vdot(counts, log(ratio(after, before)).clip(-1e3)))
+
+
+def _column_sums(table: Matrix[Float64s]) -> Float64s:
+    return np.ones(len(table)) @ table  # many times faster than `sum` on a narrow table

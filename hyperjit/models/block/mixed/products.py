@@ -4,8 +4,9 @@ This is Omni-Hype-SMT, and with no blended communities Hypergraph-MT.
 """
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,27 +14,30 @@ from hyperjit.core import checks
 from hyperjit.core.compositions import listed_walk
 from hyperjit.core.errors import InfeasibleError
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out, frozen
+from hyperjit.engine.arrays import Array, Bools, Cube, Float64s, Int32s, Int64s, Matrix, Out, frozen
 from hyperjit.engine.combinatorics import log, log_ratio
 from hyperjit.engine.kernel import kernel
+from hyperjit.engine.products import Totals, product_totals
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import Key, open_stream, uniform
 from hyperjit.engine.rows import Rows, offsets
+from hyperjit.engine.threads import run
 from hyperjit.models.base import Request
-from hyperjit.models.block.common.polynomials import log_symmetric
 from hyperjit.models.block.common.pools import (
     Plan,
     column_pools,
     draw_edges,
     draw_thinned,
-    log_products,
     product_pools,
 )
 from hyperjit.models.block.mixed.base import MixedMembership, checked_sizes
 from hyperjit.models.block.mixed.mixtures import Mixture, share_edges
 
+_FEWEST_FOR_THREADS = 50_000
 
-class Communities(NamedTuple):
+
+@dataclass(frozen=True)
+class Communities:
     """The first communities are the columns of `theta`, and the others its blends by `blends`.
 
     With `omni`, a blend makes no edge whose members all join it through the same column.
@@ -43,27 +47,45 @@ class Communities(NamedTuple):
     blends: Matrix[Float64s]
     omni: bool
 
+    @cached_property
     def weights(self) -> Matrix[Float64s]:
-        return (
-            np.hstack([self.theta, self.theta @ self.blends.T]) if len(self.blends) else self.theta
+        if not len(self.blends):
+            return self.theta
+        return self.theta @ np.vstack([np.eye(self.theta.shape[1]), self.blends]).T
+
+    @cached_property
+    def log_weights(self) -> Matrix[Float64s]:
+        return log(self.weights)
+
+    def totals(self, sizes: Int64s, wanted: Array, threads: int | None) -> list[Totals]:
+        """The `product_totals` of each community, whose column of `wanted` goes with `sizes`."""
+        columns, by_size = self.log_weights.T, _by_size(sizes, wanted)
+        threads = threads if len(self.theta) >= _FEWEST_FOR_THREADS else 1
+        return list(
+            run(lambda k: product_totals(columns[k], by_size[k]), len(columns), threads=threads)
         )
 
-    def log_totals(self, sizes: Int64s, needed: Bools) -> tuple[Float64s, Float64s]:
+    def log_totals(
+        self, sizes: Int64s, needed: Matrix[Bools], threads: int | None = None
+    ) -> tuple[Float64s, Float64s]:
         """By size and community, the logs of the sums of all products, and of those that count."""
-        wanted = np.zeros((needed.shape[1], sizes.max() + 1), np.bool_)
-        wanted[:, sizes] = needed.T | self.omni
-        whole = log_symmetric(self.weights(), int(sizes.max()), wanted)[:, sizes].T
-        counted, plain = whole.copy(), self.theta.shape[1]
+        needed, plain = needed.copy(), self.theta.shape[1]
+        needed[:, :plain] |= self.omni & needed[:, plain:].any(axis=1, keepdims=True)
+        whole = np.array([found.logs[sizes] for found in self.totals(sizes, needed, threads)]).T
+        counted = whole.copy()
         if self.omni:
-            pure = sizes[:, None, None] * log(self.blends) + whole[:, None, :plain]
-            mixed = 1 - np.exp(log_ratio(pure, whole[:, plain:, None])).sum(axis=2)
+            mixed = 1 - self.pure_shares(sizes, whole).sum(axis=2)
             counted[:, plain:] += log(mixed * (mixed > 1e-12))
         return whole, counted
 
+    def pure_shares(self, sizes: Int64s, whole: Matrix[Float64s]) -> Cube[Float64s]:
+        """By size, blend and column, the share of the whole that comes through one column."""
+        plain = self.theta.shape[1]
+        pure = sizes[:, None, None] * log(self.blends) + whole[:, None, :plain]
+        return np.exp(log_ratio(pure, whole[:, plain:, None]))
+
     def mixture(self, log_affinity: Matrix[Float64s]) -> Mixture:
-        return Mixture(
-            log(self.weights()), log_affinity, log(self.blends[: None if self.omni else 0])
-        )
+        return Mixture(self.log_weights, log_affinity, log(self.blends[: None if self.omni else 0]))
 
 
 class ProductModel(MixedMembership):
@@ -132,15 +154,15 @@ class ProductModel(MixedMembership):
 
     @cached_property
     def _plan(self) -> Plan:
-        members, weights = column_pools(self._communities.weights())
-        pools = product_pools(members, weights, log_products(members, weights, self.sizes.max()))
+        members, weights = column_pools(self._communities.weights)
+        pools = product_pools(members, weights, _by_size(self.sizes, self.affinity > 0))
         count = self.affinity.shape[1]
         sizes = np.repeat(self.sizes, count)
         keys = np.repeat(np.tile(np.arange(count, dtype=np.int32), len(self.sizes)), sizes)
-        return Plan(Rows(offsets(sizes), keys), sizes, listed_walk(len(sizes)), pools, keys[:0])
+        return Plan(Rows(offsets(sizes), keys), sizes, listed_walk(len(sizes)), *pools)
 
     def _sample(self, request: Request) -> Hypergraph:
-        theta, blends, omni = self._communities
+        theta, blends = self._communities.theta, self._communities.blends
         with np.errstate(over="ignore"):
             attempts = np.exp(self.log_affinity + self._log_totals[0]) * (self.expected_edges > 0)
         request.afford(
@@ -148,7 +170,7 @@ class ProductModel(MixedMembership):
             incidences=(self.sizes @ self.expected_edges).sum(),
             steps=(self.sizes @ attempts).sum(),
         )
-        if not omni:
+        if not self._communities.omni:
             counts = request.rng.poisson(self.expected_edges.ravel())
             return self._with_communities(draw_edges(self._plan, counts, request))
 
@@ -164,6 +186,13 @@ class ProductModel(MixedMembership):
             return kept
 
         return self._with_communities(draw_thinned(self._plan, attempts.ravel(), keep, request))
+
+
+def _by_size(sizes: Int64s, table: Array) -> Array:
+    """Row k holds column k of the table, at the places that `sizes` gives."""
+    spread = np.zeros((table.shape[1], sizes.max() + 1), table.dtype)
+    spread[:, sizes] = table.T
+    return spread
 
 
 @kernel
