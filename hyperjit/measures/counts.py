@@ -13,9 +13,10 @@ from hyperjit.core.labels import Labels, LabelsLike, resolve_labels
 from hyperjit.core.protocol import Kept, Measure, Statistic
 from hyperjit.core.result import Columns, Result
 from hyperjit.core.tables import Table
-from hyperjit.engine.arrays import Array, Bytes, Int32s, Int64s, Out, UInt64s
+from hyperjit.engine.arrays import Array, Bytes, Int32s, Int64s, Matrix, Out, UInt64s
+from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.ragged import run_rows
+from hyperjit.engine.ragged import per_thread, run_rows
 from hyperjit.engine.rows import offsets, row_of_values
 from hyperjit.measures.grid import Grid
 
@@ -117,40 +118,51 @@ def type_counts(
     H, labels = resolve_labels(H, labels, missing)
     num_classes, numbering = max(labels.num_classes, 1), _numbering(H)
     # Small sizes get a table of all their cells. The rest list theirs, so memory follows data.
-    room = min(max(H.num_incidences // 2, 4096), 1 << 18) // num_classes
+    room = min(max(H.num_incidences // 4, 4096), 1 << 20) // num_classes
     tabled_sizes = int(np.searchsorted(numbering, room, side="right")) - 1
-    coding = _coding(labels, tabled_sizes)
+    coding, tables = _coding(labels, tabled_sizes), []
 
-    def count(start: int, stop: int) -> Array:
-        table = np.zeros(numbering[tabled_sizes] * num_classes, np.int64)
-        listed = np.empty(H.indptr[stop] - H.indptr[start] + 1, np.int64)
-        scratch = np.zeros(num_classes, np.int64), np.empty(_BLOCK_INCIDENCES + 1, np.uint64)
+    @per_thread
+    def scratch() -> tuple[Int64s, UInt64s, Int64s]:
+        tables.append(table := np.zeros(numbering[tabled_sizes] * num_classes, np.int64))
+        return np.zeros(num_classes, np.int64), np.empty(_BLOCK_INCIDENCES + 1, np.uint64), table
+
+    def count(start: int, stop: int) -> Int64s:
         indptr = H.indptr[start : stop + 1]
-        found = _count_types(indptr, H.indices, coding, numbering, *scratch, table, listed)
-        cells = np.flatnonzero(table)
-        if not found:
-            return np.array([cells, table[cells]])
-        return np.hstack([[cells, table[cells]], np.unique(listed[:found], return_counts=True)])
+        listed = np.empty(indptr[-1] - indptr[0] + 1, np.int64)
+        found = _count_types(indptr, H.indices, coding, numbering, *scratch(), listed)
+        return listed[:found].copy()
 
-    parts = run_rows(count, H.indptr, threads=threads)
-    cells, counts = parts[0] if len(parts) == 1 else _summed(parts)
+    listed = np.concatenate(run_rows(count, H.indptr, threads=threads))
+    table = sum(tables[1:], tables[0])
+    cells = np.flatnonzero(table)
+    counts = table[cells]
+    if len(listed):
+        cells, counts = np.hstack([[cells, counts], np.unique(listed, return_counts=True)])
     slots, index = np.divmod(cells, num_classes)
-    size, type_ = _size_and_type(numbering, slots)
+    size = np.searchsorted(numbering, slots, side="right") - 1
+    type_ = slots - numbering[size]
     held = type_ > 0
     columns = index[held], size[held], type_[held], counts[held]
     return TypeCounts(labels.classes, labels.class_sizes, *columns)
 
 
-def typed_degrees(H: Hypergraph, labels: LabelsLike, *, missing: str = "error") -> TypedDegrees:
+def typed_degrees(
+    H: Hypergraph, labels: LabelsLike, *, missing: str = "error", threads: int | None = None
+) -> TypedDegrees:
     """Split each node's degree by the size of the edge and by its type for the node's class."""
     H, labels = resolve_labels(H, labels, missing)
-    numbering = _numbering(H)
-    types = np.empty(H.num_incidences, np.int64)
-    _own_types(H.indptr, H.indices, labels.codes, np.zeros(labels.num_classes, np.int64), types)
-    slots = numbering[H.sizes][row_of_values(H.indptr)] + types
-    cells, degree = np.unique(H.indices * numbering[-1:] + slots, return_counts=True)
-    node, slots = np.divmod(cells, numbering[-1])
-    return TypedDegrees(H.node_ids[node], *_size_and_type(numbering, slots), degree)
+    numbering, keys = _numbering(H), np.empty(H.num_incidences, np.int64)
+
+    def chunk(start: int, stop: int) -> None:
+        tally = np.zeros(labels.num_classes, np.int64)
+        _own_slots(H.indptr[start : stop + 1], H.indices, labels.codes, numbering, tally, keys)
+
+    run_rows(chunk, H.indptr, threads=threads)
+    keys.sort()
+    table = np.zeros((4, np.count_nonzero(keys[1:] != keys[:-1]) + bool(len(keys))), np.int64)
+    _count_runs(keys, numbering, row_of_values(numbering), table)
+    return TypedDegrees(H.node_ids.take(table[0]), *table[1:])
 
 
 def as_counts(
@@ -195,19 +207,6 @@ def _numbering(H: Hypergraph) -> Int64s:
     return H.layout.cache["type slots"]
 
 
-def _size_and_type(numbering: Int64s, slots: Int64s) -> tuple[Int64s, Int64s]:
-    size = np.searchsorted(numbering, slots, side="right") - 1
-    return size, slots - numbering[size]
-
-
-def _summed(parts: list[Array]) -> tuple[Int64s, Int64s]:
-    cells, counts = np.hstack([np.empty((2, 0), np.int64), *parts])
-    cells, place = np.unique(cells, return_inverse=True)
-    totals = np.zeros(len(cells), np.int64)
-    np.add.at(totals, place, counts)
-    return cells, totals
-
-
 def _merged(classes: Array, class_sizes: Int64s, cells: Array) -> TypeCounts:
     """Add up the columns of (class index, size, type, count) that name the same cell."""
     cells = cells[:, np.lexsort(cells[[0, 2, 1]])]
@@ -235,13 +234,13 @@ def _count_types(
         if packed_sizes and not _count_packed(ends, members, coding, numbering, running, table):
             continue
         for edge in range(len(ends) - 1):
-            start, stop = ends[edge] - ends[0], ends[edge + 1] - ends[0]
+            start, stop = ends[edge], ends[edge + 1]
             if stop - start < packed_sizes:
                 continue
             first = numbering[np.uint64(stop - start)]
-            tally_classes(members[start:stop], coding.codes, tally)
+            tally_classes(indices, start, stop, coding.codes, tally)
             for place in range(start, stop):
-                own = np.uint32(coding.codes[np.uint32(members[np.uint64(place)])])
+                own = np.uint32(coding.codes[np.uint32(indices[np.uint64(place)])])
                 cell = (first + tally[own]) * len(tally) + own
                 if stop - start < coding.tabled_sizes:
                     table[np.uint64(cell)] += 1  # a class's later members fall on type 0
@@ -290,19 +289,41 @@ def _count_packed(
 
 
 @kernel
-def _own_types(
-    indptr: Int64s, indices: Int32s, codes: Int32s, tally: Out[Int64s], types: Out[Int64s]
+def _own_slots(
+    indptr: Int64s,
+    indices: Int32s,
+    codes: Int32s,
+    numbering: Int64s,
+    tally: Out[Int64s],
+    keys: Out[Int64s],
 ) -> None:
+    """Each incidence's key is its node, and then the slot of its edge's type for that node."""
     for edge in range(len(indptr) - 1):
         start, stop = indptr[edge], indptr[edge + 1]
-        tally_classes(indices[start:stop], codes, tally)
-        for position in range(start, stop):
-            types[position] = tally[codes[indices[position]]]
-        for position in range(start, stop):
-            tally[codes[indices[position]]] = 0
+        tally_classes(indices, start, stop, codes, tally)
+        for place in range(np.uint64(start), np.uint64(stop)):
+            slot = numbering[stop - start] + tally[np.uint32(codes[np.uint32(indices[place])])]
+            keys[place] = np.int64(indices[place]) << 32 | slot
+        for place in range(np.uint64(start), np.uint64(stop)):
+            tally[np.uint32(codes[np.uint32(indices[place])])] = 0
+
+
+@kernel
+def _count_runs(keys: Int64s, numbering: Int64s, sizes: Int32s, table: Out[Matrix[Int64s]]) -> None:
+    """The node, size, type and count of each run of equal keys."""
+    runs, previous = 0, -1
+    for key in keys:
+        runs, previous = runs + (key != previous), key
+        run, slot = np.uint64(runs - 1), np.uint32(key)
+        table[0, run], table[1, run] = key >> 32, sizes[slot]
+        table[2, run] = slot - numbering[np.uint32(sizes[slot])]
+        table[3, run] += 1
 
 
 @inner
-def tally_classes(members: Int32s, codes: Int32s, tally: Out[Int64s]) -> None:
-    for place in range(len(members)):
-        tally[np.uint32(codes[np.uint32(members[place])])] += 1
+def tally_classes(
+    indices: Int32s, start: int, stop: int, codes: Int32s, tally: Out[Int64s]
+) -> None:
+    for place in range(start, stop):
+        prefetch(codes, indices[np.uint64(min(place + 32, len(indices) - 1))])
+        tally[np.uint32(codes[np.uint32(indices[np.uint64(place)])])] += 1

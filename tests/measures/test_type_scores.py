@@ -78,6 +78,7 @@ def test_type_counts_on_every_path_and_any_number_of_threads(classes, monkeypatc
     sizes = [*rng.integers(0, 6, 900), 31, 32, 33, 255, 256, 257, *[40] * 300, 5000]
     edges = [rng.integers(rng.choice([1, 6000]), size=size).tolist() for size in sizes]
     H = from_lists(edges, 6000)
+    assert counted(hj.typed_degrees(H, labels, threads=3)) == reference.typed_degrees(edges, labels)
     for threads in (1, 2, 7):
         assert counted(hj.type_counts(H, labels, threads=threads)) == reference.type_counts(
             edges, labels
