@@ -1,11 +1,12 @@
 """Message-passing homophily (Telyatnikov et al. 2024).
 
 A score only ever travels between members of one class. So each edge is split into one *part* per
-class that it holds, and a step aggregates twice over plain rows: parts, then nodes.
+class that it holds, and a step aggregates twice over plain rows: parts, then nodes. After step 0, a
+part of one node merely hands that node's score back, so it is left out.
 """
 
 from dataclasses import field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +15,13 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels, LabelsLike, resolve_labels
 from hyperjit.core.protocol import Kept, Measure, Statistic
 from hyperjit.core.result import Columns, Result, frame
-from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Out
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import below, open_stream
-from hyperjit.engine.rows import Rows, transpose
+from hyperjit.engine.rows import Rows, offsets, transpose
+from hyperjit.measures.counts import tally_classes, type_counts
 from hyperjit.measures.undefined import defined_mean, quotient
 
 if TYPE_CHECKING:
@@ -61,17 +63,14 @@ class MessagePassingHomophily(Result):
     def edge_scores(self, step: int = 0) -> "pd.DataFrame":
         """Each edge's score at one step, for each class that it holds: edge, class, score."""
         H, step = self.hypergraph, checks.integer("step", step, 0, self.steps)
-        parts, scores = _split_by_class(H, self.labels)
+        parts = _split_by_class(H, self.labels, None)
+        (indptr, members), scores = parts.rows, parts.scores
         if step:
-            _aggregate(parts, self.node_scores[step - 1], self.edge_aggregator, scores, None)
-        starts = parts.indptr[:-1]
-        return frame(
-            {
-                "edge": H.edge_ids[np.searchsorted(H.indptr, starts, side="right") - 1],
-                "class": self.labels.classes[self.labels.codes[parts.values[starts]]],
-                "score": scores,
-            }
-        )
+            _aggregate(parts.rows, self.node_scores[step - 1], self.edge_aggregator, scores, None)
+        order = np.argsort(parts.edges[:-1], kind="stable")
+        edges, codes = parts.edges[order], self.labels.codes.take(members[indptr[:-1]])[order]
+        classes = self.labels.classes.take(codes)
+        return frame({"edge": H.edge_ids.take(edges), "class": classes, "score": scores[order]})
 
     def columns(self) -> Columns:
         rows, num_nodes = self.node_scores.shape
@@ -134,27 +133,42 @@ def message_passing_homophily(
         steps=2 * (steps + 1) * H.num_incidences,
         force=force,
     )
-    parts, part_scores = _split_by_class(H, labels)
-    parts_of_node = transpose(parts, H.num_nodes, threads)
+    (indptr, members), scores, _, singles = _split_by_class(H, labels, threads)
+    sources, own = transpose(Rows(indptr, members), H.num_nodes, threads), len(indptr) - 1
+    larger = Rows(indptr[singles:] - singles, members[singles:])
     node_scores = np.empty((steps + 1, H.num_nodes))
-    for step in range(steps + 1):
-        if step:
-            _aggregate(parts, node_scores[step - 1], edge_aggregator, part_scores, threads)
-        _aggregate(parts_of_node, part_scores, node_aggregator, node_scores[step], threads)
+    _aggregate(sources, scores, node_aggregator, node_scores[0], threads)
+    _bypass_singles(*sources, singles, own)
+    for step in range(steps):
+        scores[own:] = node_scores[step]
+        _aggregate(larger, scores[own:], edge_aggregator, scores[singles:own], threads)
+        _aggregate(sources, scores, node_aggregator, node_scores[step + 1], threads)
     return MessagePassingHomophily(node_scores, edge_aggregator, H, labels)
 
 
-def _split_by_class(H: Hypergraph, labels: Labels) -> tuple[Rows, Float64s]:
-    """The parts of the edges, in edge order, and each part's share of its edge."""
-    room = int(np.minimum(H.sizes, labels.num_classes).sum())
-    checks.integer("the number of pairs of an edge and a class", room)
-    indptr, shares = np.zeros(room + 1, np.int64), np.empty(room)
-    members = np.empty(H.num_incidences, np.int32)
-    tally, present = np.zeros((2, labels.num_classes + 1), np.int64)
-    count = _fill_parts(H.indptr, H.indices, labels.codes, tally, present, indptr, members, shares)
-    indptr.resize(count + 1, refcheck=False)
-    shares.resize(count, refcheck=False)
-    return Rows(indptr, members), shares
+class _Parts(NamedTuple):
+    """The parts by size, which makes their loops predictable. The first `singles` have one node.
+
+    `scores` holds each part's share of its edge, and then room for the nodes' own scores.
+    """
+
+    rows: Rows
+    scores: Float64s
+    edges: Int32s
+    singles: int
+
+
+def _split_by_class(H: Hypergraph, labels: Labels, threads: int | None) -> _Parts:
+    counts = type_counts(H, labels, threads=threads)
+    by_size = np.bincount(counts.type, counts.count, 2).astype(np.int64)
+    total, next_part = int(by_size.sum()), by_size.cumsum() - by_size
+    checks.integer("the number of nodes, and of pairs of an edge and a class", total + H.num_nodes)
+    next_part[0] = total
+    indptr = offsets(np.repeat(np.arange(len(by_size), dtype=np.int32), by_size))
+    members, edges = np.empty(H.num_incidences, np.int32), np.empty(total + 1, np.int32)
+    scores, tallies = np.empty(total + H.num_nodes), np.zeros((2, labels.num_classes), np.int64)
+    _fill_parts(H.rows, labels.codes, tallies, next_part, indptr, members, scores, edges)
+    return _Parts(Rows(indptr, members), scores, edges, int(by_size[1]))
 
 
 def _aggregate(
@@ -175,37 +189,36 @@ def _aggregate(
 
 @kernel
 def _fill_parts(
-    indptr: Int64s,
-    indices: Int32s,
+    rows: Rows,
     codes: Int32s,
-    tally: Out[Int64s],
-    present: Out[Int64s],
-    part_indptr: Out[Int64s],
+    tallies: Out[Matrix[Int64s]],
+    next_part: Out[Int64s],
+    indptr: Int64s,
     members: Out[Int32s],
     shares: Out[Float64s],
-) -> int:
-    parts = 0
-    for edge in range(len(indptr) - 1):
-        nodes = indices[indptr[edge] : indptr[edge + 1]]
-        found = 0
-        for position in range(len(nodes)):
-            code = np.uint32(codes[np.uint32(nodes[position])])
-            present[found] = code
-            found += tally[code] == 0
-            tally[code] += 1
-        for index in range(found):  # each tally turns into its part's cursor
-            size = tally[present[index]]
-            tally[present[index]] = part_indptr[parts]
-            part_indptr[parts + 1] = part_indptr[parts] + size
-            shares[parts] = size / len(nodes)
-            parts += 1
-        for position in range(len(nodes)):
-            code = np.uint32(codes[np.uint32(nodes[position])])
-            members[tally[code]] = nodes[position]
-            tally[code] += 1
-        for index in range(found):
-            tally[present[index]] = 0
-    return parts
+    edges: Out[Int32s],
+) -> None:
+    """A class's first member opens its part. The later ones open a spare part of size 0."""
+    tally, cursors = tallies[0], tallies[1]
+    for edge in range(len(rows.indptr) - 1):
+        start, stop = rows.indptr[edge], rows.indptr[edge + 1]
+        tally_classes(rows.values, start, stop, codes, tally)
+        for node in rows.values[start:stop]:
+            code = np.uint32(codes[np.uint32(node)])
+            size = np.uint64(tally[code])
+            part = np.uint64(next_part[size])
+            shares[part], edges[part] = tally[code] / (stop - start), edge
+            cursor = cursors[code] + (size > 0) * (indptr[part] - cursors[code])
+            members[np.uint64(cursor)] = node
+            next_part[size] += size > 0
+            tally[code], cursors[code] = 0, cursor + 1
+
+
+@kernel
+def _bypass_singles(indptr: Int64s, sources: Out[Int32s], singles: int, own: int) -> None:
+    for node in range(len(indptr) - 1):
+        for place in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            sources[place] = own + node if sources[place] < singles else sources[place]
 
 
 @kernel
