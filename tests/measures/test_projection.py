@@ -1,6 +1,9 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import hyperjit as hj
@@ -97,8 +100,28 @@ def test_a_huge_edge_is_refused_only_where_it_costs_its_square():
     with pytest.raises(hj.LimitError, match="the clique projection would take about"):
         hj.clique_projection(H)
     assert hj.projection_homophily(H, labels).ends.tolist() == [2**20 * (2**21 - 1)] * 2
-    twice = hj.Hypergraph.from_csr([0, 2**21, 2**22], np.tile(H.indices, 2))
-    with pytest.raises(hj.LimitError, match="projecting edges of up to 2,097,152 nodes"):
-        hj.projection_homophily(twice, labels)
     weighted = hj.projection_homophily(H, labels, weighted=True)
     assert weighted.value == pytest.approx(-1 / (2**21 - 1))
+
+
+def test_huge_edges_that_many_nodes_share_are_read_once_for_all_of_them():
+    nodes = np.arange(2**20)
+    edges = [nodes, nodes[::-1], *(nodes[nodes >> bit & 1 == 1] for bit in range(3))]
+    H = hj.Hypergraph.from_csr(np.cumsum([0, *map(len, edges)]), np.concatenate(edges))
+    assert hj.projection_homophily(H, nodes % 2).ends.tolist() == [2**19 * (2**20 - 1)] * 2
+
+
+def test_huge_edges_that_split_the_nodes_in_too_many_ways_are_refused(monkeypatch):
+    monkeypatch.setattr("hyperjit.core.checks.MAX_STEPS", 10**5)
+    H = from_lists([[node for node in range(1024) if node >> bit & 1] for bit in range(10)])
+    with pytest.raises(hj.LimitError, match="projecting edges of up to 512 nodes"):
+        hj.projection_homophily(H, np.arange(1024) % 2)
+    fewer = H.select_edges(range(5))
+    assert hj.projection_homophily(fewer, [0] * 1024).ends == 32**2 * (4**5 - 3**5) - 31 * 32
+
+
+@given(labelled_edge_lists(repeats=True), st.integers(1, 3), st.integers(1, 16))
+def test_shared_edges_match_the_twin_when_paths_outgrow_their_word(drawn, large, copies):
+    edges, labels = drawn
+    with patch("hyperjit.measures.neighbours._LARGE_SIZE", large):
+        assert_matches_twin(edges[:1] * copies + edges, labels, False)
