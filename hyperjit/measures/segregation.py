@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import field
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.ragged import CHUNK_VALUES, per_thread, run_rows
 from hyperjit.engine.random import Seed
-from hyperjit.engine.rows import Rows, group_by
+from hyperjit.engine.rows import Rows, group_by, row_positions, transpose
 from hyperjit.engine.threads import run, run_chunks
 from hyperjit.measures.undefined import defined_mean, quotient
 from hyperjit.measures.walks import MAX_LENGTH, StepRule, Walker, step_rule, walks_per_chunk
@@ -87,7 +88,7 @@ def walk_segregation(
     length = checks.integer("length", length, 1, MAX_LENGTH)
     walks = checks.integer("walks", walks, 1)
     exact = checks.choice("method", method, ("exact", "monte-carlo")) == "exact"
-    rule = step_rule(H, walk, sigma, edge_weights, incidence_weights)
+    rule = step_rule(H, walk, sigma, edge_weights, incidence_weights, threads)
     if exact:
         checks.affordable(
             f'exact walks for {labels.num_classes:,} classes (unlike method="monte-carlo")',
@@ -109,15 +110,20 @@ def _expected_counts(
     rule: StepRule, labels: Labels, length: int, threads: int | None
 ) -> tuple[Float64s, Float64s]:
     """Apply the transition matrix to the indicator vectors of `_LANES` classes at a time."""
-    num_nodes, blocks = len(labels.codes), labels.num_classes // _LANES + 1
+    # Large input shares each step among the threads, so that they need no memory each. Small input
+    # shares out the blocks of classes, and is sorted, since it waits on branches and not on memory.
+    small, places, codes = len(rule.edges.values) < 2 * CHUNK_VALUES, slice(None), labels.codes
+    if small:
+        rule, places, codes = _by_length(rule, codes)
+    num_nodes, blocks = len(codes), labels.num_classes // _LANES + 1
     advance = _transition(rule, threads)
-    by_block = group_by(labels.codes // _LANES, blocks)
+    by_block = group_by(codes // _LANES, blocks)
     meetings, stays, first_stay = np.zeros((3, num_nodes))
 
     def follow(block: int) -> None:
         nodes = by_block.values[by_block.indptr[block] : by_block.indptr[block + 1]]
-        cells = nodes.astype(np.int64) * _LANES + labels.codes[nodes] % _LANES
-        chances, total = np.zeros((num_nodes, _LANES)), np.zeros(len(nodes))
+        cells = nodes.astype(np.int64) * _LANES + codes[nodes] % _LANES
+        chances, total = _aligned_zeros(num_nodes), np.zeros(len(nodes))
         chances.ravel()[cells] = 1
         for step in range(length):
             advance(chances)
@@ -132,17 +138,41 @@ def _expected_counts(
                     stays[:] += chances[:, -1]
         meetings[nodes] = total
 
-    # Large input shares each step among the threads instead, so that they need no memory each.
-    block_threads = threads if len(rule.edges.values) < 2 * CHUNK_VALUES else 1
-    list(run(follow, blocks - 1, threads=block_threads))
+    title = "classes" if blocks * length * len(rule.edges.values) > 1e8 else None
+    list(run(follow, blocks - 1, threads=threads if small else 1, progress=title))
     follow(blocks - 1)
-    return meetings, stays
+    return meetings[places], stays[places]
+
+
+def _by_length(rule: StepRule, codes: Int32s) -> tuple[StepRule, Any, Int32s]:
+    """The rule with edges by size and nodes by degree; each node's new number; and their codes."""
+    nodes, edges = (
+        np.argsort(np.minimum(np.diff(rows.indptr), 255).astype(np.uint8), kind="stable")
+        for rows in (rule.memberships, rule.edges)
+    )
+    places = np.empty(len(nodes), np.int32)
+    places[nodes] = np.arange(len(nodes))
+    indptr, positions = row_positions(rule.edges.indptr, edges)
+    rows = Rows(indptr, places.take(rule.edges.values[positions]))
+    leave = None if rule.leave is None else rule.leave[edges]
+    arrive = None if rule.arrive is None else rule.arrive[positions]
+    return (
+        StepRule(rows, transpose(rows, len(nodes)), leave, arrive, rule.lazy),
+        places,
+        codes[nodes],
+    )
+
+
+def _aligned_zeros(count: int) -> Matrix[Float64s]:
+    """Rows of lanes, none of which straddles two cache lines."""
+    room = np.zeros((count + 1) * _LANES)
+    return room[-room.ctypes.data // 8 % _LANES :][: count * _LANES].reshape(count, _LANES)
 
 
 def _transition(rule: StepRule, threads: int | None) -> Callable[[Float64s], None]:
     """A function that multiplies by the transition matrix in place, by way of sums over edges."""
     num_nodes, num_edges = len(rule.memberships.indptr) - 1, len(rule.edges.indptr) - 1
-    edge_sums = per_thread(lambda: np.empty((num_edges, _LANES)))
+    edge_sums = per_thread(lambda: _aligned_zeros(num_edges))
     leave = 1.0 if rule.leave is None else rule.leave
     targets = np.diff(rule.edges.indptr) - (not rule.lazy) if rule.arrive is None else 1
     per_target = np.full(num_edges, leave / targets)
@@ -158,7 +188,7 @@ def _transition(rule: StepRule, threads: int | None) -> Callable[[Float64s], Non
         run_rows(chunk, rows.indptr, threads=threads)
 
     totals, terms = np.empty((num_nodes, _LANES)), edge_sums()
-    terms[:, 0], terms[:, 1:] = leave, per_target[:, None]
+    terms[:, 0], terms[:, 1] = leave, per_target
     add_up(rule.memberships, _NONE, terms, _NONE, np.ones(num_nodes), totals)
     node_scale = 1 / np.where(rule.can_move, totals[:, 0], 1)
     own_weight = _NONE if rule.lazy else totals[:, 1].copy()

@@ -15,10 +15,11 @@ from hyperjit.core.tables import Table
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Matrix, Out, UInt64s
 from hyperjit.engine.intrinsics import high_product, prefetch
 from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.merging import drop_rows
 from hyperjit.engine.ragged import run_rows
-from hyperjit.engine.random import Key, Seed, Stream, bits, draw_key, open_stream
-from hyperjit.engine.rows import Rows, offsets, transpose
-from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
+from hyperjit.engine.random import Key, Seed, Stream, bits, draw_key, open_stream, uniform
+from hyperjit.engine.rows import Rows, transpose
+from hyperjit.engine.sampling import AliasTable, alias_table
 from hyperjit.engine.threads import run_chunks
 
 WALKS = ("uniform", "clique", "carletti", "lazy", "edge-dependent")
@@ -84,7 +85,7 @@ def random_walks(
     H = checked_hypergraph(H).undirected
     length = checks.integer("length", length, 1, MAX_LENGTH)
     walks = checks.integer("walks", walks, 1)
-    rule = step_rule(H, walk, sigma, edge_weights, incidence_weights)
+    rule = step_rule(H, walk, sigma, edge_weights, incidence_weights, threads)
     nodes = np.flatnonzero(rule.can_move) if starts is None else _starting_nodes(H, rule, starts)
     checks.affordable("these walks", output=len(nodes) * walks * (length + 1), force=force)
     walker = Walker.following(rule, rng, threads)
@@ -122,6 +123,7 @@ def step_rule(
     sigma: float | None,
     edge_weights: str | None,
     incidence_weights: str | None,
+    threads: int | None,
 ) -> StepRule:
     checks.choice("walk", walk, WALKS)
     if sigma is not None and walk != "carletti":
@@ -147,11 +149,10 @@ def step_rule(
         leave = _size_weights(H, _SIGMA[walk] if sigma is None else checks.number("sigma", sigma))
     if usable.all():
         return StepRule(H.rows, H.memberships, leave, arrive, lazy)
-    kept = np.repeat(usable, H.sizes)
-    edges = Rows(offsets(H.sizes[usable]), H.indices[kept])
+    edges = drop_rows(H.rows, np.flatnonzero(~usable), threads)
     leave = None if leave is None else leave[usable]
-    arrive = None if arrive is None else arrive[kept]
-    return StepRule(edges, transpose(edges, H.num_nodes), leave, arrive, lazy)
+    arrive = None if arrive is None else arrive[np.repeat(usable, H.sizes)]
+    return StepRule(edges, transpose(edges, H.num_nodes, threads), leave, arrive, lazy)
 
 
 class Walker(NamedTuple):
@@ -181,17 +182,7 @@ class Walker(NamedTuple):
     def fill(self, paths: Int32s, first: int, starts: Int64s, walks: int) -> None:
         """Write walks `first`, `first + 1`, ... of a series with `walks` from each start."""
         paths[:, 0] = starts[np.arange(first, first + len(paths)) // walks]
-        _walk_in_batches(self, first // _BATCH, _Batch(*np.empty((5, _BATCH), np.uint64)), paths)
-
-
-class _Batch(NamedTuple):
-    """For each walker: its node, its edge, two positions in the CSR arrays, and random bits."""
-
-    nodes: Out[UInt64s]
-    edges: Out[UInt64s]
-    spots: Out[UInt64s]
-    lasts: Out[UInt64s]
-    words: Out[UInt64s]
+        _walk_in_batches(self, first // _BATCH, np.empty((4, _BATCH), np.uint64), paths)
 
 
 def walks_per_chunk(length: int) -> int:
@@ -259,75 +250,66 @@ def _size_weights(H: Hypergraph, sigma: float) -> Float64s | None:
 
 @kernel
 def _walk_in_batches(
-    walker: Walker, first_batch: int, state: _Batch, paths: Out[Matrix[Int32s]]
+    walker: Walker, first_batch: int, state: Out[Matrix[UInt64s]], paths: Out[Matrix[Int32s]]
 ) -> None:
-    """A step is a chain of memory reads. A batch takes each link together, so the waits overlap."""
+    """A step is a chain of memory reads. A batch takes each link together, so the waits overlap.
+
+    One random word makes a step's two picks, and gives each pair its chance to within 2^-64.
+    """
+    (node_bounds, memberships), (bounds, members) = walker.memberships, walker.edges
+    nodes, spots, lasts, words = state[0], state[1], state[2], state[3]
     for offset in range(0, len(paths), _BATCH):
         stream = open_stream(walker.key, first_batch + offset // _BATCH)
         batch = paths[offset : offset + _BATCH]
         for w in range(len(batch)):
-            state.nodes[w] = batch[w, 0]
+            nodes[w] = batch[w, 0]
         for step in range(1, batch.shape[1]):
             for w in range(len(batch)):
-                state.words[w] = bits(stream)
-            _pick_edges(walker, stream, state, len(batch))
-            _pick_members(walker, stream, state, len(batch))
+                words[w] = bits(stream)
             for w in range(len(batch)):
-                batch[w, np.uint64(step)] = state.nodes[w]
+                start = np.uint64(node_bounds[nodes[w]])
+                degree = np.uint64(node_bounds[nodes[w] + _ONE]) - start
+                spot, words[w] = start + high_product(words[w], degree), words[w] * degree
+                spots[w] = spot
+                prefetch(memberships, spot)
+            _weigh(stream, walker.leave, memberships, spots[: len(batch)])
+            for w in range(len(batch)):
+                spots[w] = edge = memberships[spots[w]]
+                prefetch(bounds, edge)
+            for w in range(len(batch)):
+                start, last = np.uint64(bounds[spots[w]]), np.uint64(bounds[spots[w] + _ONE] - 1)
+                spot = start + high_product(words[w], last - start + np.uint64(walker.lazy))
+                spots[w], lasts[w], words[w] = spot, last, start
+                prefetch(members, spot)
+                prefetch(members, last)
+            _weigh(stream, walker.arrive, members, spots[: len(batch)])
+            for w in range(len(batch) if walker.lazy or walker.repeats else 0):
+                if walker.lazy or not _is_first_copy(members, words[w], spots[w], nodes[w]):
+                    lasts[w] = spots[w]
+            # The draw left the last member out, to stand in for the walker itself.
+            for w in range(len(batch)):
+                own = np.uint64(members[spots[w]] == nodes[w])
+                nodes[w] = node = members[spots[w] + own * (lasts[w] - spots[w])]
+                prefetch(node_bounds, node)
+            for w in range(len(batch)):
+                batch[w, np.uint64(step)] = nodes[w]
 
 
 @inner
-def _pick_edges(walker: Walker, stream: Stream, state: _Batch, count: int) -> None:
-    bounds, memberships = walker.memberships
-    nodes, edges, spots, _, words = state
-    if len(walker.leave.keep):
-        for w in range(count):
-            spots[w] = draw_weighted(stream, walker.leave, int(np.int64(nodes[w])))
-            prefetch(memberships, spots[w])
-    else:
-        for w in range(count):
-            start = np.uint64(bounds[nodes[w]])
-            degree = np.uint64(bounds[nodes[w] + _ONE]) - start
-            # One word makes both picks, and gives each pair of them its chance to within 2^-64.
-            spot, words[w] = start + high_product(words[w], degree), words[w] * degree
-            spots[w] = spot
-            prefetch(memberships, spot)
-    for w in range(count):
-        edges[w] = edge = memberships[spots[w]]
-        prefetch(walker.edges.indptr, edge)
+def _weigh(stream: Stream, table: AliasTable, values: Int32s, spots: Out[UInt64s]) -> None:
+    """Turn uniform picks into weighted ones, if there are weights."""
+    if len(table.keep):
+        for spot in spots:
+            prefetch(table.keep, spot)
+            prefetch(table.alias, spot)
+        for w, spot in enumerate(spots):
+            other = np.uint64(table.alias[spot])
+            spots[w] = spot if uniform(stream) < table.keep[spot] else other
+            prefetch(values, spots[w])
 
 
 @inner
-def _pick_members(walker: Walker, stream: Stream, state: _Batch, count: int) -> None:
-    bounds, members = walker.edges
-    nodes, edges, spots, lasts, words = state
-    if len(walker.arrive.keep):
-        for w in range(count):
-            spots[w] = draw_weighted(stream, walker.arrive, int(np.int64(edges[w])))
-            prefetch(members, spots[w])
-    else:
-        left_out = np.uint64(not walker.lazy)
-        for w in range(count):
-            start, last = np.uint64(bounds[edges[w]]), np.uint64(bounds[edges[w] + _ONE]) - left_out
-            spots[w], lasts[w] = start + high_product(words[w], last - start), last
-            prefetch(members, start)
-            prefetch(members, last)
-    if walker.lazy:
-        for w in range(count):
-            nodes[w] = members[spots[w]]
-        return
-    # The last member was left out of the draw, to stand in for the walker itself.
-    for w in range(count):
-        spot = spots[w]
-        own = members[spot] == nodes[w]
-        if walker.repeats and own:
-            own = _is_first_copy(members, bounds[edges[w]], np.int64(spot))
-        nodes[w] = node = members[spot + np.uint64(own) * (lasts[w] - spot)]
-        prefetch(walker.memberships.indptr, node)
-
-
-@inner
-def _is_first_copy(members: Int32s, start: int, position: Any) -> bool:
-    while members[start] != members[position]:
-        start += 1
-    return start == position
+def _is_first_copy(members: Int32s, start: Any, spot: Any, node: Any) -> bool:
+    while members[spot] == node and members[start] != node:
+        start += _ONE
+    return start == spot
