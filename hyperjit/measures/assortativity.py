@@ -106,12 +106,12 @@ def dynamical_assortativity(H: Hypergraph, *, threads: int | None = None) -> Dyn
     H = checked_hypergraph(H).undirected
     sizes, edges = paired_sizes(H)
     by_size, sums = H.layout.by_size, np.empty((len(sizes), 2))
-    degrees = per_thread(lambda: np.zeros(H.num_nodes))
+    degrees, bases = per_thread(lambda: np.zeros(H.num_nodes, np.int64)), offsets(sizes * edges)
 
     def chunk(start: int, stop: int) -> None:
-        _degree_sums(H.rows, by_size, sizes[start:stop], degrees(), sums[start:stop])
+        _degree_sums(H.rows, by_size, sizes[start:stop], bases[start], degrees(), sums[start:stop])
 
-    run_rows(chunk, offsets(sizes * edges), threads=threads)
+    run_rows(chunk, bases, threads=threads)
     squares, products = sums.T
     values = products / (sizes - 1) * (sizes * edges) / squares**2 - 1
     overall = float(values[0]) if len(sizes) == 1 else np.nan
@@ -230,26 +230,38 @@ def _extremes(nodes: Int32s, scores: Float64s, rule: int) -> tuple[float, float]
 
 @kernel
 def _degree_sums(
-    rows: Rows, by_size: Rows, sizes: Int64s, degrees: Out[Float64s], out: Out[Matrix[Float64s]]
+    rows: Rows,
+    by_size: Rows,
+    sizes: Int64s,
+    base: int,
+    degrees: Out[Int64s],
+    out: Out[Matrix[Float64s]],
 ) -> None:
-    """By size: the sum of squared degrees, and of products of degrees over ordered pairs."""
-    indptr, indices = rows
+    """By size: the sum of squared degrees, and of products of degrees over ordered pairs.
+
+    Each size counts up from a base above all earlier counts, so that none need be cleared.
+    """
     for row in range(len(sizes)):
         size = sizes[row]
         edges = by_size.values[by_size.indptr[size] : by_size.indptr[size + 1]]
         for index in range(len(edges)):
-            prefetch(indices, indptr[edges[min(index + 16, len(edges) - 1)]])
-            for position in range(indptr[edges[index]], indptr[edges[index]] + size):
-                degrees[np.uint32(indices[np.uint64(position)])] += 1
+            start = _start(rows, edges, index)
+            for node in rows.values[start : start + size]:
+                degrees[np.uint32(node)] = max(degrees[np.uint32(node)], base) + 1
         squares = products = 0.0
         for index in range(len(edges)):
-            total = 0.0
-            for position in range(indptr[edges[index]], indptr[edges[index]] + size):
-                degree = degrees[np.uint32(indices[np.uint64(position)])]
+            start, total = _start(rows, edges, index), 0.0
+            for node in rows.values[start : start + size]:
+                degree = degrees[np.uint32(node)] - base
                 products += 2 * total * degree
                 total += degree
             squares += total
         out[row, 0], out[row, 1] = squares, products
-        for index in range(len(edges)):
-            for position in range(indptr[edges[index]], indptr[edges[index]] + size):
-                degrees[np.uint32(indices[np.uint64(position)])] = 0
+        base += size * len(edges)
+
+
+@inner
+def _start(rows: Rows, edges: Int32s, index: int) -> int:
+    prefetch(rows.indptr, edges[min(index + 32, len(edges) - 1)])
+    prefetch(rows.values, rows.indptr[edges[min(index + 16, len(edges) - 1)]])
+    return rows.indptr[edges[index]]

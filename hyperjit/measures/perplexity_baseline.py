@@ -48,7 +48,9 @@ def exact_baselines(H: Hypergraph, labels: Labels, sizes: Int64s, threads: int |
         root, lightest = math.sqrt(size), len(degrees) - size + 1
         slowest = np.partition(degrees, lightest - 1)[:lightest].sum() / degrees.sum()
         step, last = min(0.25, 0.6 / root), math.log((size + 8 * root + 30) / slowest)
-        times = np.exp(np.arange(math.log(size) - 32 / size - 8 / root, last + step, step))
+        too_few = size * math.exp(-32 / size - 8 / root)  # equal clocks ring that many the soonest
+        first = math.log(-len(degrees) * math.log1p(-too_few / len(degrees)))
+        times = np.exp(np.arange(first, last + step, step))
         shares = np.arange(size + 1) / size
         factors, pairs = shares**-shares, np.empty((4, 2, size + 1))
         return step * interruptible(
@@ -163,7 +165,7 @@ def _integrate(
                 of_class[0, 0], of_class[1, 0], class_band = 1.0, 0.0, (0, 1)
         if whole_band[0] <= size < whole_band[1]:
             integral += whole[1, size]
-        if is_raised(stop):
+        if is_raised(stop) or whole_band[0] == whole_band[1]:  # by now more than k have rung
             break
     return integral
 

@@ -17,7 +17,7 @@ from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Out
 from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.random import Key, Seed, below, draw_key, item_generator, open_stream
-from hyperjit.engine.rows import Rows, row_positions
+from hyperjit.engine.rows import Rows, row_positions, take_rows
 from hyperjit.engine.threads import thread_count
 from hyperjit.measures.counts import TypeCounts
 from hyperjit.studies.statistic import Call, as_statistic, statistic_name
@@ -119,9 +119,12 @@ def bootstrap(
         )
 
     draws = np.empty((len(varying), samples))
+    draw: Any = partial(_redrawn, data)
+    if isinstance(data, Hypergraph):
+        draw = partial(_resampled, data, PerProcess(_members_by_size, data))
     large = isinstance(data, Hypergraph) and data.num_incidences >= _SMALLEST_FOR_THREADS
     for index, values in map_tasks(
-        partial(_measure_resample, data, prepared, varying, key),
+        partial(_measure_resample, draw, prepared, varying, key),
         range(samples),
         executor=executor,
         threads=threads if large else 1,
@@ -153,12 +156,13 @@ def bootstrap(
 
 
 def _measure_resample(
-    data: Any, prepared: PerProcess[Statistic], cells: Int64s, key: Key, index: int
+    draw: Callable[[np.random.Generator], Any],
+    prepared: PerProcess[Statistic],
+    cells: Int64s,
+    key: Key,
+    index: int,
 ) -> Float64s:
-    rng, statistic = item_generator(key, index), prepared.get()
-    sample: Any = (
-        _redrawn(data, rng) if isinstance(data, TypeCounts) else _resampled(data, draw_key(rng))
-    )
+    statistic, sample = prepared.get(), draw(item_generator(key, index))
     return _values_at(cells, (statistic.resampled or statistic.evaluate)(sample))
 
 
@@ -198,12 +202,19 @@ def _held(call: Call) -> Kept:
     return held | Kept.DEGREES_BY_SIZE if declared and "type" in declared.keys else held
 
 
-def _resampled(H: Hypergraph, key: Key) -> Hypergraph:
+def _members_by_size(H: Hypergraph) -> Int32s:
+    return take_rows(H.rows, H.layout.by_size.values).values
+
+
+def _resampled(H: Hypergraph, pool: PerProcess[Int32s], rng: np.random.Generator) -> Hypergraph:
     """Each edge gives way to a random one of its size, with that one's attributes."""
-    chosen, members = np.empty(H.num_edges, np.int32), np.empty(H.num_incidences, np.int32)
-    _draw_edges(H.rows, H.layout.by_size, key, chosen, members)
+    by_size, members = H.layout.by_size, np.empty(H.num_incidences, np.int32)
+    picks = np.empty(H.num_edges, np.int32)
+    _draw_edges(H.indptr, by_size, pool.get(), draw_key(rng), picks, members)
     if not H.edge_attrs and not H.incidence_attrs and H.edge_table.given_ids is None:
         return with_members(H, members)
+    chosen = np.empty_like(picks)
+    chosen[by_size.values] = by_size.values[picks]
     edges = Edges(H.num_edges, None, {name: c[chosen] for name, c in H.edge_attrs.items()})
     incidences = H.incidence_table.take(row_positions(H.indptr, chosen)[1])
     return assemble(Rows(H.indptr, members), H.node_table, edges, incidences)
@@ -257,18 +268,20 @@ def _intervals(
 
 @kernel
 def _draw_edges(
-    rows: Rows, by_size: Rows, key: Key, chosen: Out[Int32s], members: Out[Int32s]
+    indptr: Int64s, by_size: Rows, pool: Int32s, key: Key, picks: Out[Int32s], members: Out[Int32s]
 ) -> None:
-    indptr, indices = rows
-    stream = open_stream(key, 0)
+    """`pool` and `picks` are in order of size, so that a pick says where its members are."""
+    stream, base = open_stream(key, 0), 0
     for size in range(len(by_size.indptr) - 1):
-        edges = by_size.values[by_size.indptr[size] : by_size.indptr[size + 1]]
-        for index in range(len(edges)):
-            chosen[np.uint32(edges[index])] = edges[np.uint64(below(stream, len(edges)))]
-        for index in range(len(edges)):
-            prefetch(indptr, chosen[np.uint32(edges[min(index + 32, len(edges) - 1)])])
-            prefetch(indices, indptr[chosen[np.uint32(edges[min(index + 16, len(edges) - 1)])]])
-            edge = np.uint32(edges[index])
-            source, target = indptr[np.uint32(chosen[edge])], indptr[edge]
+        first, stop = by_size.indptr[size], by_size.indptr[size + 1]
+        for place in range(first, stop):
+            picks[np.uint64(place)] = first + below(stream, stop - first)
+        for place in range(first, stop):
+            ahead = np.uint64(min(place + 24, stop - 1))
+            prefetch(pool, base + (picks[ahead] - first) * size)
+            prefetch(pool, base + (picks[ahead] - first + 1) * size - 1)
+            prefetch(members, indptr[np.uint32(by_size.values[ahead])])
+            source, target = base + (picks[place] - first) * size, indptr[by_size.values[place]]
             for offset in range(size):
-                members[np.uint64(target + offset)] = indices[np.uint64(source + offset)]
+                members[np.uint64(target + offset)] = pool[np.uint64(source + offset)]
+        base += (stop - first) * size
