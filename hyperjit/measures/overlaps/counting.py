@@ -1,13 +1,14 @@
 """Count overlaps block by block, by the cheapest mix of list scans and subset counts."""
 
+import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.engine.arrays import Int32s, Int64s, Matrix, Out
-from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.intrinsics import LANES, prefetch
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.ragged import per_thread
 from hyperjit.engine.rows import (
@@ -16,24 +17,22 @@ from hyperjit.engine.rows import (
     first_equal_rows,
     group_by,
     offsets,
-    take_rows,
     transpose,
 )
 from hyperjit.engine.threads import run
 from hyperjit.measures.overlaps.arrivals import Arrivals
 from hyperjit.measures.overlaps.subsets import (
+    LARGEST_SMALL,
     Subsets,
-    count_by_subsets,
-    join_subsets,
-    number_subsets,
-    prefetch_subsets,
+    exact_overlaps,
+    shared_subsets,
+    sum_holders,
 )
 
 T = TypeVar("T")
 
 METHODS = ("auto", "scan", "merged", "subsets")
-_LARGEST_SMALL = 16
-_BLOCK_STEPS, _BLOCK_EDGES = 2e7, 8192
+_BLOCK_STEPS, _BLOCK_EDGES = 2e7, 32768
 
 
 class Block(NamedTuple):
@@ -53,9 +52,9 @@ class _Index(NamedTuple):
     kind_of: Int32s
     cell_base: Int64s
     kind_base: Int32s
-    lists: Rows
+    largest_small: int
+    small_lists: Rows
     large_lists: Rows
-    subsets: Subsets
 
 
 class _State(NamedTuple):
@@ -63,8 +62,6 @@ class _State(NamedTuple):
 
     joined: Out[Int64s]
     copies: Out[Int32s]
-    holders: Out[Matrix[Int32s]]
-    sums: Out[Matrix[Int64s]]
     hits: Out[Int32s]
     met: Out[Int32s]
     tally: Out[Int32s]
@@ -84,6 +81,7 @@ class OverlapCounter:
         self.arrivals = arrivals
         self.asked = np.arange(len(arrivals)) if asked is None else asked
         self._kinds, self._kind_of = _distinct(arrivals, merge=method != "scan")
+        self._listed = int(self._kind_of[: arrivals.history].max(initial=-1)) + 1
         costs = self._costs()
         if method == "subsets":
             self.largest_small = int(np.flatnonzero(np.isfinite(costs[:7]))[-1])
@@ -96,62 +94,82 @@ class OverlapCounter:
     ) -> Iterator[T]:
         """Call `use` on each block, on its thread. The blocks do not depend on the threads."""
         checks.affordable("counting the overlaps", steps=self.steps, force=force)
-        index = self._index(threads)
+        index, most = self._index(threads), np.clip(len(self.asked) / 32, 4096, None)
+        length = int(
+            np.clip(_BLOCK_STEPS * len(self.asked) / (self.steps + 1), 1, min(most, _BLOCK_EDGES))
+        )
+        blocks = [self.asked[start:][:length] for start in range(0, len(self.asked), length)]
         # A thread's blocks ascend, so its counts carry over from one to the next.
-        state = per_thread(lambda: self._new_state(index.subsets))
-        length = int(np.clip(_BLOCK_STEPS * len(self.asked) / (self.steps + 1), 1, _BLOCK_EDGES))
+        state, lock = per_thread(self._new_state), threading.Lock()
+        subsets = shared_subsets(self._kinds, index.small_lists, self._listed, threads)
+        in_order = enumerate(self._sums(subsets, blocks))
+        ready: dict[int, tuple[Int64s, Int32s]] = {}
 
         def one(number: int) -> T:
-            return use(_block(index, state(), self.asked[number * length :][:length]))
+            with lock:
+                while number not in ready:
+                    ready.update([next(in_order)])
+            return use(_block(index, state(), blocks[number], *ready.pop(number)))
 
         title = "overlaps" if self.steps > 1e9 else None
-        return run(one, -(-len(self.asked) // length), threads=threads, progress=title)
+        return run(one, len(blocks), threads=threads, progress=title)
 
-    def _costs(self) -> np.ndarray:
+    def _costs(self) -> Float64s:
         """The cost of each choice of `largest_small`; infinite if its subsets would not fit."""
-        arrivals, limits = self.arrivals, np.arange(_LARGEST_SMALL + 1)
+        arrivals, limits = self.arrivals, np.arange(LARGEST_SMALL + 1)
         asks = count_values(self._kind_of[self.asked], len(self._kinds.indptr) - 1)
-        classes = np.minimum(np.diff(self._kinds.indptr), _LARGEST_SMALL + 1).astype(np.int32)
-        by_size = group_by(classes, _LARGEST_SMALL + 2)
-        meetings = np.zeros(_LARGEST_SMALL + 2, np.int64)
-        listed = int(self._kind_of[: arrivals.history].max(initial=-1)) + 1
+        classes = np.minimum(np.diff(self._kinds.indptr), LARGEST_SMALL + 1).astype(np.int32)
+        by_size = group_by(classes, LARGEST_SMALL + 2)
+        meetings = np.zeros(LARGEST_SMALL + 2, np.int64)
         tallies = np.zeros((arrivals.num_nodes, 2), np.int32)
-        _count_meetings(self._kinds, by_size, asks, listed, tallies, meetings)
-        numbered = np.cumsum(np.diff(by_size.indptr)[:-1] * 2.0**limits)
-        visits = np.bincount(classes, asks, _LARGEST_SMALL + 2)[:-1] * (2.0**limits + 3 * limits)
-        costs = (
-            (meetings[-1] - meetings[:-1]) / 2 + 6 * numbered + np.cumsum(visits) * (2 + limits / 5)
-        )
+        _count_meetings(self._kinds, by_size, asks, self._listed, tallies, meetings)
+        kinds, asked = np.diff(by_size.indptr)[:-1], np.bincount(classes, asks, len(meetings))[:-1]
+        shared = limits + 1.5**limits  # of 2^size subsets: between sparse data and copied data
+        by_subsets = np.cumsum(16 * kinds * shared + asked * (2 * shared + 8 * limits))
+        list_step = np.clip(self._listed / 500_000, 1, 4)  # slower out of cache
+        costs = (meetings[-1] - meetings[:-1]) / 2 + by_subsets / list_step
         room = min(32 * len(arrivals.rows.values) + 2**24, checks.MAX_COUNT)
-        return np.where(numbered <= room, costs, np.inf)
+        return np.where(np.cumsum(kinds * 2.0**limits) <= room, costs, np.inf)
 
     def _index(self, threads: int | None) -> _Index:
         arrivals, kinds = self.arrivals, self._kinds
         sizes, base = np.diff(kinds.indptr), arrivals.cells.base
-        large_lists = lists = transpose(kinds, arrivals.num_nodes)
-        if self.largest_small:
-            large = np.flatnonzero(sizes > self.largest_small).astype(np.int32)
-            indptr, places = transpose(take_rows(kinds, large), arrivals.num_nodes)
-            large_lists = Rows(indptr, large[places])
-        copies = count_values(self._kind_of, len(sizes))
+
+        def lists(chosen: Bools) -> Rows:
+            rows = Rows(offsets(sizes * chosen), kinds.values[np.repeat(chosen, sizes)])
+            return transpose(rows, arrivals.num_nodes, threads)
+
         return _Index(
             arrivals.rows,
             arrivals.history,
             self._kind_of,
             base,
             base.take(sizes, mode="clip").astype(np.int32),
-            lists,
-            large_lists,
-            number_subsets(kinds, lists, copies, self.largest_small, threads),
+            self.largest_small,
+            lists(sizes <= self.largest_small),
+            lists(sizes > self.largest_small),
         )
 
-    def _new_state(self, subsets: Subsets) -> _State:
-        width, cells = self.largest_small, len(self.arrivals.cells.size)
+    def _sums(
+        self, subsets: Subsets, blocks: list[Int64s]
+    ) -> Iterator[tuple[Int64s, Matrix[Int32s]]]:
+        """The subsets' holders are too many for each thread to count, so blocks take turns here."""
+        arrivals, first = self.arrivals, 0
+        for edges in blocks:
+            sizes = arrivals.sizes[edges]
+            places = offsets(sizes * (sizes <= self.largest_small))
+            sums = np.zeros((places[-1] + LANES, LANES), np.int32)
+            sum_holders(
+                subsets, arrivals.sizes, self._kind_of, arrivals.history, first, edges, places, sums
+            )
+            first = edges[-1] + 1
+            yield places, sums
+
+    def _new_state(self) -> _State:
+        cells = len(self.arrivals.cells.size)
         copies, hits, met = np.zeros((3, len(self._kinds.indptr)), np.int32)
-        holders = np.zeros((subsets.num_ids, width), np.int32)
-        sums, tally = np.zeros((width + 1, width), np.int64), np.zeros(cells, np.int32)
         buffers = np.empty((2, 2 * cells + 2**18), np.int32)
-        return _State(np.zeros(2, np.int64), copies, holders, sums, hits, met, tally, *buffers)
+        return _State(np.zeros(2, np.int64), copies, hits, met, np.zeros(cells, np.int32), *buffers)
 
 
 def _distinct(arrivals: Arrivals, *, merge: bool) -> tuple[Rows, Int32s]:
@@ -164,10 +182,12 @@ def _distinct(arrivals: Arrivals, *, merge: bool) -> tuple[Rows, Int32s]:
     return Rows(offsets(arrivals.sizes[new]), values), (np.cumsum(new, dtype=np.int32) - 1)[first]
 
 
-def _block(index: _Index, state: _State, edges: Int64s) -> Block:
+def _block(
+    index: _Index, state: _State, edges: Int64s, places: Int64s, sums: Matrix[Int32s]
+) -> Block:
     lengths, done, parts = np.empty(len(edges), np.int64), 0, []
     while done < len(edges):
-        count = _count_rows(index, state, edges[done:], lengths[done:])
+        count = _count_rows(index, state, edges[done:], places[done:], sums, lengths[done:])
         rows = lengths[done : done + count].sum()
         parts.append(np.stack([state.cells[:rows], state.counts[:rows]]))
         done += count
@@ -197,64 +217,73 @@ def _count_meetings(
 
 
 @kernel
-def _count_rows(index: _Index, state: _State, asked: Int64s, lengths: Out[Int64s]) -> int:
+def _count_rows(
+    index: _Index,
+    state: _State,
+    asked: Int64s,
+    places: Int64s,
+    sums: Out[Matrix[Int32s]],
+    lengths: Out[Int64s],
+) -> int:
     """Write rows until the buffers may not hold another edge's. Returns the edges done."""
-    indptr, largest_small, used = index.edges.indptr, state.holders.shape[1], 0
+    used = 0
     for done in range(len(asked)):
         if used + len(state.tally) >= len(state.cells):
             return done
-        edge, start = asked[done], used
-        _advance(index, state, min(edge, index.history))
-        members = index.edges.values[indptr[edge] : indptr[edge + 1]]
-        small = len(members) <= largest_small
+        edge, start, met = asked[done], used, 0
+        for earlier in range(state.joined[0], min(edge, index.history)):
+            state.copies[index.kind_of[earlier]] += 1
+            state.joined[0] = earlier + 1
+            state.joined[1] = max(state.joined[1], index.kind_of[earlier] + 1)
+        small = places[done] < places[done + 1]
         if small:
-            ahead = index.kind_of[asked[min(done + 4, len(asked) - 1)]]
-            prefetch(index.subsets.ids, index.subsets.starts[ahead])
-            ahead = index.kind_of[asked[min(done + 2, len(asked) - 1)]]
-            prefetch_subsets(index.subsets, ahead, state.holders)
-            used = _write_small(index, state, index.kind_of[edge], len(members), used)
-        lists = index.large_lists if small else index.lists
-        if len(lists.values):
-            used = _write_scanned(lists, index.kind_base, state, members, used)
+            rows = sums[places[done] : places[done + 1]]
+            filled = exact_overlaps(rows, state.copies[index.kind_of[edge]])
+            used = _write_small(index, state, rows[:filled], used)
+        for side in range(1 if small else 2):
+            lists = index.small_lists if side else index.large_lists
+            if len(lists.values):
+                met = _scan(index.edges, edge, lists, state, met)
+        used = _write_met(index.kind_base, state, met, used)
         lengths[done] = used - start
     return len(asked)
 
 
 @inner
-def _advance(index: _Index, state: _State, stop: int) -> None:
-    for edge in range(state.joined[0], stop):
-        kind, size = index.kind_of[edge], index.edges.indptr[edge + 1] - index.edges.indptr[edge]
-        state.copies[kind] += 1
-        state.joined[1] = max(state.joined[1], kind + 1)
-        join_subsets(index.subsets, kind, size, state.holders)
-    state.joined[0] = stop
-
-
-@inner
-def _write_small(index: _Index, state: _State, kind: int, size: int, used: int) -> int:
-    count_by_subsets(index.subsets, kind, size, state.holders, state.sums)
-    for overlap in range(1, size + 1):
-        for other in range(overlap, min(state.sums.shape[1] + 1, len(index.cell_base))):
-            count = state.sums[np.uint32(overlap), np.uint32(other - 1)]
-            state.cells[np.uint64(used)] = index.cell_base[np.uint32(other)] + overlap
+def _write_small(index: _Index, state: _State, counts: Matrix[Int32s], used: int) -> int:
+    sizes = min(index.largest_small + 1, len(index.cell_base))
+    for overlap in range(1, len(counts) + 1):
+        for size in range(overlap, sizes):
+            count = counts[np.uint32(overlap - 1), np.uint32(size)]
+            state.cells[np.uint64(used)] = index.cell_base[np.uint32(size)] + overlap
             state.counts[np.uint64(used)] = count
             used += count > 0
     return used
 
 
 @inner
-def _write_scanned(
-    lists: Rows, kind_base: Int32s, state: _State, members: Int32s, used: int
-) -> int:
-    arrived, met, start = state.joined[1], 0, used
-    for node in members:
-        for position in range(lists.indptr[node], lists.indptr[node + 1]):
-            kind = np.uint32(lists.values[np.uint64(position)])
+def _scan(edges: Rows, edge: int, lists: Rows, state: _State, met: int) -> int:
+    """Count in `hits` the nodes that each listed kind shares, and add the new ones to `met`."""
+    arrived, last = state.joined[1], len(edges.values) - 1
+    for member in range(edges.indptr[edge], edges.indptr[edge + 1]):
+        prefetch(lists.indptr, edges.values[np.uint64(min(member + 16, last))])
+        prefetch(
+            lists.values, lists.indptr[np.uint32(edges.values[np.uint64(min(member + 8, last))])]
+        )
+        node = np.uint32(edges.values[np.uint64(member)])
+        for position in range(np.uint64(lists.indptr[node]), np.uint64(lists.indptr[node + 1])):
+            kind = np.uint32(lists.values[position])
             if kind >= arrived:
                 break
             hits = state.hits[kind]
             state.met[np.uint64(met)], state.hits[kind] = kind, hits + 1
             met += hits == 0
+    return met
+
+
+@inner
+def _write_met(kind_base: Int32s, state: _State, met: int, used: int) -> int:
+    start = used
     for position in range(met):
         kind = np.uint32(state.met[position])
         cell = np.uint32(kind_base[kind] + state.hits[kind])
@@ -262,7 +291,7 @@ def _write_scanned(
         state.cells[np.uint64(used)], state.tally[cell] = cell, tally + state.copies[kind]
         used += tally == 0
         state.hits[kind] = 0
-    for row in range(start, used):
+    for row in range(np.uint64(start), np.uint64(used)):
         cell = np.uint32(state.cells[row])
         state.counts[row], state.tally[cell] = state.tally[cell], 0
     return used

@@ -2,204 +2,163 @@
 
 An edge that shares k nodes with another shares C(k, h) of its subsets of size h. So if each subset
 counts the earlier edges that hold it, inclusion and exclusion give how many share exactly k nodes.
+Only the subsets that two kinds of edge share are numbered, and in sparse data those are few.
 """
 
-import threading
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hyperjit.engine.arrays import Bytes, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.arrays import Int32s, Int64s, Matrix, Out
+from hyperjit.engine.intrinsics import LANES, prefetch
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.ragged import run_rows
-from hyperjit.engine.rows import Rows, offsets
+from hyperjit.engine.lanes import add_lanes
+from hyperjit.engine.ragged import per_thread, run_rows
+from hyperjit.engine.rows import Rows, offsets, transpose
 
-_SPREAD = np.uint64(0x9E3779B97F4A7C15)
+LARGEST_SMALL = LANES - 1
+_STEPS_PER_KIND = 8
 
 
 class Subsets(NamedTuple):
-    """`ids[starts[kind] + mask]` numbers a subset of a distinct edge; 0 if no other edge has it."""
+    """Row s of `holders` has the size of subset s, then the edges so far that hold it, by size."""
 
-    starts: Int64s
-    ids: Int32s
-    mask_sizes: Bytes
-    num_ids: int
+    of_kind: Rows
+    holders: Out[Matrix[Int32s]]
 
 
-class _Groups(NamedTuple):
-    """Subsets are grouped by their node of lowest degree; `sizes` counts each node's.
+class _Level(NamedTuple):
+    """The subsets of one size: each one's number of kinds, its top rank, and those kinds."""
 
-    `ranked` holds each small edge's nodes by falling degree, and `places` says where a node is in
-    each edge of its list, or is -1 for a large edge.
-    """
-
-    lists: Rows
-    indptr: Int64s
-    ranked: Out[Int32s]
-    places: Out[NDArray[np.int8]]
-    sizes: Out[Int64s]
+    counts: Out[Int32s]
+    tops: Out[Int32s]
+    kinds: Out[Int32s]
 
 
-class _Trie(NamedTuple):
-    """A hash table whose keys are (the entry of a shorter subset, one more node)."""
-
-    slots: Out[Int32s]
-    keys: Out[Int64s]
-    uses: Out[Int64s]
-
-
-def number_subsets(
-    kinds: Rows, lists: Rows, copies: Int64s, largest: int, threads: int | None
-) -> Subsets:
-    """Number the subsets of the distinct edges of at most `largest` nodes.
-
-    Each group has a trie of its own, which is small enough to stay in cache. The numbers depend on
-    the order in which threads finish, but which subsets share one does not.
-    """
-    sizes = np.diff(kinds.indptr)
-    starts = offsets(np.where(sizes <= largest, 1 << np.minimum(sizes, largest), 0))
-    ids, mask_sizes = np.empty(starts[-1], np.int32), np.zeros(1, np.uint8)
-    for _ in range(largest):
-        mask_sizes = np.concatenate([mask_sizes, mask_sizes + 1])
-    if not len(ids):
-        return Subsets(starts, ids, mask_sizes, 1)
-    degrees, places = np.diff(lists.indptr), np.full(len(lists.values), -1, np.int8)
-    groups = _Groups(lists, kinds.indptr, np.empty_like(kinds.values), places, 0 * degrees)
-    _rank_members(
-        groups, np.argsort(-degrees, kind="stable"), largest, np.zeros(len(sizes), np.uint8)
+def shared_subsets(kinds: Rows, lists: Rows, listed: int, threads: int | None) -> Subsets:
+    """`lists` has each node's small kinds, of which only those below `listed` are ever earlier."""
+    degrees = np.diff(lists.indptr)
+    # A subset grows by nodes of higher rank, so a hub's long list has few of those to try.
+    ranks = np.empty(len(degrees), np.int32)
+    ranks[np.argsort(degrees.clip(0, 65535).astype(np.uint16), kind="stable")] = np.arange(
+        len(ranks)
     )
-    taken, lock = 1, threading.Lock()
+    shared = degrees > 1
+    values = lists.values[np.repeat(shared, degrees)]
+    levels = [_Level(degrees[shared].astype(np.int32), ranks[shared], values)]
+    tallies = per_thread(lambda: np.zeros(len(ranks), np.int32))
 
-    def number(first: int, last: int) -> None:
-        nonlocal taken
-        room = groups.sizes[first:last]
-        slots = np.empty(4 * room.max(initial=1), np.int32)
-        trie = _Trie(slots, *np.empty((2, room.sum() + 1), np.int64))
-        entries = _enter_groups(groups, first, last, copies, starts, trie, ids)
-        shared = trie.uses[:entries] > 1
-        with lock:
-            base, taken = taken, taken + int(np.count_nonzero(shared))
-        _rename(groups, first, last, starts, (shared.cumsum() + (base - 1)) * shared, ids)
+    def extend(start: int, stop: int) -> list[Int32s]:
+        room = LARGEST_SMALL * (indptr[stop] - indptr[start]) + 1
+        new, tried = _Level(*np.empty((3, room), np.int32)), np.empty((room, 2), np.int32)
+        part = Rows(indptr[start : stop + 1], levels[-1].kinds), levels[-1].tops[start:stop]
+        count, used = _extend(kinds, ranks, listed, *part, tallies(), tried, new)
+        return [new.counts[:count].copy(), new.tops[:count].copy(), new.kinds[:used].copy()]
 
-    run_rows(number, offsets(groups.sizes), threads=threads)
-    return Subsets(starts, ids, mask_sizes, taken)
-
-
-@inner
-def join_subsets(subsets: Subsets, kind: int, size: int, holders: Out[Matrix[Int32s]]) -> None:
-    for position in range(subsets.starts[kind] + 1, subsets.starts[kind + 1]):
-        subset = np.uint32(subsets.ids[np.uint64(position)])
-        holders[subset, np.uint32(size - 1)] += subset != 0
-
-
-@inner
-def prefetch_subsets(subsets: Subsets, kind: int, holders: Out[Matrix[Int32s]]) -> None:
-    for position in range(subsets.starts[kind] + 1, subsets.starts[kind + 1]):
-        prefetch(holders, subsets.ids[np.uint64(position)] * holders.shape[1])
-
-
-@inner
-def count_by_subsets(
-    subsets: Subsets, kind: int, size: int, holders: Out[Matrix[Int32s]], out: Out[Matrix[Int64s]]
-) -> None:
-    """Set `out[k, j - 1]` to the number of earlier edges of size j that share k >= 1 nodes."""
-    width = np.uint32(holders.shape[1])
-    for overlap in range(np.uint32(size + 1)):
-        for column in range(width):
-            out[overlap, column] = 0
-    start = np.uint64(subsets.starts[kind])
-    for mask in range(np.uint64(1), np.uint64(1 << size)):
-        subset, overlap = np.uint32(subsets.ids[start + mask]), subsets.mask_sizes[mask]
-        for column in range(width):
-            out[overlap, column] += holders[subset, column]
-    # Inclusion and exclusion is the Taylor shift of sum_h out[h] x^h to x - 1.
-    for lowest in range(size):
-        for overlap in range(size - 1, max(lowest, 1) - 1, -1):
-            for column in range(np.uint32(overlap), width):
-                out[np.uint32(overlap), column] -= out[np.uint32(overlap + 1), column]
+    while len(levels[-1].counts):
+        indptr = offsets(levels[-1].counts)
+        parts = run_rows(extend, _STEPS_PER_KIND * indptr, threads=threads)
+        levels.append(_Level(*map(np.concatenate, zip(*parts, strict=True))))
+    sizes = np.repeat(np.arange(len(levels)) + 1, [len(level.counts) for level in levels])
+    counts, _, values = map(np.concatenate, zip(*levels, strict=True))
+    levels.clear()
+    of_kind = transpose(Rows(offsets(counts), values), len(kinds.indptr) - 1, threads)
+    # Each row is one cache line.
+    cells = np.zeros(LANES * (len(sizes) + 1), np.int32)
+    holders = cells[-cells.ctypes.data // 4 % LANES :][: LANES * len(sizes)].reshape(-1, LANES)
+    holders[:, 0] = sizes
+    return Subsets(of_kind, holders)
 
 
 @kernel
-def _rank_members(groups: _Groups, by_degree: Int64s, largest: int, placed: Out[Bytes]) -> None:
-    for node in by_degree:
-        for position in range(groups.lists.indptr[node], groups.lists.indptr[node + 1]):
-            kind = groups.lists.values[position]
-            if groups.indptr[kind + 1] - groups.indptr[kind] <= largest:
-                place = np.int64(placed[kind])
-                groups.ranked[groups.indptr[kind] + place] = node
-                groups.places[position], placed[kind] = place, place + 1
-                groups.sizes[node] += 1 << place
-
-
-@kernel
-def _enter_groups(
-    groups: _Groups,
+def sum_holders(
+    subsets: Subsets,
+    sizes: Int64s,
+    kind_of: Int32s,
+    history: int,
     first: int,
-    last: int,
-    copies: Int64s,
-    starts: Int64s,
-    trie: _Trie,
-    ids: Out[Int32s],
-) -> int:
-    """Give each subset in these nodes' groups an entry, and return the number of entries."""
-    (indptr, kinds), entries = groups.lists, 1
-    trie.uses[0] = 0
-    for node in range(first, last):
-        if not groups.sizes[node]:
-            continue
-        slots = 1
-        while slots < 2 * groups.sizes[node]:
-            slots *= 2
-        for slot in range(slots):
-            trie.slots[slot] = 0
-        alone, entries = entries, entries + 1
-        trie.uses[alone] = 0
-        for position in range(indptr[node], indptr[node + 1]):
-            far, near = (
-                kinds[min(position + 16, len(kinds) - 1)],
-                kinds[min(position + 8, len(kinds) - 1)],
-            )
-            prefetch(starts, far)
-            prefetch(groups.indptr, far)
-            prefetch(copies, near)
-            prefetch(groups.ranked, groups.indptr[near])
-            kind, place = kinds[position], np.int64(groups.places[position])
-            if place >= 0:
-                ending = ids[starts[kind] + (1 << place) : starts[kind] + (2 << place)]
-                before = groups.ranked[groups.indptr[kind] : groups.indptr[kind] + place]
-                ending[0] = alone
-                trie.uses[alone] += copies[kind]
-                entries = _enter(trie, slots - 1, entries, before, copies[kind], ending)
-    return entries
-
-
-@kernel
-def _rename(
-    groups: _Groups, first: int, last: int, starts: Int64s, names: Int64s, ids: Out[Int32s]
+    asked: Int64s,
+    places: Int64s,
+    sums: Out[Matrix[Int32s]],
 ) -> None:
-    for position in range(groups.lists.indptr[first], groups.lists.indptr[last]):
-        start, place = starts[groups.lists.values[position]], np.int64(groups.places[position])
-        if place >= 0:
-            for mask in range(np.uint64(start + (1 << place)), np.uint64(start + (2 << place))):
-                ids[mask] = names[np.uint32(ids[mask])]
+    """Let the edges from `first` arrive, and add up the holders of each one's subsets by size.
+
+    The rows of edge `asked[q]` start at `places[q]`. Those of the others go to the end, unread.
+    """
+    (starts, ids), holders = subsets
+    done, last = 0, len(kind_of) - 1
+    for edge in range(first, asked[-1] + 1):
+        prefetch(starts, kind_of[np.uint64(min(edge + 16, last))])
+        prefetch(ids, starts[np.uint32(kind_of[np.uint64(min(edge + 8, last))])])
+        kind = np.uint32(kind_of[np.uint64(min(edge + 4, last))])
+        for position in range(np.uint64(starts[kind]), np.uint64(starts[kind + 1])):
+            prefetch(holders, LANES * ids[position])
+        kind, size = np.uint32(kind_of[edge]), sizes[edge]
+        wanted = edge == asked[done]
+        before = places[done if wanted else len(asked)] - 1
+        for position in range(np.uint64(starts[kind]), np.uint64(starts[kind + 1])):
+            subset = np.uint32(ids[position])
+            add_lanes(sums[np.uint64(before + holders[subset, 0])], holders[subset], False)
+            holders[subset, np.uint64(size)] += edge < history
+        done += wanted
 
 
 @inner
-def _enter(
-    trie: _Trie, mask: int, entries: int, nodes: Int32s, copies: int, out: Out[Int32s]
-) -> int:
-    """Extend the entry `out[0]` by each subset of `nodes`. Returns the new number of entries."""
-    for place in range(len(nodes)):
-        for shorter in range(1 << place):
-            key = np.int64(out[shorter]) << 32 | nodes[place]
-            slot = np.int64(np.uint64(key) * _SPREAD >> np.uint64(32)) & mask
-            while trie.slots[slot] and trie.keys[np.uint32(trie.slots[slot])] != key:
-                slot = (slot + 1) & mask
-            if not trie.slots[slot]:
-                trie.slots[slot], trie.keys[entries], trie.uses[entries] = entries, key, 0
-                entries += 1
-            trie.uses[np.uint32(trie.slots[slot])] += copies
-            out[(1 << place) + shorter] = trie.slots[slot]
-    return entries
+def exact_overlaps(sums: Out[Matrix[Int32s]], copies: int) -> int:
+    """Turn an edge's sums into its earlier edges by overlap (rows, from 1) and size (columns).
+
+    Returns how many rows may be filled. Sums may wrap around, but the results fit.
+    """
+    size, top = len(sums), 0
+    for row in range(size):
+        top += sums[row, 0] > 0
+    if copies:  # they hold the subsets that have no number too, so they are counted apart
+        for row in range(top):
+            sums[row, size] -= copies * (sums[row, 0] // (row + 1))
+    # Inclusion and exclusion is the Taylor shift of sum_h sums[h - 1] x^h to x - 1.
+    for lowest in range(top):
+        for row in range(top - 1, max(lowest, 1) - 1, -1):
+            add_lanes(sums[np.uint64(row - 1)], sums[np.uint64(row)], True)
+    sums[size - 1, size] += copies
+    return size if copies else top
+
+
+@kernel
+def _extend(
+    kinds: Rows,
+    ranks: Int32s,
+    listed: int,
+    lists: Rows,
+    tops: Int32s,
+    tallies: Out[Int32s],
+    tried: Out[Matrix[Int32s]],
+    new: _Level,
+) -> tuple[int, int]:
+    """Add one node to each subset in every way that is shared. Returns the lengths written."""
+    count, used, last = 0, 0, len(lists.values) - 1
+    for subset in range(len(tops)):
+        found, top = np.uint64(0), tops[subset]
+        for position in range(lists.indptr[subset], lists.indptr[subset + 1]):
+            prefetch(kinds.indptr, lists.values[np.uint64(min(position + 24, last))])
+            ahead = np.uint32(lists.values[np.uint64(min(position + 12, last))])
+            prefetch(kinds.values, kinds.indptr[ahead])
+            prefetch(kinds.values, kinds.indptr[ahead + 1] - 1)
+            kind = np.uint32(lists.values[np.uint64(position)])
+            for member in range(np.uint64(kinds.indptr[kind]), np.uint64(kinds.indptr[kind + 1])):
+                rank = ranks[np.uint32(kinds.values[member])]
+                tried[found, 0], tried[found, 1] = rank, kind
+                found += np.uint64(rank > top)
+        for pair in range(found):
+            rank = np.uint32(tried[pair, 0])
+            tallies[rank] += (tried[pair, 1] < listed) | (tallies[rank] > 0)
+        for pair in range(found):  # a negative tally is the complement of the next place to fill
+            rank = np.uint32(tried[pair, 0])
+            if tallies[rank] > 1:
+                new.counts[count], new.tops[count] = tallies[rank], rank
+                tallies[rank], count, used = ~used, count + 1, used + tallies[rank]
+            if tallies[rank] < 0:
+                new.kinds[np.uint32(~tallies[rank])] = tried[pair, 1]
+                tallies[rank] -= 1
+        for pair in range(found):
+            tallies[np.uint32(tried[pair, 0])] = 0
+    return count, used

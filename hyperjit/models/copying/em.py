@@ -10,25 +10,25 @@ from hyperjit.engine.intrinsics import is_raised
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.random import Key, below, open_stream
 from hyperjit.engine.threads import Stop
-from hyperjit.measures.overlaps import Cells
-from hyperjit.models.copying.evidence import (
-    Chances,
-    Context,
-    Evidence,
-    fill_terms,
-    fill_terms_in_logs,
-)
+from hyperjit.models.copying.evidence import Chances, Evidence, fill_terms, fill_terms_in_logs
 from hyperjit.models.copying.step import some_kept
 
 MARGIN = 1e-9
 """Alpha stays this far from 0 and 1, where EM would be stuck."""
 
 
-class Totals(NamedTuple):
-    """Posterior weight by cell and by slot, and room for one edge's terms."""
+_WAYS = 4
 
-    cells: Out[Float64s]
+
+class Totals(NamedTuple):
+    """Posterior weight by parent size and by slot, the sum of `old`, and room for an edge's terms.
+
+    A slot has several totals, so that a run of its rows does not wait on one sum.
+    """
+
+    sizes: Out[Float64s]
     slots: Out[Float64s]
+    old: Out[Float64s]
     terms: Out[Float64s]
 
 
@@ -41,22 +41,21 @@ class Statistics(NamedTuple):
     extant: Out[Float64s]
 
 
-def new_totals(chances: Chances) -> Totals:
-    cells = len(chances.kappa)
-    return Totals(np.zeros(cells), np.zeros(len(chances.by_slot)), np.empty(cells))
+def new_totals(chances: Chances, rows: int = 0) -> Totals:
+    sizes, slots = np.zeros(len(chances.by_size)), np.zeros(_WAYS * len(chances.by_slot))
+    return Totals(sizes, slots, np.zeros(1), np.empty(rows))
 
 
-def new_statistics(cells: Cells, gamma: Float64s) -> Statistics:
-    sizes = cells.size[cells.overlap == 1]
+def new_statistics(sizes: Int64s, gamma: Float64s) -> Statistics:
     return Statistics(sizes, np.zeros(1), np.zeros(len(sizes)), gamma.copy())
 
 
 @kernel
-def expect(evidence: Evidence, context: Context, chances: Chances, totals: Totals) -> float:
+def expect(evidence: Evidence, chances: Chances, totals: Totals) -> float:
     """The E step. Returns the part of the log-likelihood that depends on alpha and gamma."""
     log_sum, product = 0.0, 1.0
     for item in range(len(evidence.edges)):
-        total, log_factor = fill_terms(evidence, context, chances, item, totals.terms)
+        total, log_factor = fill_terms(evidence, chances, item, totals.terms)
         _add_terms(evidence, item, 1.0 / total, totals)
         log_sum, product = log_sum + log_factor, product * total
         if not 1e-50 < product < 1e250:  # a logarithm for each edge would double the time
@@ -65,11 +64,9 @@ def expect(evidence: Evidence, context: Context, chances: Chances, totals: Total
 
 
 @kernel
-def maximise(
-    cells: Cells, chances: Chances, totals: Totals, edges: int, statistics: Statistics
-) -> float:
+def maximise(chances: Chances, totals: Totals, edges: int, statistics: Statistics) -> float:
     """The M step. Returns alpha, and leaves gamma in `statistics.extant`."""
-    _blend(cells, chances.by_slot, totals, 0.0, 1.0 / edges, statistics)
+    _blend(chances.by_slot, totals, 0.0, 1.0 / edges, statistics)
     return _best_alpha(statistics, chances.alpha, chances.anchored)
 
 
@@ -77,31 +74,28 @@ def maximise(
 def run_stochastic(
     key: Key,
     evidence: Evidence,
-    context: Context,
     start: Chances,
     batch_size: int,
     totals: Totals,
     running: Statistics,
     average: Statistics,
-    by_slot: Out[Float64s],
     trace: Out[Matrix[Float64s]],
     stop: Stop,
 ) -> float:
     """Returns alpha, and leaves gamma in `average.extant`. `trace` gets alpha and gamma's mean."""
-    alpha, cells = start.alpha, context.cells
+    alpha, by_slot = start.alpha, start.by_slot
     for step in range(len(trace)):
         if is_raised(stop):
             break
-        stream, chances = (
-            open_stream(key, step),
-            Chances(alpha, start.anchored, start.kappa, by_slot),
-        )
-        for _ in range(batch_size):
+        stream = open_stream(key, step)
+        for _draw in range(batch_size):
             item = below(stream, len(evidence.edges))
-            total = fill_terms_in_logs(evidence, context, chances, item, totals.terms)[0]
+            total, _ = fill_terms_in_logs(
+                evidence, alpha, start.anchored, by_slot, item, totals.terms
+            )
             _add_terms(evidence, item, 1.0 / total, totals)
         rate = (step + 2) ** -0.6
-        _blend(cells, by_slot, totals, 1.0 - rate, rate / batch_size, running)
+        _blend(by_slot, totals, 1.0 - rate, rate / batch_size, running)
         alpha, tail = _best_alpha(running, alpha, start.anchored), 0.0
         for count in range(len(running.extant) - 1, -1, -1):
             tail += running.extant[count]
@@ -119,9 +113,9 @@ def run_stochastic(
 @kernel
 def add_information(
     evidence: Evidence,
-    context: Context,
     chances: Chances,
-    slopes: Float64s,
+    by_size: Float64s,
+    per_kept: float,
     places: Int64s,
     terms: Out[Float64s],
     score: Out[Float64s],
@@ -129,16 +123,17 @@ def add_information(
 ) -> None:
     """Add the lower triangle of each edge's score times itself.
 
-    Entry 0 of the score is for alpha, where `slopes` is d log kappa / d alpha. Gamma_x has entry
-    `places[x]`; those of the counts that are held fixed go to the last entry, which `out` lacks.
+    Entry 0 of the score is for alpha, where d log kappa / d alpha is `by_size[j] + per_kept * k`.
+    Gamma_x has entry `places[x]`; counts that are held fixed go to the last, which `out` lacks.
     """
     for item in range(len(evidence.edges)):
-        scale, width = 1.0 / fill_terms(evidence, context, chances, item, terms)[0], 1
+        scale, width = 1.0 / fill_terms(evidence, chances, item, terms)[0], 1
         start = np.uint64(evidence.indptr[item])
         for row in range(start, np.uint64(evidence.indptr[item + 1])):
             share, slot = terms[row - start] * scale, np.uint32(evidence.slots[row])
             if share > 0.0:
-                score[0] += share * slopes[np.uint32(evidence.cells[row])]
+                kept = evidence.old[item] - (slot >> 1)
+                score[0] += share * (by_size[np.uint32(evidence.sizes[row])] + per_kept * kept)
                 for count in range(slot >> 1, len(places) if slot & 1 else (slot >> 1) + 1):
                     place = places[np.uint64(count)]
                     score[np.uint64(place)] += share / chances.by_slot[slot]
@@ -155,30 +150,30 @@ def _add_terms(evidence: Evidence, item: int, scale: float, totals: Totals) -> N
     start = np.uint64(evidence.indptr[item])
     for row in range(start, np.uint64(evidence.indptr[item + 1])):
         share = totals.terms[row - start] * scale
-        totals.cells[np.uint32(evidence.cells[row])] += share
-        totals.slots[np.uint32(evidence.slots[row])] += share
+        totals.sizes[np.uint32(evidence.sizes[row])] += share
+        totals.slots[np.uint64(_WAYS * evidence.slots[row]) + row % np.uint64(_WAYS)] += share
+    totals.old[0] += evidence.old[item]
 
 
 @inner
 def _blend(
-    cells: Cells, by_slot: Float64s, totals: Totals, keep: float, add: float, out: Statistics
+    by_slot: Out[Float64s], totals: Totals, keep: float, add: float, out: Statistics
 ) -> None:
     """Make `out` `keep` times itself plus `add` times the totals, and clear those."""
-    out.kept[0] *= keep
-    for rank in range(len(out.sizes)):
-        out.parents[rank] *= keep
-        for overlap in range(1, out.sizes[rank] + 1):
-            cell = cells.base[out.sizes[rank]] + overlap
-            out.parents[rank] += add * totals.cells[cell]
-            out.kept[0] += add * totals.cells[cell] * overlap
-            totals.cells[cell] = 0.0
-    capped = 0.0  # a capped row spreads over all the counts from its own up, as gamma does
+    for rank, size in enumerate(out.sizes):
+        out.parents[rank] = keep * out.parents[rank] + add * totals.sizes[size]
+        totals.sizes[size] = 0.0
+    kept, capped = totals.old[0], 0.0
     for count in range(len(out.extant)):
-        if totals.slots[2 * count + 1] > 0.0:
-            capped += totals.slots[2 * count + 1] / by_slot[2 * count + 1]
-        weight = totals.slots[2 * count] + capped * by_slot[2 * count]
-        out.extant[count] = keep * out.extant[count] + add * weight
-        totals.slots[2 * count] = totals.slots[2 * count + 1] = 0.0
+        exact = tail = 0.0
+        for way in range(2 * _WAYS * count, 2 * _WAYS * count + _WAYS):
+            exact, tail = exact + totals.slots[way], tail + totals.slots[way + _WAYS]
+            totals.slots[way] = totals.slots[way + _WAYS] = 0.0
+        kept -= count * (exact + tail)
+        if tail > 0.0:  # a capped row spreads over all the counts from its own up, as gamma does
+            capped += tail / by_slot[2 * count + 1]
+        out.extant[count] = keep * out.extant[count] + add * (exact + capped * by_slot[2 * count])
+    out.kept[0], totals.old[0] = keep * out.kept[0] + add * kept, 0.0
 
 
 @inner

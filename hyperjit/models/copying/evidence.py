@@ -18,88 +18,73 @@ from hyperjit.models.copying.step import Step, log_kappa
 
 T = TypeVar("T")
 
-_TOO_SMALL = 1e-250
-
-
-class Context(NamedTuple):
-    """What the rows refer to. `old` and `existing` count nodes, for every edge."""
-
-    cells: Cells
-    old: Int64s
-    existing: Int64s
-    log_factorials: Float64s
+_TOO_SMALL, _LEAST_LOG = 1e-250, -700.0
 
 
 class Evidence(NamedTuple):
-    """Rows of explained edges. `weights` is count / C(n - j, x), over exp(`log_scales`)."""
+    """The rows of explained edges, which have `old` nodes that are not new.
 
-    edges: Int64s
-    log_scales: Float64s
-    indptr: Int64s
-    cells: Int32s
-    counts: Int32s
-    slots: Int32s
-    weights: Float64s
+    `weights` is count / C(n - j, x), over exp(`log_scales`); or its log, if that would underflow.
+    """
 
-
-class _NewEvidence(NamedTuple):
     edges: Out[Int64s]
+    old: Out[Int64s]
     log_scales: Out[Float64s]
     indptr: Out[Int64s]
-    cells: Out[Int32s]
-    counts: Out[Int32s]
+    sizes: Out[Int32s]
     slots: Out[Int32s]
     weights: Out[Float64s]
 
 
 class Chances(NamedTuple):
-    """The parameters as tables: kappa by cell, and g by slot."""
+    """The parameters as tables. Kappa is `by_size[j] * by_kept[k] * by_dropped[j - k]`."""
 
     alpha: float
     anchored: bool
-    kappa: Float64s
-    by_slot: Float64s
-
-
-def context_of(arrivals: Arrivals) -> Context:
-    from scipy.special import gammaln
-
-    log_factorials = gammaln(np.arange(arrivals.existing.max(initial=0) + 1) + 1.0)
-    old = arrivals.sizes - arrivals.novel
-    return Context(arrivals.cells, old, arrivals.existing, log_factorials)
+    by_size: Out[Float64s]
+    by_kept: Out[Float64s]
+    by_dropped: Out[Float64s]
+    by_slot: Out[Float64s]
 
 
 def by_slot(gamma: Float64s) -> Float64s:
     return np.column_stack([gamma, np.cumsum(gamma[::-1])[::-1]]).ravel()
 
 
-def chances_of(step: Step, cells: Cells) -> Chances:
-    kappa = np.empty(len(cells.size))
-    _fill_kappa(step.alpha, step.anchored, cells, kappa)
-    return Chances(step.alpha, step.anchored, kappa, by_slot(step.gamma))
+def chances_of(step: Step, largest: int) -> Chances:
+    counts, (by_size, by_kept) = np.arange(largest + 1.0), step.factors(largest)
+    by_kept = by_kept * step.alpha ** np.maximum(counts - 1, 0)
+    tables = by_size, by_kept, (1 - step.alpha) ** counts, by_slot(step.gamma)
+    return Chances(step.alpha, step.anchored, *tables)
 
 
 def map_evidence(
-    use: Callable[[Evidence], T],
+    use: Callable[[Evidence, Int32s], T],
     arrivals: Arrivals,
-    context: Context,
     asked: Int64s,
     allowed: Bools,
     *,
     threads: int | None,
     force: bool,
 ) -> Iterator[T]:
-    """Call `use` on the evidence of the asked edges, block by block, with the allowed slots."""
+    """Call `use` on each block's evidence, in the allowed slots, and the counts of its rows."""
+    from scipy.special import gammaln
+
+    log_factorials = gammaln(np.arange(arrivals.existing.max(initial=0) + 1) + 1.0)
+    tables = arrivals.cells, arrivals.existing, log_factorials
 
     def one(block: Block) -> T:
-        edges, rows = len(block.edges), len(block.cells)
-        per_edge = np.empty(edges, np.int64), np.empty(edges), np.zeros(edges + 1, np.int64)
-        cells, counts, slots = np.empty((3, rows), np.int32)
-        new = _NewEvidence(*per_edge, cells, counts, slots, np.empty(rows))
-        edges = _weigh_rows(block, context, allowed, new)
-        kept = new.edges[:edges], new.log_scales[:edges], new.indptr[: edges + 1]
-        rows = new.indptr[edges]
-        return use(Evidence(*kept, cells[:rows], counts[:rows], slots[:rows], new.weights[:rows]))
+        rows = len(block.cells)
+        old = arrivals.sizes[block.edges] - arrivals.novel[block.edges]
+        # One allocation is large enough for huge pages, which saves most of the page faults.
+        packed, weights = np.empty((2, rows))
+        (sizes, slots), counts = packed.view(np.int32).reshape(2, rows), np.empty(rows, np.int32)
+        scales, indptr = np.empty(len(old)), block.indptr.copy()
+        new = Evidence(block.edges.copy(), old, scales, indptr, sizes, slots, weights)
+        edges = _weigh_rows(block, *tables, allowed, new, counts)
+        rows = indptr[edges]
+        by_edge = new.edges[:edges], old[:edges], scales[:edges], indptr[: edges + 1]
+        return use(Evidence(*by_edge, sizes[:rows], slots[:rows], weights[:rows]), counts[:rows])
 
     return OverlapCounter(arrivals, asked).map(one, threads=threads, force=force)
 
@@ -111,7 +96,7 @@ def explainable(arrivals: Arrivals, first: int, novel_counts: int) -> Int64s:
 
 
 def map_posteriors(
-    use: Callable[[Evidence, Float64s, Float64s], T],
+    use: Callable[[Evidence, Int32s, Float64s, Float64s], T],
     step: Step,
     arrivals: Arrivals,
     first: int,
@@ -119,34 +104,21 @@ def map_posteriors(
     threads: int | None,
     force: bool,
 ) -> Iterator[T]:
-    """Call `use` on evidence, its edges' log probabilities, and each row's share of its edge."""
-    context, chances = context_of(arrivals), chances_of(step, arrivals.cells)
+    """As `map_evidence`, with each row's share of its edge and each edge's log probability."""
+    chances = chances_of(step, arrivals.sizes.max(initial=0))
 
-    def one(evidence: Evidence) -> T:
-        logs, shares = np.empty(len(evidence.edges)), np.empty(len(evidence.cells))
-        _fill_posteriors(evidence, context, chances, logs, shares)
+    def one(evidence: Evidence, counts: Int32s) -> T:
+        logs, shares = np.empty(len(evidence.edges)), np.empty(len(counts))
+        _fill_posteriors(evidence, chances, logs, shares)
         with np.errstate(divide="ignore"):
             logs += log_constants(step.beta, arrivals, evidence)
-        return use(evidence, logs, shares)
+        return use(evidence, counts, shares, logs)
 
     asked, allowed = (
         explainable(arrivals, first, len(step.beta)),
-        np.ones(2 * len(step.gamma), bool),
+        np.ones(len(chances.by_slot), bool),
     )
-    return map_evidence(one, arrivals, context, asked, allowed, threads=threads, force=force)
-
-
-def log_probabilities(
-    step: Step, arrivals: Arrivals, first: int, *, threads: int | None, force: bool
-) -> tuple[Float64s, Bools]:
-    """The log probability of each edge from `first` on, and whether it is explained."""
-    logs, explained = np.full(len(arrivals), -np.inf), np.zeros(len(arrivals), np.bool_)
-
-    def record(evidence: Evidence, found: Float64s, _: Float64s) -> None:
-        logs[evidence.edges], explained[evidence.edges] = found, True
-
-    list(map_posteriors(record, step, arrivals, first, threads=threads, force=force))
-    return logs[first:], explained[first:]
+    return map_evidence(one, arrivals, asked, allowed, threads=threads, force=force)
 
 
 def log_constants(beta: Float64s, arrivals: Arrivals, evidence: Evidence) -> Float64s:
@@ -157,97 +129,91 @@ def log_constants(beta: Float64s, arrivals: Arrivals, evidence: Evidence) -> Flo
 
 @inner
 def fill_terms(
-    evidence: Evidence, context: Context, chances: Chances, item: int, out: Out[Float64s]
+    evidence: Evidence, chances: Chances, item: int, out: Out[Float64s]
 ) -> tuple[float, float]:
     """Put an edge's terms in `out`. Returns their sum, and the log of a factor left out of them."""
-    start, total = np.uint64(evidence.indptr[item]), 0.0
+    start, old, total = np.uint64(evidence.indptr[item]), np.uint64(evidence.old[item]), 0.0
     for row in range(start, np.uint64(evidence.indptr[item + 1])):
-        cell, slot = np.uint32(evidence.cells[row]), np.uint32(evidence.slots[row])
-        term = evidence.weights[row] * chances.kappa[cell] * chances.by_slot[slot]
-        out[row - start] = term
+        size, slot = np.uint64(evidence.sizes[row]), np.uint64(evidence.slots[row])
+        kept = old - (slot >> np.uint64(1))
+        kappa = chances.by_size[size] * chances.by_kept[kept] * chances.by_dropped[size - kept]
+        out[row - start] = term = max(evidence.weights[row], 0.0) * chances.by_slot[slot] * kappa
         total += term
     if total > _TOO_SMALL:
         return total, 0.0
-    return fill_terms_in_logs(evidence, context, chances, item, out)
+    return fill_terms_in_logs(evidence, chances.alpha, chances.anchored, chances.by_slot, item, out)
 
 
 @inner
 def fill_terms_in_logs(
-    evidence: Evidence, context: Context, chances: Chances, item: int, out: Out[Float64s]
+    evidence: Evidence,
+    alpha: float,
+    anchored: bool,
+    by_slot: Out[Float64s],
+    item: int,
+    out: Out[Float64s],
 ) -> tuple[float, float]:
-    """As `fill_terms`, slower, but safe from underflow and without the table of kappa."""
-    start, stop = evidence.indptr[item], evidence.indptr[item + 1]
-    existing, largest = context.existing[evidence.edges[item]], -math.inf
+    """As `fill_terms`, slower, but safe from underflow and without the tables of kappa."""
+    start, stop, largest = evidence.indptr[item], evidence.indptr[item + 1], -math.inf
     for row in range(start, stop):
-        cell, slot = evidence.cells[row], evidence.slots[row]
-        size, overlap = context.cells.size[cell], context.cells.overlap[cell]
-        weight = evidence.counts[row] * chances.by_slot[slot]
-        term = math.log(weight) if weight > 0.0 else -math.inf
-        term += log_kappa(chances.alpha, chances.anchored, overlap, size)
-        out[row - start] = term - _log_choices(context, existing - size, slot >> 1)
-        largest = max(largest, out[row - start])
+        weight, slot = evidence.weights[row], evidence.slots[row]
+        term = (math.log(weight) if weight > 0.0 else weight) + math.log(by_slot[slot])
+        term += log_kappa(alpha, anchored, evidence.old[item] - (slot >> 1), evidence.sizes[row])
+        out[row - start], largest = term, max(largest, term)
     total = 0.0
     for row in range(stop - start):
         out[row] = math.exp(out[row] - largest) if largest > -math.inf else 0.0
         total += out[row]
-    return max(total, 1.0), largest - evidence.log_scales[item]
-
-
-@inner
-def _log_choices(context: Context, population: int, count: int) -> float:
-    table = context.log_factorials
-    return (
-        table[np.uint64(population)]
-        - table[np.uint64(population - count)]
-        - table[np.uint64(count)]
-    )
+    return max(total, 1.0), largest
 
 
 @kernel
-def _fill_kappa(alpha: float, anchored: bool, cells: Cells, out: Out[Float64s]) -> None:
-    for cell in range(len(out)):
-        out[cell] = math.exp(log_kappa(alpha, anchored, cells.overlap[cell], cells.size[cell]))
-
-
-@kernel
-def _weigh_rows(block: Block, context: Context, allowed: Bools, new: _NewEvidence) -> int:
-    """Returns the number of edges that keep a row."""
-    edges, used = 0, 0
+def _weigh_rows(
+    block: Block,
+    cells: Cells,
+    existing: Int64s,
+    log_factorials: Float64s,
+    allowed: Bools,
+    new: Evidence,
+    counts: Out[Int32s],
+) -> int:
+    """Returns the number of edges that keep a row, and moves those to the front of `new`."""
+    edges, used = 0, np.uint64(0)
     for item in range(len(block.edges)):
-        edge, start, fewest = block.edges[item], used, math.inf
-        old, existing = context.old[edge], context.existing[edge]
+        edge, old, start, fewest = block.edges[item], new.old[item], used, math.inf
         for row in range(np.uint64(block.indptr[item]), np.uint64(block.indptr[item + 1])):
-            cell, place = np.uint32(block.cells[row]), np.uint64(used)
-            extant, outside = old - context.cells.overlap[cell], existing - context.cells.size[cell]
+            cell = np.uint32(block.cells[row])
+            size, extant = cells.size[cell], old - cells.overlap[cell]
+            outside = existing[edge] - size
             slot = 2 * extant + (extant == outside)
             if slot < len(allowed) and allowed[np.uint64(slot)]:
-                new.cells[place], new.counts[place], new.slots[place] = (
-                    cell,
-                    block.counts[row],
-                    slot,
+                ways = (
+                    log_factorials[np.uint64(outside)] - log_factorials[np.uint64(outside - extant)]
                 )
-                new.weights[place] = _log_choices(context, outside, extant)
-                fewest = min(fewest, new.weights[place])
-                used += 1
-        for row in range(np.uint64(start), np.uint64(used)):
-            new.weights[row] = new.counts[row] * math.exp(fewest - new.weights[row])
+                ways -= log_factorials[np.uint64(extant)]
+                new.sizes[used], new.slots[used], counts[used] = size, slot, block.counts[row]
+                new.weights[used], fewest = ways, min(fewest, ways)
+                used += np.uint64(1)
+        for row in range(start, used):
+            log = fewest - new.weights[row]
+            if log > _LEAST_LOG:
+                new.weights[row] = counts[row] * math.exp(log)
+            else:
+                new.weights[row] = math.log(counts[row]) + log
         if used > start:
-            new.edges[edges], new.log_scales[edges], new.indptr[edges + 1] = edge, -fewest, used
+            new.edges[edges], new.old[edges], new.log_scales[edges] = edge, old, -fewest
             edges += 1
+            new.indptr[edges] = used
     return edges
 
 
 @kernel
 def _fill_posteriors(
-    evidence: Evidence,
-    context: Context,
-    chances: Chances,
-    logs: Out[Float64s],
-    shares: Out[Float64s],
+    evidence: Evidence, chances: Chances, logs: Out[Float64s], shares: Out[Float64s]
 ) -> None:
     for item in range(len(logs)):
         terms = shares[evidence.indptr[item] : evidence.indptr[item + 1]]
-        total, log_factor = fill_terms(evidence, context, chances, item, terms)
+        total, log_factor = fill_terms(evidence, chances, item, terms)
         logs[item] = math.log(total) + log_factor
         for row in range(len(terms)):
             terms[row] /= total

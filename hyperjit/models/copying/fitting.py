@@ -1,7 +1,7 @@
 """Maximum likelihood by batch or stochastic EM, with standard errors."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,11 +15,9 @@ from hyperjit.measures.overlaps import Arrivals
 from hyperjit.models.copying import em
 from hyperjit.models.copying.evidence import (
     Chances,
-    Context,
     Evidence,
     by_slot,
     chances_of,
-    context_of,
     explainable,
     log_constants,
     map_evidence,
@@ -86,23 +84,26 @@ class Plan(NamedTuple):
 
 @dataclass(frozen=True)
 class _Data:
-    context: Context
+    """`sizes` are those of the possible parents, and `most_rows` bounds the rows of one edge."""
+
     blocks: list[Evidence]
     edges: int
+    sizes: Int64s
+    most_rows: int
     threads: int | None
 
     def expect(self, step: Step) -> tuple[float, Chances, em.Totals]:
-        chances = chances_of(step, self.context.cells)
+        chances = chances_of(step, self.sizes[-1])
 
         def one(number: int) -> tuple[float, em.Totals]:
-            totals = em.new_totals(chances)
-            return em.expect(self.blocks[number], self.context, chances, totals), totals
+            totals = em.new_totals(chances, self.most_rows)
+            return em.expect(self.blocks[number], chances, totals), totals
 
         value, totals = 0.0, em.new_totals(chances)
         for part, more in run(one, len(self.blocks), threads=self.threads):
             value += part
-            totals.cells[:] += more.cells
-            totals.slots[:] += more.slots
+            for total, added in zip(totals[:3], more[:3], strict=True):
+                total += added
         return value, chances, totals
 
 
@@ -129,8 +130,7 @@ def estimate(arrivals: Arrivals, plan: Plan) -> Estimate:
         step, trace = _batch(data, step, plan.max_iterations, plan.tolerance)
         trace["log_likelihood"] += constant
     value, chances, _ = data.expect(step)
-    sizes = data.context.cells.size
-    identified = any(sizes[block.cells].max() > 1 for block in data.blocks)
+    identified = any(block.sizes.max() > 1 for block in data.blocks)
     alpha_error, gamma_errors = _standard_errors(data, step, chances, identified)
     return Estimate(
         alpha=step.alpha if identified else np.nan,
@@ -151,24 +151,19 @@ def estimate(arrivals: Arrivals, plan: Plan) -> Estimate:
 
 
 def _data(arrivals: Arrivals, asked: Int64s, allowed: Bools, plan: Plan) -> _Data:
-    context = context_of(arrivals)
-    found = map_evidence(
-        lambda block: block,
-        arrivals,
-        context,
-        asked,
-        allowed,
-        threads=plan.threads,
-        force=plan.force,
-    )
+    options: dict[str, Any] = {"threads": plan.threads, "force": plan.force}
+    found = map_evidence(lambda block, _: block, arrivals, asked, allowed, **options)
     if not (blocks := [block for block in found if len(block.edges)]):
         limited = " within the counts allowed" if plan.novel_counts or plan.extant_counts else ""
         raise InfeasibleError(
             f"no edge is explained: of {len(arrivals):,} edges, none after the first "
             f"{plan.first:,} can be a copy of an earlier one{limited}"
         )
-    threads = plan.threads if sum(len(block.cells) for block in blocks) > _ROWS_FOR_THREADS else 1
-    return _Data(context, blocks, sum(len(block.edges) for block in blocks), threads)
+    edges, rows = np.sum(
+        [(len(block.edges), len(block.sizes)) for block in blocks], axis=0
+    ).tolist()
+    sizes, most_rows = np.flatnonzero(np.bincount(arrivals.sizes)), len(arrivals.cells.size)
+    return _Data(blocks, edges, sizes, most_rows, plan.threads if rows > _ROWS_FOR_THREADS else 1)
 
 
 def _novel_histogram(
@@ -187,13 +182,13 @@ def _novel_histogram(
 def _batch(
     data: _Data, step: Step, max_iterations: int, tolerance: float
 ) -> tuple[Step, dict[str, Float64s]]:
-    trace, cells = [], data.context.cells
-    with progress_bar("EM" if len(data.blocks) > 50 else None, max_iterations) as advance:
+    trace = []
+    with progress_bar("EM" if data.edges > 100_000 else None, max_iterations) as advance:
         for _ in range(max_iterations):
             value, chances, totals = data.expect(step)
             trace.append((step.alpha, mean_count(step.gamma), value))
-            statistics = em.new_statistics(cells, step.gamma)
-            alpha = em.maximise(cells, chances, totals, data.edges, statistics)
+            statistics = em.new_statistics(data.sizes, step.gamma)
+            alpha = em.maximise(chances, totals, data.edges, statistics)
             change = max(abs(alpha - step.alpha), abs(statistics.extant - step.gamma).max())
             step = step._replace(alpha=alpha, gamma=statistics.extant / statistics.extant.sum())
             if change < tolerance:
@@ -209,15 +204,17 @@ def _batch(
 def _stochastic(
     data: _Data, step: Step, batch_size: int, steps: int, key: Key
 ) -> tuple[Step, dict[str, Float64s]]:
-    cells, evidence = data.context.cells, _joined(data.blocks)
-    chances, trace = chances_of(step, cells), np.zeros((steps, 2))
-    running, average = (em.new_statistics(cells, step.gamma) for _ in range(2))
-    state = em.new_totals(chances), running, average, by_slot(step.gamma), trace
+    evidence, chances = _joined(data.blocks), chances_of(step, data.sizes[-1])
+    running, average = (em.new_statistics(data.sizes, step.gamma) for _ in range(2))
+    state = (
+        em.new_totals(chances, data.most_rows),
+        running,
+        average,
+        (trace := np.zeros((steps, 2))),
+    )
     alpha = interruptible(
-        lambda stop: em.run_stochastic(
-            key, evidence, data.context, chances, batch_size, *state, stop
-        ),
-        steps=steps * (30 * batch_size * len(evidence.cells) / data.edges + len(cells.size)),
+        lambda stop: em.run_stochastic(key, evidence, chances, batch_size, *state, stop),
+        steps=steps * (30 * batch_size * len(evidence.sizes) / data.edges + 50 * data.sizes[-1]),
     )
     step = step._replace(alpha=alpha, gamma=average.extant / average.extant.sum())
     return step, {"alpha": trace[:, 0], "mean_extant": trace[:, 1]}
@@ -249,18 +246,16 @@ def _standard_errors(
 
 
 def _information(data: _Data, step: Step, chances: Chances, inside: Int64s) -> Matrix[Float64s]:
-    alpha, (_, size, kept), width = step.alpha, data.context.cells, len(inside) + 1
-    slopes = (kept - step.anchored) / alpha - (size - kept) / (1 - alpha)
+    alpha, size, width = step.alpha, np.arange(data.sizes[-1] + 1).clip(1), len(inside) + 1
+    by_size, per_kept = -step.anchored / alpha - size / (1 - alpha), 1 / alpha + 1 / (1 - alpha)
     if not step.anchored:
-        slopes += size * (1 - alpha) ** (size - 1) / np.expm1(size * np.log1p(-alpha))
+        by_size += size * (1 - alpha) ** (size - 1) / np.expm1(size * np.log1p(-alpha))
     places = np.full(len(step.gamma), width)
     places[inside] = np.arange(1, width)
 
     def one(number: int) -> Array:
-        scratch, part = (np.empty(len(size)), np.zeros(width + 1)), np.zeros((width, width))
-        em.add_information(
-            data.blocks[number], data.context, chances, slopes, places, *scratch, part
-        )
+        scratch, part = (np.empty(data.most_rows), np.zeros(width + 1)), np.zeros((width, width))
+        em.add_information(data.blocks[number], chances, by_size, per_kept, places, *scratch, part)
         return part
 
     lower = sum(run(one, len(data.blocks), threads=data.threads), np.zeros((width, width)))

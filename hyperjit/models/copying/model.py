@@ -12,13 +12,13 @@ from hyperjit.core.errors import InfeasibleError, InputError
 from hyperjit.core.hypergraph import Hypergraph, assemble
 from hyperjit.core.result import Columns, Result
 from hyperjit.core.tables import Edges, Nodes
-from hyperjit.engine.arrays import Array, Bools, Float64s
+from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s
 from hyperjit.engine.random import Seed
 from hyperjit.measures.intersections import IntersectionProfile, checkpoints_of
 from hyperjit.measures.overlaps import Arrivals, arrivals_of
 from hyperjit.models.base import Model, Request
 from hyperjit.models.copying import fitting, growth, pairs, parents, sizes
-from hyperjit.models.copying.evidence import log_probabilities
+from hyperjit.models.copying.evidence import Evidence, map_posteriors
 from hyperjit.models.copying.step import RULES, Step, mean_count
 
 _LARGEST_COUNT = 10**7
@@ -180,13 +180,16 @@ class EdgeCopying(Model):
         force: bool = False,
     ) -> Likelihood:
         """The exact probability of each edge after the first `start_edges`, and their total."""
-        arrivals, first = (
-            arrivals_of(H, arrival, rng),
-            checks.integer("start_edges", start_edges, 1),
-        )
+        arrivals = arrivals_of(H, arrival, rng)
+        first = checks.integer("start_edges", start_edges, 1)
         scores, explained = np.full(H.num_edges, np.nan), np.zeros(H.num_edges, np.bool_)
-        found = log_probabilities(self._step, arrivals, first, threads=threads, force=force)
-        scores[arrivals.positions[first:]], explained[arrivals.positions[first:]] = found
+        scores[arrivals.positions[first:]] = -np.inf
+
+        def record(evidence: Evidence, _: Int32s, __: Float64s, logs: Float64s) -> None:
+            positions = arrivals.positions[evidence.edges]
+            scores[positions], explained[positions] = logs, True
+
+        list(map_posteriors(record, self._step, arrivals, first, threads=threads, force=force))
         return Likelihood(H.edge_ids, scores, explained)
 
     def log_likelihood(self, H: Hypergraph, **options: Any) -> float:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperjit.core.result import Columns, Result
-from hyperjit.engine.arrays import Array, Bools, Float64s, Int64s, Out
-from hyperjit.engine.kernel import kernel
+from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out
+from hyperjit.engine.hashing import member_key
+from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.ragged import per_thread
-from hyperjit.engine.rows import Rows, row_of_values, take_rows, transpose
+from hyperjit.engine.rows import Rows, group_by, offsets, row_of_values, take_rows, transpose
 from hyperjit.measures.overlaps import Arrivals
 from hyperjit.models.copying.evidence import Evidence, map_posteriors
 from hyperjit.models.copying.step import Step
@@ -33,83 +34,100 @@ class LikelyParents(Result):
 
 
 class _Finder(NamedTuple):
-    """Edges with their rarest nodes first, and each node's edges by size and then by arrival."""
+    """Edges ranked by size and arrival; a hashed bit for each member; and each node's edges."""
 
     edges: Rows
-    by_size: Int64s
+    signatures: Out[Int64s]
     lists: Rows
 
 
 def likely_parents(
     step: Step, arrivals: Arrivals, ids: Array, top: int, *, threads: int | None, force: bool
 ) -> LikelyParents:
-    by_size, cells = np.argsort(arrivals.sizes, kind="stable"), arrivals.cells
-    keys = arrivals.sizes[by_size] * len(arrivals) + by_size
-    lists = transpose(take_rows(arrivals.rows, by_size), arrivals.num_nodes)
-    finder = _Finder(_rarest_first(arrivals), by_size, lists)
+    by_size = group_by(arrivals.sizes.astype(np.int32), arrivals.sizes.max(initial=0) + 1)
+    ranks = np.empty(len(arrivals), np.int64)
+    ranks[by_size.values] = np.arange(len(ranks))
+    lists = transpose(take_rows(arrivals.rows, by_size.values), arrivals.num_nodes, threads)
+    nodes = np.argsort(np.diff(lists.indptr), kind="stable").astype(np.int32)
+    indptr, rarest_first = transpose(take_rows(lists, nodes), len(ranks), threads)
+    finder = _Finder(Rows(indptr, nodes[rarest_first]), np.zeros(len(ranks), np.int64), lists)
+    _sign(finder)
     scratch = per_thread(
         lambda: (np.zeros(arrivals.num_nodes, np.bool_), np.zeros(len(arrivals) + 1, np.int64))
     )
 
-    def best(evidence: Evidence, _: Float64s, shares: Float64s) -> list[Array]:
-        items, chances = row_of_values(evidence.indptr), shares / evidence.counts
-        rows = np.flatnonzero(chances > 0)
-        if top == 1 and len(rows):  # which spares sorting all the other rows
-            rows = rows[
-                chances[rows] == np.fmax.reduceat(chances, evidence.indptr[:-1])[items[rows]]
-            ]
-        rows = rows[np.lexsort((evidence.cells[rows], -chances[rows], items[rows]))]
-        rows = rows[np.arange(len(rows)) - np.searchsorted(items[rows], items[rows]) < top]
-        edges = evidence.edges[items[rows]]
-        size, overlap = cells.size[evidence.cells[rows]], cells.overlap[evidence.cells[rows]]
-        # The earlier edges of that size are these ranks of `by_size`.
-        low, high = (np.searchsorted(keys, size * len(arrivals) + end) for end in (0, edges))
-        _find_latest(finder, edges, overlap, low, high, *scratch())
-        ties = evidence.counts[rows].astype(np.int64)
-        return [ids[edges], ids[by_size[low]], chances[rows], ties, size, overlap]
+    def best(evidence: Evidence, counts: Int32s, shares: Float64s, _: Float64s) -> list[Array]:
+        chances = shares / counts
+        # For one parent, which spares sorting all the other rows.
+        least = np.fmax.reduceat(chances, evidence.indptr[:-1]) if top == 1 else 0 * evidence.old
+        rows = np.flatnonzero(
+            (chances >= np.repeat(least, np.diff(evidence.indptr))) & (chances > 0)
+        )
+        items = row_of_values(evidence.indptr)[rows]
+        size, overlap = evidence.sizes[rows], evidence.old[items] - evidence.slots[rows] // 2
+        order = np.lexsort((overlap, size, -chances[rows], items))
+        order = order[np.arange(len(rows)) - offsets(np.bincount(items))[items] < top]
+        rows, edges, overlap = rows[order], evidence.edges[items[order]], overlap[order]
+        size, ties = size[order].astype(np.int64), counts[rows].astype(np.int64)
+        # The edges of that size are these ranks.
+        low, high = by_size.indptr[size], by_size.indptr[size + 1]
+        _find_latest(finder, by_size.values, ranks[edges], overlap, low, high, *scratch())
+        return [ids[edges], ids[by_size.values[low]], chances[rows], ties, size, overlap]
 
     none = [ids[:0], ids[:0], np.empty(0), *np.empty((3, 0), np.int64)]
     parts = map_posteriors(best, step, arrivals, 1, threads=threads, force=force)
     return LikelyParents(*map(np.concatenate, zip(none, *parts, strict=True)))
 
 
-def _rarest_first(arrivals: Arrivals) -> Rows:
-    lists = transpose(arrivals.rows, arrivals.num_nodes)
-    nodes = np.argsort(np.diff(lists.indptr), kind="stable").astype(np.int32)
-    indptr, ranks = transpose(take_rows(lists, nodes), len(arrivals))
-    return Rows(indptr, nodes[ranks])
+@inner
+def _bit(node: int) -> int:
+    return 1 << (member_key(node) & 63)
+
+
+@kernel
+def _sign(finder: _Finder) -> None:
+    indptr, nodes = finder.edges
+    for rank in range(len(finder.signatures)):
+        for node in nodes[indptr[rank] : indptr[rank + 1]]:
+            finder.signatures[rank] |= _bit(node)
 
 
 @kernel
 def _find_latest(
     finder: _Finder,
-    edges: Int64s,
+    arrival: Int32s,
+    children: Int64s,
     overlaps: Int64s,
     low: Out[Int64s],
     high: Int64s,
     held: Out[Bools],
     tried: Out[Int64s],
 ) -> None:
-    """Raise `low` to the last rank below `high` whose edge has that overlap.
+    """Raise `low` to the last rank below `high` that came before the child and has that overlap.
 
     `tried` holds the last search in which each rank was compared, and then the current search.
     """
-    (indptr, nodes), by_size, lists = finder
-    for row in range(len(edges)):
-        members = nodes[indptr[edges[row]] : indptr[edges[row] + 1]]
+    (indptr, nodes), signatures, lists = finder
+    for row, child in enumerate(children):
+        members = nodes[indptr[child] : indptr[child + 1]]
+        end = low[row] + np.searchsorted(arrival[low[row] : high[row]], arrival[child])
+        spare, signature = len(members) - overlaps[row], signatures[child]
         tried[-1] += 1
         for node in members:
             held[node] = True
         # An edge that shares k of these i nodes holds one of any i - k + 1 of them.
-        for node in members[: len(members) - overlaps[row] + 1]:
+        for node in members[: spare + 1]:
             ranks = lists.values[lists.indptr[node] : lists.indptr[node + 1]]
-            position = np.searchsorted(ranks, high[row]) - 1
+            position = np.searchsorted(ranks, end) - 1
             while position >= 0 and ranks[position] > low[row]:
-                rank, position = ranks[position], position - 1
-                if tried[rank] == tried[-1]:
+                rank, position = np.uint32(ranks[position]), position - 1
+                lacking, missed = signature & ~signatures[rank], 0
+                while lacking:
+                    lacking, missed = lacking & (lacking - 1), missed + 1
+                if missed > spare or tried[rank] == tried[-1]:
                     continue
-                tried[rank], shared, earlier = tried[-1], 0, by_size[rank]
-                for other in nodes[indptr[earlier] : indptr[earlier + 1]]:
+                tried[rank], shared = tried[-1], 0
+                for other in nodes[indptr[rank] : indptr[rank + 1]]:
                     shared += int(held[other])
                 if shared == overlaps[row]:
                     low[row] = rank

@@ -23,14 +23,7 @@ class Inheritance:
 
     def __init__(self, step: Step, largest: int) -> None:
         self.step, self.sizes = step, np.arange(largest + 1)
-        alpha, parents = step.alpha, np.maximum(self.sizes, 1)
-        self.by_kept = self.sizes if step.anchored else np.sign(self.sizes)
-        if step.anchored or alpha == 0:
-            self.by_parent = 1 / parents
-        else:
-            self.by_parent = alpha / (
-                -np.expm1(parents * np.log1p(-alpha)) if alpha < 1 else parents**0
-            )
+        self.by_parent, self.by_kept = step.factors(largest)
 
     @cached_property
     def thinning(self) -> Matrix[Float64s]:

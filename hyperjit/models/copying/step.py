@@ -17,6 +17,15 @@ class Step(NamedTuple):
     gamma: Float64s
     anchored: bool
 
+    def factors(self, largest: int) -> tuple[Float64s, Float64s]:
+        """Those of kappa(k, j) besides alpha^(k - 1) (1 - alpha)^(j - k): by j, and by k."""
+        counts = np.arange(largest + 1.0)
+        sizes = np.maximum(counts, 1)
+        if self.anchored or self.alpha == 0:
+            return 1 / sizes, counts
+        some = -np.expm1(sizes * np.log1p(-self.alpha)) if self.alpha < 1 else sizes**0
+        return self.alpha / some, np.sign(counts)
+
 
 def mean_count(law: Float64s) -> float:
     return float(law @ np.arange(len(law)))

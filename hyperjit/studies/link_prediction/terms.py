@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperjit.engine.arrays import Float64s
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Out
 from hyperjit.engine.combinatorics import log_binomials
-from hyperjit.engine.rows import Rows, count_values, join_rows, row_of_values
+from hyperjit.engine.kernel import kernel
+from hyperjit.engine.rows import Rows, count_values, join_rows
 from hyperjit.measures.overlaps import Arrivals
 from hyperjit.models.copying.evidence import Evidence, map_posteriors
 from hyperjit.models.copying.step import Step
@@ -18,12 +19,12 @@ from hyperjit.studies.link_prediction.neighbours import PairMeans, pair_means
 class Copying(NamedTuple):
     """Each candidate as the next edge of the copying model."""
 
-    likelihood: Float64s
-    lift: Float64s
-    kept: Float64s
+    likelihood: Out[Float64s]
+    lift: Out[Float64s]
+    kept: Out[Float64s]
     """The posterior mean of the number of nodes that it has from its parent."""
-    repeats: Float64s
-    supersets: Float64s
+    repeats: Out[Float64s]
+    supersets: Out[Float64s]
     """The training edges that equal it, and those that hold all of it."""
 
 
@@ -61,14 +62,9 @@ class Terms:
         found = Copying(*np.zeros((len(Copying._fields), len(self.sizes))))
         found.likelihood[:] = -np.inf
 
-        def record(evidence: Evidence, logs: Float64s, shares: Float64s) -> None:
-            edges, items = evidence.edges - first, row_of_values(evidence.indptr)
-            kept, size = arrivals.cells.overlap[evidence.cells], arrivals.cells.size[evidence.cells]
-            found.likelihood[edges] = logs
-            found.kept[edges] = np.bincount(items, shares * kept)
-            whole = kept == self.sizes[edges][items]
-            found.repeats[edges] = np.bincount(items, evidence.counts * (whole & (kept == size)))
-            found.supersets[edges] = np.bincount(items, evidence.counts * whole)
+        def record(evidence: Evidence, counts: Int32s, shares: Float64s, logs: Float64s) -> None:
+            found.likelihood[evidence.edges - first] = logs
+            _describe(evidence, counts, shares, arrivals.sizes, first, found)
 
         list(map_posteriors(record, step, arrivals, first, threads=self.threads, force=self.force))
         # Name the unseen nodes, and compare with a uniform set of the same size.
@@ -77,3 +73,18 @@ class Terms:
         sizes = arrivals.sizes[first:]
         found.lift[:] += log_binomials(self.num_nodes, sizes.max())[sizes]
         return found
+
+
+@kernel
+def _describe(
+    evidence: Evidence, counts: Int32s, shares: Float64s, sizes: Int64s, first: int, out: Copying
+) -> None:
+    for item, edge in enumerate(evidence.edges):
+        mean, repeats, supersets = 0.0, 0, 0
+        for row in range(np.uint64(evidence.indptr[item]), np.uint64(evidence.indptr[item + 1])):
+            kept = evidence.old[item] - (evidence.slots[row] >> 1)
+            whole = counts[row] * (kept == sizes[edge])
+            mean, supersets = mean + shares[row] * kept, supersets + whole
+            repeats += whole * (kept == evidence.sizes[row])
+        out.kept[edge - first], out.repeats[edge - first] = mean, repeats
+        out.supersets[edge - first] = supersets
