@@ -11,7 +11,8 @@ from hyperjit.core import checks
 from hyperjit.core.columns import as_column, factorise, is_collection, is_missing
 from hyperjit.core.errors import InputError
 from hyperjit.core.tables import Edges, Nodes
-from hyperjit.engine.arrays import Array, Bools, Int64s
+from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, Out
+from hyperjit.engine.kernel import kernel
 from hyperjit.engine.rows import Rows, offsets, row_of_values
 
 
@@ -76,8 +77,18 @@ def members_with_roles(rows: Rows, num_nodes: int, roles: Array | None) -> tuple
     if roles is None:
         return rows, num_nodes
     names, codes = factorise("roles", roles)
+    if num_nodes * len(names) <= min(len(codes), checks.MAX_COUNT):
+        return Rows(rows.indptr, rows.values * len(names) + codes), num_nodes * len(names)
     pairs, members = factorise("roles", rows.values.astype(np.int64) * len(names) + codes)
     return Rows(rows.indptr, members), len(pairs)
+
+
+def kept_rows(rows: Rows, kept: Bools) -> Rows:
+    """Every row, less the values that are not marked."""
+    count = np.count_nonzero(kept)
+    indptr, values = np.zeros_like(rows.indptr), np.empty(count + 1, np.int32)
+    _keep_values(rows.indptr, rows.values, kept, indptr, values)
+    return Rows(indptr, values[:count])
 
 
 def _members(group: Any, edges: Edges, edge: int) -> Any:
@@ -86,3 +97,15 @@ def _members(group: Any, edges: Edges, edge: int) -> Any:
     if isinstance(group, np.ndarray):
         return group.tolist()
     return group if isinstance(group, Set) else list(group)
+
+
+@kernel
+def _keep_values(
+    indptr: Int64s, values: Int32s, kept: Bools, ends: Out[Int64s], out: Out[Int32s]
+) -> None:
+    used = 0
+    for row in range(1, len(indptr)):
+        for position in range(indptr[row - 1], indptr[row]):
+            out[np.uint64(used)] = values[np.uint64(position)]
+            used += kept[np.uint64(position)]
+        ends[row] = used

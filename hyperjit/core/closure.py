@@ -4,7 +4,10 @@ import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.engine.combinatorics import log_binomials
+from hyperjit.engine.interning import Interner
 from hyperjit.engine.rows import Rows, distinct_rows, join_rows, take_rows
+
+_CHUNK_VALUES = 1 << 18
 
 
 def all_faces(edges: Rows, num_nodes: int, min_size: int, force: bool) -> Rows:
@@ -17,14 +20,18 @@ def all_faces(edges: Rows, num_nodes: int, min_size: int, force: bool) -> Rows:
         force=force,
     )
     levels: list[Rows] = []
+    above = np.empty((0, 0), np.int32)
     for size in range(sizes.max(initial=0), min_size - 1, -1):
-        level = take_rows(edges, sizes == size)
-        if levels:
-            above = levels[-1].values.reshape(-1, size + 1)
-            all_but_one = np.nonzero(~np.eye(size + 1, dtype=np.bool_))[1]
-            faces = above.take(all_but_one, axis=1).ravel()
-            level = join_rows([level, Rows(np.arange(0, len(faces) + 1, size), faces)])
-        levels.append(distinct_rows(level, num_nodes))
+        own = np.sort(take_rows(edges, sizes == size).values.reshape(-1, size))
+        most = len(own) + above.size
+        level = Interner(most, 4 * size * most)
+        level.add_rows(own)
+        step, kept = _CHUNK_VALUES // size**2 + 1, np.arange(size)
+        for start in range(0, len(above), step):
+            all_but_one = kept + (kept >= np.arange(size + 1)[:, None])
+            level.add_rows(above[start : start + step].take(all_but_one, axis=1).reshape(-1, size))
+        above = level.data.view(np.int32).reshape(-1, size)
+        levels.append(Rows(level.ends // 4, above.ravel()))
     return join_rows(levels[::-1])
 
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.core.building import members_with_roles, rows_from_arrays, rows_from_lists
+from hyperjit.core.building import kept_rows, members_with_roles, rows_from_arrays, rows_from_lists
 from hyperjit.core.closure import all_faces
-from hyperjit.core.columns import as_column, is_collection
+from hyperjit.core.columns import as_column, collector_paused, is_collection, places_among
 from hyperjit.core.errors import InputError, warn
 from hyperjit.core.tables import Attrs, Edges, Incidences, Layout, Nodes
 from hyperjit.core.times import edge_times, time_bound
@@ -20,9 +20,9 @@ from hyperjit.engine.rows import (
     Rows,
     count_values,
     first_equal_rows,
-    offsets,
     repeats_in_rows,
     row_positions,
+    take_rows,
     transpose,
 )
 
@@ -162,7 +162,8 @@ class Hypergraph:
     def to_lists(self) -> list[list[Any]]:
         """Each edge as a list of node ids."""
         members, bounds = self.node_ids[self.indices].tolist(), self.indptr.tolist()
-        return list(map(members.__getitem__, map(slice, bounds, bounds[1:])))
+        with collector_paused():
+            return list(map(members.__getitem__, map(slice, bounds, bounds[1:])))
 
     def with_attrs(
         self,
@@ -187,18 +188,23 @@ class Hypergraph:
         """Keep the edges picked by a mask, or by distinct positions in that order. Nodes stay."""
         chosen = as_column("edges", edges)
         if chosen.dtype == np.bool_:
-            chosen = np.flatnonzero(checks.integers("edges", chosen, shape=(self.num_edges,)))
+            chosen = np.flatnonzero(
+                checks.integers("edges", chosen, shape=(self.num_edges,), dtype=np.bool_)
+            )
         else:
             chosen = checks.integers("edges", chosen, 0, self.num_edges - 1)
-            if np.bincount(chosen).max(initial=0) > 1:
-                raise InputError(f"edges picks position {np.bincount(chosen).argmax()} twice")
-        indptr, positions = row_positions(self.indptr, chosen)
+            if (counts := count_values(chosen.astype(np.int32), self.num_edges)).max(initial=0) > 1:
+                raise InputError(f"edges picks position {counts.argmax()} twice")
+        indptr, indices = take_rows(self.rows, chosen)
+        incidences = Incidences(len(indices))
+        if self.incidence_attrs:
+            incidences = self.incidence_table.take(row_positions(self.indptr, chosen)[1])
         return _changed(
             self,
             layout=Layout(indptr),
-            indices=self.indices[positions],
+            indices=indices,
             edge_table=self.edge_table.take(chosen),
-            incidence_table=self.incidence_table.take(positions),
+            incidence_table=incidences,
         )
 
     def select_sizes(self, min_size: int = 0, max_size: int | None = None) -> "Hypergraph":
@@ -240,7 +246,7 @@ class Hypergraph:
 
         With roles, edges are parallel only if each node has the same roles in both.
         """
-        plain = keep_incidences(self, ~_repeats(self))
+        plain = keep_incidences(self, ~repeated_members(self))
         first = first_equal_rows(*members_with_roles(plain.rows, self.num_nodes, _roles(plain)))
         return plain.select_edges(first == np.arange(self.num_edges))
 
@@ -254,15 +260,14 @@ class Hypergraph:
         Nodes stay; edge ids and attributes do not. An edge of k nodes has 2^k subsets, so an output
         that may not fit is refused unless `force` is set.
         """
-        plain = keep_incidences(self, ~repeats_in_rows(self.rows, self.num_nodes))
-        min_size = checks.integer("min_size", min_size, 1)
-        return assemble(all_faces(plain.rows, self.num_nodes, min_size, force), self.node_table)
+        rows, min_size = without_repeats(self).rows, checks.integer("min_size", min_size, 1)
+        return assemble(all_faces(rows, self.num_nodes, min_size, force), self.node_table)
 
     @cached_property
     def _without_roles(self) -> "Hypergraph":
         attrs = {name: column for name, column in self.incidence_attrs.items() if name != "role"}
         plain = _changed(self, incidence_table=Incidences(self.num_incidences, None, attrs))
-        return keep_incidences(plain, ~repeats_in_rows(self.rows, self.num_nodes))
+        return without_repeats(plain)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(f"cannot set {name!r}: a Hypergraph is immutable")
@@ -305,38 +310,42 @@ def checked_hypergraph(H: Any) -> Hypergraph:
 
 def as_sets(H: Hypergraph) -> Hypergraph:
     """Keep each repeated member once, with one warning."""
-    repeated = _repeats(H)
+    repeated = repeated_members(H)
     if count := np.count_nonzero(repeated):
         edge = H.edge_ids.item(np.searchsorted(H.indptr, repeated.argmax(), side="right") - 1)
         warn(f"{count:,} repeated members were kept once each (the first is in edge {edge!r})")
     return keep_incidences(H, ~repeated) if count else H
 
 
+def repeated_members(H: Hypergraph) -> Bools:
+    """Mark each incidence whose node stands earlier in its edge, in the same role."""
+    return repeats_in_rows(*members_with_roles(H.rows, H.num_nodes, _roles(H)))
+
+
+def without_repeats(H: Hypergraph) -> Hypergraph:
+    """Keep a node's first incidence in each edge, whatever its roles."""
+    return keep_incidences(H, ~repeats_in_rows(H.rows, H.num_nodes))
+
+
 def keep_incidences(H: Hypergraph, kept: Bools) -> Hypergraph:
     if kept.all():
         return H
-    dropped_before = np.searchsorted(np.flatnonzero(~kept), H.indptr)
-    layout, incidences = Layout(H.indptr - dropped_before), H.incidence_table.take(kept)
-    return _changed(H, layout=layout, indices=H.indices[kept], incidence_table=incidences)
+    indptr, indices = kept_rows(H.rows, kept)
+    incidences = H.incidence_table.take(kept)
+    return _changed(H, layout=Layout(indptr), indices=indices, incidence_table=incidences)
 
 
 def keep_nodes(H: Hypergraph, kept: Bools, *, trim: bool) -> Hypergraph:
     """Drop the other nodes, and either trim the edges that hold them or drop those too."""
-    staying = kept[H.indices]
-    if trim:
-        H = keep_incidences(H, staying)
-    elif not staying.all():
-        H = H.select_edges(np.diff(offsets(staying)[H.indptr]) == H.sizes)
-    indices = (np.cumsum(kept, dtype=np.int32) - 1)[H.indices]
-    return _changed(H, indices=indices, node_table=H.node_table.take(kept))
+    H = _changed(H, indices=places_among(kept)[H.indices], node_table=H.node_table.take(kept))
+    staying = H.indices >= 0
+    if trim or staying.all():
+        return keep_incidences(H, staying)
+    return H.select_edges(np.diff(kept_rows(H.rows, staying).indptr) == H.sizes)
 
 
 def _roles(H: Hypergraph) -> Array | None:
     return H.incidence_table.factorised("role")[1] if "role" in H.incidence_attrs else None
-
-
-def _repeats(H: Hypergraph) -> Bools:
-    return repeats_in_rows(*members_with_roles(H.rows, H.num_nodes, _roles(H)))
 
 
 def _assembled(parts: Mapping[str, Any]) -> Hypergraph:

@@ -12,7 +12,7 @@ from hyperjit.core import checks
 from hyperjit.core.columns import as_column, factorise, is_missing, objects
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_nodes
-from hyperjit.core.tables import Nodes
+from hyperjit.core.tables import Nodes, remembered
 from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, frozen
 from hyperjit.engine.rows import count_values
 
@@ -51,7 +51,8 @@ def resolve_labels(
     checks.choice("missing", missing, MISSING_RULES)
     if isinstance(labels, Labels) and len(labels.codes) == H.num_nodes:
         return H, labels
-    labelled, found = _classified(H.node_table, labels)
+    classify = _classified_attribute if isinstance(labels, str) else _classified
+    labelled, found = classify(H.node_table, labels)
     if labelled is None:
         return H, found
     if missing == "own-class":
@@ -99,17 +100,16 @@ def resolve_roles(H: Hypergraph) -> tuple[Array, Int32s]:
 
 def _classified(nodes: Nodes, labels: LabelsLike) -> tuple[Bools | None, Labels]:
     """Which nodes have a label (None if all do), and the labels of those."""
-    key = ("labels", labels) if isinstance(labels, str) else None
-    if key in nodes.cache:
-        return nodes.cache[key]
     column = _node_column(nodes, "labels", labels)
     classes, codes = factorise("labels", column)
     labelled = None
     if (blank := is_missing(classes)).any():
         labelled = ~blank[codes]
         classes, codes = factorise("labels", column[labelled])
-    found = labelled, Labels(frozen(codes), frozen(classes))
-    return nodes.cache.setdefault(key, found) if key else found
+    return labelled, Labels(frozen(codes), frozen(classes))
+
+
+_classified_attribute = remembered(_classified)
 
 
 def _node_column(nodes: Nodes, name: str, values: Any) -> Array:

@@ -4,20 +4,36 @@ Hypergraphs that differ only in who is in which edge, such as null samples, shar
 with them everything that is cached on them.
 """
 
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping
+from functools import cached_property, wraps
+from itertools import repeat
 from types import MappingProxyType
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from hyperjit.core.columns import as_column, factorise, is_missing
+from hyperjit.core.columns import Coded, as_column, factorise, is_missing
 from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, frozen
-from hyperjit.engine.rows import Rows, count_values, group_by
+from hyperjit.engine.rows import Rows, group_by
 
 Attrs: TypeAlias = Mapping[str, Any]
 """Attributes by name: each a sequence in order, or a mapping or pandas Series by id."""
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def remembered(function: F) -> F:
+    """Keep each result on the first argument, a table or a layout, for as long as that lives."""
+
+    @wraps(function)
+    def recall(owner: Any, *args: Any) -> Any:
+        results = vars(owner).setdefault("_remembered", {})
+        if (key := (function, *args)) not in results:
+            results[key] = function(owner, *args)
+        return results[key]
+
+    return cast(F, recall)
 
 
 class Table:
@@ -31,7 +47,6 @@ class Table:
         self.attrs: Mapping[str, Array] = MappingProxyType(
             {name: frozen(column) for name, column in (attrs or {}).items()}
         )
-        self.cache: dict[Any, Any] = {}
 
     @classmethod
     def checked(cls, count: int, ids: Any = None, attrs: Attrs | None = None) -> Self:
@@ -41,6 +56,8 @@ class Table:
             ids = as_column(name, ids)
             if len(ids) != count:
                 raise InputError(f"there are {len(ids):,} {name} for {count:,} {cls.noun}s")
+            if ids.dtype.kind == "O" and ids.ndim == 1 and _are_distinct_texts(ids.tolist()):
+                return cls(count, ids).with_attrs(attrs)  # which spares a sort
             distinct, codes = factorise(name, ids)
             refuse_missing_ids(cls.noun, distinct)
             if len(distinct) < count:
@@ -59,7 +76,7 @@ class Table:
             places = np.minimum(np.searchsorted(ascending, ids), self.count - 1)
             return np.where(ascending[places] == ids, order[places], -1).astype(np.int32)
         try:
-            return np.fromiter((self._index.get(id_, -1) for id_ in ids.tolist()), np.int32)
+            return np.fromiter(map(self._index.get, ids.tolist(), repeat(-1)), np.int32, len(ids))
         except TypeError as error:
             raise InputError(f"ids must be numbers, text or tuples; found an {error}") from None
 
@@ -86,14 +103,10 @@ class Table:
                 f"{ids.item(0)!r}, and the {self.noun}s have ids like {self.ids.item(0)!r}"
             )
         rows, values = rows[known], values[known]
-        shape = (self.count, *values.shape[1:])
-        if np.count_nonzero(count_values(rows, self.count)) == self.count:
-            column = np.empty(shape, values.dtype)
-        else:
-            blank = {"f": np.nan, "M": "NaT"}.get(values.dtype.kind)
-            column = np.full(shape, blank, object if blank is None else values.dtype)
-        column[rows] = values
-        if values.ndim == 1 and len(rows) and count_values(rows, self.count).max() > 1:
+        places = np.full(self.count, -1)
+        places[rows] = np.arange(len(rows))
+        column = Coded(values, places).column()
+        if values.ndim == 1 and len(rows) > np.count_nonzero(places >= 0):
             stated = ~is_missing(values)
             rows, values = rows[stated], values[stated]
             column[rows] = values
@@ -109,12 +122,11 @@ class Table:
             raise InputError(f"there is no {self.noun} attribute {name!r}; the data has {names}")
         return self.attrs[name]
 
+    @remembered
     def factorised(self, name: str) -> tuple[Array, Int32s]:
         """An attribute's distinct values in ascending order, and each row's index among them."""
-        if (key := ("factorised", name)) not in self.cache:
-            distinct, codes = factorise(f"the {self.noun} attribute {name!r}", self.attr(name))
-            self.cache[key] = frozen(distinct), frozen(codes)
-        return self.cache[key]
+        distinct, codes = factorise(f"the {self.noun} attribute {name!r}", self.attr(name))
+        return frozen(distinct), frozen(codes)
 
     def with_attrs(self, attrs: Attrs | None) -> Self:
         """Add or replace attributes, given as a user would."""
@@ -130,15 +142,16 @@ class Table:
 
     def take(self, rows: Bools | Int32s | Int64s) -> Self:
         """The rows picked by a mask or by indices, under the ids they have now."""
-        ids = self.ids[rows]
-        return type(self)(len(ids), ids, {name: self.attrs[name][rows] for name in self.attrs})
+        places = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows.astype(np.int64)
+        ids = places if self.given_ids is None else self.given_ids[places]
+        return type(self)(len(ids), ids, {name: self.attrs[name][places] for name in self.attrs})
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.count, self.given_ids, dict(self.attrs))
 
     @cached_property
     def _index(self) -> dict[Any, int]:
-        return {id_: row for row, id_ in enumerate(self.ids.tolist())}
+        return dict(zip(self.ids.tolist(), range(self.count), strict=True))
 
     @cached_property
     def _sorted_ids(self) -> tuple[Int64s, Int64s]:
@@ -165,7 +178,6 @@ class Layout:
 
     def __init__(self, indptr: Int64s) -> None:
         self.indptr: Int64s = frozen(indptr)
-        self.cache: dict[Any, Any] = {}
 
     @cached_property
     def sizes(self) -> Int64s:
@@ -183,6 +195,10 @@ class Layout:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Layout, (self.indptr,)
+
+
+def _are_distinct_texts(ids: list[Any]) -> bool:
+    return set(map(type, ids)) == {str} and len(set(ids)) == len(ids)
 
 
 def refuse_missing_ids(noun: str, ids: Array) -> None:

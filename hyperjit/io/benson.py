@@ -125,4 +125,4 @@ def _classes(source: Source, *, numbered: bool) -> tuple[Int64s, Array]:
 
 
 def _class_names(lines: Any) -> Array:
-    return cells.read_values([lines])
+    return cells.read_values([lines]).column()

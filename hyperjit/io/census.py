@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hyperjit.core.columns import as_column, factorise, is_missing, objects
+from hyperjit.core.columns import as_column, factorise, objects, with_gaps
 from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Array, Bools, Int32s
 from hyperjit.io.chunks import Chunk
@@ -27,15 +27,15 @@ class Census(NamedTuple):
     rows: int
 
     @staticmethod
-    def of(chunk: Chunk, text: bool) -> "Census":
+    def of(chunk: Chunk) -> "Census":
         ids, node_of, edge_ids, edge_of, values = chunk
         used, codes, names = np.zeros(len(ids), np.bool_), np.full(len(ids), -1, np.int32), None
         used[node_of if edge_of.min(initial=0) >= 0 else node_of[edge_of >= 0]] = True
         if values:
-            names, value_of = values
-            blank = is_missing(objects(names)) | (text and objects(names) == "")
-            stated = ~blank[value_of] if blank.any() else slice(None)
-            _assign(codes, node_of[stated], value_of[stated], ids, names)
+            present, value_of = values.stated()
+            distinct, ranks = factorise("labels", present)
+            names, stated = distinct.tolist(), value_of >= 0
+            _assign(codes, node_of[stated], ranks[value_of[stated]], ids, names)
         spans = [(edge_ids.item(0), edge_ids.item(-1))] if len(edge_ids) else []
         return Census(ids, used, codes, names, spans, len(node_of))
 
@@ -46,8 +46,11 @@ class Census(NamedTuple):
         stated = self.codes >= 0
         present, codes = factorise("values", self.codes[stated])
         names = objects(self.names or [])[present].tolist()
-        values = cells.read_values([pa.array(names, pa.string())]) if text else as_column("", names)
-        return cells.with_gaps(values[codes], stated)
+        if text:
+            values = cells.read_values([pa.array(names, pa.string())]).column()
+        else:
+            values = as_column("", names)
+        return with_gaps(values[codes], stated)
 
     @property
     def grouped(self) -> bool:

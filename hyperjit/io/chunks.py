@@ -5,29 +5,27 @@ some row groups of a Parquet file. Each piece gives its chunks one after another
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.core.columns import factorise
+from hyperjit.core.columns import Coded
 from hyperjit.core.hypergraph import Hypergraph, assemble
 from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Array, Int32s
-from hyperjit.engine.rows import Rows
+from hyperjit.engine.rows import Rows, row_of_values
 from hyperjit.io import benson, edge_list, incidences
 from hyperjit.io.formats import FORMATS, folder_format, input_format
 from hyperjit.io.parsing import cells
 from hyperjit.io.parsing.delimited import Heading, sheet_under
 from hyperjit.io.parsing.excerpts import Excerpt
-from hyperjit.io.parsing.sheet import Sheet, frame_sheet
+from hyperjit.io.parsing.sheet import PARQUET, Sheet, frame_sheet, parquet_file
 from hyperjit.io.parsing.source import Source, ending
 
-_PARQUET = (".parquet", ".pq")
 _CHARACTERS_PER_INCIDENCE = 8
 _CHUNKS_PER_PIECE = 4
 
@@ -36,14 +34,14 @@ class Chunk(NamedTuple):
     """Row r puts node `node_ids[node_of[r]]` in edge `edge_ids[edge_of[r]]`, or in none if -1.
 
     Ids are ascending. In an edge list they number the lines. `values` is the node attribute that
-    was asked for, as its distinct values and each row's index among them.
+    was asked for, which in text has no type yet.
     """
 
     node_ids: Array
     node_of: Int32s
     edge_ids: Array
     edge_of: Int32s
-    values: tuple[list[Any], Int32s] | None = None
+    values: Coded | None = None
 
 
 Piece: TypeAlias = Callable[[str | None], Iterator[Chunk]]
@@ -102,32 +100,18 @@ def chunked(source: Source, format: str | None, size: int) -> Chunked:
 def _shards(path: Path) -> list[Path]:
     """Names that start with `.` or `_` are hidden, as they are from Arrow and Spark."""
     if not path.is_dir():
-        return [path] if path.suffix.lower() in _PARQUET else []
+        return [path] if path.suffix.lower() in PARQUET else []
     return sorted(
         file
         for file in path.rglob("*")
-        if file.suffix.lower() in _PARQUET
+        if file.suffix.lower() in PARQUET
         and file.is_file()
         and not any(part.startswith((".", "_")) for part in file.relative_to(path).parts)
     )
 
 
-@contextmanager
-def _parquet(source: Source) -> Iterator[Any]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        with pq.ParquetFile(
-            source.path, page_checksum_verification=True, buffer_size=1 << 20, pre_buffer=False
-        ) as file:
-            yield file
-    except (pa.ArrowException, OSError) as error:
-        raise source.error(f"cannot be read as Parquet: {error}") from None
-
-
 def _parquet_pieces(source: Source, size: int) -> list[Piece]:
-    with _parquet(source) as file:
+    with parquet_file(source) as file:
         metadata = file.metadata
     pieces: list[Piece] = []
     first = start = stop = 0
@@ -142,39 +126,16 @@ def _parquet_pieces(source: Source, size: int) -> list[Piece]:
 def _parquet_chunks(
     source: Source, groups: range, start: int, size: int, attribute: str | None
 ) -> Iterator[Chunk]:
-    with _parquet(source) as file:
+    with parquet_file(source) as file:
         names = dict.fromkeys(file.schema_arrow.names)
         sheet = Sheet(str(source.path), names, lambda row: f"{source.path}, row {start + row}")
         edge, node = incidences.id_columns(sheet, source)
         stated = _attribute_column(sheet, attribute)
         wanted = list(dict.fromkeys(name for name in (edge, node, stated) if name is not None))
         for batch in file.iter_batches(size, list(groups), wanted, use_threads=False):
-            values = None if stated is None else _distinct_values(_decoded(batch[stated]))
-            yield _chunk(sheet, arrow_ids(batch[node], node), arrow_ids(batch[edge], edge), values)
+            part = replace(sheet, columns=frame_sheet(batch).columns)
+            yield _chunk(part, edge, node, None if stated is None else part.values(stated))
             start += len(batch)
-
-
-def arrow_ids(column: Any, name: str) -> tuple[Array, Int32s]:
-    """As `Sheet.ids`, making one Python string for each id and not for each row."""
-    import pyarrow as pa
-
-    column = _decoded(column)
-    if pa.types.is_signed_integer(column.type) and not column.null_count:
-        return factorise(name, column.to_numpy().astype(np.int64, copy=False))
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        texts, codes = cells.distinct([column])
-        ids, ranks = frame_sheet({name: texts}).ids(name)
-        return ids, ranks[codes]
-    return frame_sheet({name: column}).ids(name)
-
-
-def _decoded(column: Any) -> Any:
-    return column.dictionary_decode() if hasattr(column, "dictionary") else column
-
-
-def _distinct_values(*parts: Any) -> tuple[list[Any], Int32s]:
-    values, codes = cells.distinct(parts)
-    return values.to_pylist(), codes
 
 
 def _table_chunks(
@@ -182,11 +143,9 @@ def _table_chunks(
 ) -> Iterator[Chunk]:
     for part in head.parts(characters, heading.skip):
         sheet = sheet_under(part, heading._replace(skip=0))
-        edge, node = incidences.id_columns(sheet, head)
-        stated, values = _attribute_column(sheet, attribute), None
-        if stated is not None and sheet.columns[stated]:
-            values = _distinct_values(*map(cells.as_strings, sheet.columns[stated]))
-        yield _chunk(sheet, sheet.ids(node), sheet.ids(edge), values)
+        stated = _attribute_column(sheet, attribute)
+        values = None if stated is None else cells.read_texts(sheet.columns[stated])
+        yield _chunk(sheet, *incidences.id_columns(sheet, head), values)
 
 
 def _attribute_column(sheet: Sheet, attribute: str | None) -> str | None:
@@ -194,17 +153,11 @@ def _attribute_column(sheet: Sheet, attribute: str | None) -> str | None:
     return next((name for name in names if name in sheet.columns), None)
 
 
-def _chunk(
-    sheet: Sheet,
-    nodes: tuple[Array, Int32s],
-    edges: tuple[Array, Int32s],
-    values: tuple[list[Any], Int32s] | None,
-) -> Chunk:
-    (node_ids, node_of), (edge_ids, edge_of) = nodes, edges
+def _chunk(sheet: Sheet, edge: str, node: str, values: Coded | None) -> Chunk:
+    (node_ids, node_of), (edge_ids, edge_of) = sheet.ids(node), sheet.ids(edge)
     if incidences.complete_rows(sheet, edge_of, node_of) is not None:
         kept = node_of >= 0  # the other rows declare empty edges
-        node_of, edge_of = node_of[kept], edge_of[kept]
-        values = values and (values[0], values[1][kept])
+        node_of, edge_of, values = node_of[kept], edge_of[kept], values and values.take(kept)
     return Chunk(node_ids, node_of, edge_ids, edge_of, values)
 
 
@@ -218,5 +171,5 @@ def _list_chunks(
                 problem = f"{mark!r} could separate the ids from here on; name the delimiter"
                 raise part.error(problem, part.text.count(b"\n", 0, at) + 1)
         rows, ids, lines, _ = edge_list.read_listing(part, part.text, separators, time=time)
-        edge_of = np.repeat(np.arange(len(lines), dtype=np.int32), np.diff(rows.indptr))
+        edge_of = row_of_values(rows.indptr)
         yield Chunk(ids, rows.values, lines.astype(np.int64) + part.lines_before, edge_of)

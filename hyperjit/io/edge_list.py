@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hyperjit.core.building import kept_rows
+from hyperjit.core.columns import places_among
 from hyperjit.core.errors import warn
 from hyperjit.core.hypergraph import Hypergraph, assemble
 from hyperjit.core.tables import Edges, Nodes
@@ -15,7 +17,7 @@ from hyperjit.engine.arrays import Array, Int32s
 from hyperjit.engine.rows import Rows, offsets
 from hyperjit.io import losses
 from hyperjit.io.parsing import cells, doubts, spelling
-from hyperjit.io.parsing.fields import Block, after_lines, split_lines, unix_lines
+from hyperjit.io.parsing.fields import Block, after_lines, split_lines
 from hyperjit.io.parsing.source import Source, ending, write_bytes
 
 _MARK = b"# edge list"
@@ -59,9 +61,8 @@ def read(source: Source, *, guessed: bool = False) -> Hypergraph:
         doubts.warn_of_spellings(ids, rows.values, listing_place(source, rows, lines))
     attrs = {}
     if time:
-        attrs["time"] = cells.read_times(
-            times, source.date_format, lambda e: source.place(lines[e])
-        )
+        found = cells.read_times(times, source.date_format, lambda edge: source.place(lines[edge]))
+        attrs["time"] = cells.time_column(found)
     return assemble(rows, Nodes(len(ids), ids), Edges(len(lines), None, attrs))
 
 
@@ -93,7 +94,7 @@ def listing_place(source: Source, rows: Rows, lines: Array) -> cells.Place:
 
 def mark_of(source: Source) -> bytes:
     """The comment with which `write` begins a list that would otherwise raise a doubt."""
-    first = source.text[:40].partition(b"\n")[0].rstrip(b"\r,;\t")
+    first = source.text[:40].partition(b"\n")[0].rstrip(b",;\t")
     return first if first in (_MARK, _TIMED_MARK) and not source.skip_rows else b""
 
 
@@ -116,13 +117,10 @@ def read_listing(
     del text
     source.forget_text()
     ids, codes = cells.read_ids(members)
-    indptr = offsets(np.concatenate(sizes))
+    rows = Rows(offsets(np.concatenate(sizes)), codes)
     if codes.min(initial=0) < 0:  # fields of nothing but blanks
-        indptr, codes = (
-            indptr - np.searchsorted(np.flatnonzero(codes < 0), indptr),
-            codes[codes >= 0],
-        )
-    return Listing(Rows(indptr, codes), ids, np.concatenate(lines), times)
+        rows = kept_rows(rows, codes >= 0)
+    return Listing(rows, ids, np.concatenate(lines), times)
 
 
 def _raise(source: Source, doubt: doubts.Doubt | None, lines: Array) -> None:
@@ -166,7 +164,7 @@ def write(H: Hypergraph, path: Path, *, timed: bool = False) -> None:
     lost: list[str] = []
     times = spelling.spell_times(H.edge_table, lost) if timed else None
     used = H.degrees > 0
-    rows = Rows(H.indptr, (np.cumsum(used, dtype=np.int32) - 1)[H.indices])
+    rows = Rows(H.indptr, places_among(used)[H.indices])
     spelled = spelling.spell_ids(H.node_table, H.node_ids[used], lost)
     losses.warn_of(
         "an edge list",
@@ -203,7 +201,7 @@ def _refuse_error_cells(source: Source) -> None:
 
 def _sample(source: Source) -> dict[int, str]:
     """The first lines by number, and the last line that holds each delimiter that they lack."""
-    text, skip = unix_lines(source.text), source.skip_rows or 0
+    text, skip = source.text, source.skip_rows or 0
     start, stop = after_lines(text, skip), after_lines(text, skip + _SAMPLE_LINES)
     sample = dict(enumerate(text[start:stop].split(b"\n"), skip + 1))
     for mark in b",;\t":

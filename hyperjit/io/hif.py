@@ -7,20 +7,20 @@ has other values under those names, they are the attributes `attrs.weight` and `
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple, Optional
 
 import numpy as np
 
-from hyperjit.core.columns import is_missing, objects
+from hyperjit.core.columns import Coded, coded, inverse, is_missing, objects, with_gaps
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.tables import Edges, Nodes, Table
 from hyperjit.engine.arrays import Array, Bools, Int32s
 from hyperjit.engine.rows import count_values, row_of_values
 from hyperjit.io import losses
-from hyperjit.io.parsing import cells, json_columns, records, spelling
-from hyperjit.io.parsing.cells import Coded
+from hyperjit.io.parsing import json_columns, records, spelling
 from hyperjit.io.parsing.source import Source, write_bytes
 
 _FIELDS = {"weight": "weight", "direction": "role"}
@@ -55,7 +55,7 @@ def read(source: Source) -> Hypergraph:
     # XGI declares edges in no particular order, so the incidences decide if the two disagree.
     if (edge_of[1:] < edge_of[:-1]).any():
         order = records.order_of_appearance(edge_of, len(edge_ids))
-        ranks = cells.inverse(order)
+        ranks = inverse(order)
         edge_ids, edge_rows, edge_of = edge_ids[order], ranks[edge_rows], ranks[edge_of]
     H = records.from_incidences(
         edge_of,
@@ -86,13 +86,7 @@ def write(H: Hypergraph, path: Path) -> None:
         yield head.removesuffix(b"}")
         for table, ids, attrs in sections:
             yield f',\n"{table.noun}s":['.encode()
-            for start in range(0, table.count, spelling.CHUNK):
-                chunk = slice(start, start + spelling.CHUNK)
-                lines = _lines(
-                    {key: tokens.take(rows[chunk]) for key, (tokens, rows) in ids.items()},
-                    {name: column[chunk] for name, column in attrs.items()},
-                )
-                yield lines[: len(lines) - 2] if chunk.stop >= table.count else lines
+            yield from spelling.in_chunks(partial(_lines, ids, attrs, table.count), table.count)
             yield b"]"
         yield b"}\n"
 
@@ -172,13 +166,13 @@ def _decoded(array: Any, schema: Any) -> dict[tuple[str, ...], Coded]:
 def _placed(attrs: dict[str, Array], rows: Int32s, count: int) -> dict[str, Array]:
     """Columns of records that describe these rows. Later records add to earlier ones."""
     if attrs and len(rows) == count and count_values(rows, count).all():
-        return {name: column[cells.inverse(rows)] for name, column in attrs.items()}
+        return {name: column[inverse(rows)] for name, column in attrs.items()}
     placed = {}
     for name, column in attrs.items():
         column = objects(column.tolist()) if column.ndim > 1 else column
         stated, last = np.flatnonzero(~is_missing(column)), np.full(count, -1)
         np.maximum.at(last, rows[stated], stated)
-        placed[name] = cells.with_gaps(records.narrowed(column[last[last >= 0]]), last >= 0)
+        placed[name] = with_gaps(records.narrowed(column[last[last >= 0]]), last >= 0)
     return placed
 
 
@@ -224,10 +218,12 @@ def _json_column(table: Table, name: str, lost: list[str]) -> Array:
     return spelling.iso_dates(column) if kind == "M" else column
 
 
-def _lines(fields: dict[str, Any], attrs: dict[str, Array]) -> Any:
-    """A buffer of records, each with a comma and a line end. `fields` has their ids in JSON."""
+def _lines(ids: dict[str, Any], columns: dict[str, Array], count: int, chunk: slice) -> Any:
+    """A buffer of records, one on each line. `ids` has the JSON of each id, and each row's."""
     import pyarrow.compute as pc
 
+    fields = {key: tokens.take(rows[chunk]) for key, (tokens, rows) in ids.items()}
+    attrs = {name: column[chunk] for name, column in columns.items()}
     inside = {name: json_columns.encoded(column) for name, column in attrs.items()}
     for field, name in _FIELDS.items():
         if name not in attrs or (field == "direction" and not {"edge", "node"} <= set(fields)):
@@ -240,7 +236,8 @@ def _lines(fields: dict[str, Any], attrs: dict[str, Array]) -> Any:
             inside[name] = pc.if_else(fits, None, inside[name])
     if inside:
         fields["attrs"] = json_columns.objects_of(inside)
-    return spelling.lines([json_columns.objects_of(fields), ""])
+    lines = spelling.lines([json_columns.objects_of(fields), ""])
+    return lines[: len(lines) - 2] if chunk.stop >= count else lines  # less the last comma
 
 
 def _fits(field: str, column: Array) -> Bools:
@@ -251,4 +248,5 @@ def _fits(field: str, column: Array) -> Bools:
         return np.isfinite(column)
     if field == "weight":
         return np.array([type(v) is int or (type(v) is float and math.isfinite(v)) for v in column])
-    return np.array([type(value) is str and value in records.DIRECTIONS for value in column])
+    values, codes = coded(column)
+    return np.array([type(value) is str and value in records.DIRECTIONS for value in values])[codes]

@@ -5,14 +5,13 @@ named `node.X`, `edge.X` and `incidence.X` are attributes of those things.
 """
 
 import re
-from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hyperjit.core.columns import objects
+from hyperjit.core.columns import Coded, inverse, objects, renumbered
 from hyperjit.core.errors import InputError, warn
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.tables import Edges, Nodes, Table
@@ -22,6 +21,7 @@ from hyperjit.io import losses
 from hyperjit.io.parsing import cells, doubts, records, spelling
 from hyperjit.io.parsing.delimited import Heading, heading_of, sample, sheet_under
 from hyperjit.io.parsing.sheet import (
+    PARQUET,
     UNNAMED,
     Sheet,
     first_values,
@@ -53,7 +53,7 @@ def has_header(source: Source) -> bool:
 
 
 def read(source: Source) -> Hypergraph:
-    if ending(source.path) in (".parquet", ".pq"):
+    if ending(source.path) in PARQUET:
         return read_parquet(source)
     return from_sheet(sheet_under(source, heading(source)), source)
 
@@ -107,7 +107,7 @@ def from_sheet(sheet: Sheet, options: Source) -> Hypergraph:
         edge_of if complete is None else edge_of[edge_of >= 0], len(edge_ids)
     )
     if not records.is_numbered(order):
-        edge_ids, edge_of = edge_ids[order], np.append(cells.inverse(order), np.int32(-1))[edge_of]
+        edge_ids, edge_of = edge_ids[order], renumbered(edge_of, inverse(order))
     owners = {"node": (node_ids, node_of), "edge": (edge_ids, edge_of)}
     attrs: dict[str, dict[str, Array]] = {"node": {}, "edge": {}, "incidence": {}}
     for name in sheet.columns:
@@ -122,12 +122,12 @@ def from_sheet(sheet: Sheet, options: Source) -> Hypergraph:
                 noun = "incidence"
         elif not dot or noun not in attrs:
             noun, attribute = _owner(values, owners), name
-        if noun == "incidence":
-            attrs[noun][attribute] = records.narrowed(
-                values if complete is None else values[complete]
-            )
-            continue
-        attrs[noun][attribute] = per_owner(sheet, name, values, noun, *owners[noun])
+        if noun != "incidence":
+            values = per_owner(sheet, name, values, noun, *owners[noun])
+        elif complete is not None:
+            values = values.take(complete)
+        column = cells.time_column(values) if name == time else values.column()
+        attrs[noun][attribute] = records.narrowed(column)
     if complete is not None:
         edge_of, node_of = edge_of[complete], node_of[complete]
     nodes = Nodes(len(node_ids), node_ids, attrs["node"])
@@ -140,8 +140,10 @@ def table_columns(H: Hypergraph) -> dict[str, Column]:
     empty, isolated = np.flatnonzero(H.sizes == 0), np.flatnonzero(H.degrees == 0)
 
     def rows(of_incidences: Array, of_empty: Any, of_isolated: Any) -> Int64s:
-        inside = np.insert(of_incidences, H.indptr[empty], of_empty)
-        return np.append(inside, np.broadcast_to(of_isolated, len(isolated)).astype(inside.dtype))
+        if len(empty):
+            of_incidences = np.insert(of_incidences, H.indptr[empty], of_empty)
+        last = np.broadcast_to(of_isolated, len(isolated))
+        return np.concatenate([of_incidences, last], dtype=of_incidences.dtype)
 
     columns, attributes = {}, {}
     for table, picks in (
@@ -160,7 +162,7 @@ def table_columns(H: Hypergraph) -> dict[str, Column]:
 
 
 def write(H: Hypergraph, path: Path) -> None:
-    if ending(path) in (".parquet", ".pq"):
+    if ending(path) in PARQUET:
         return write_parquet(H, path)
     import pyarrow as pa
 
@@ -176,15 +178,16 @@ def write(H: Hypergraph, path: Path) -> None:
     )
     names = spelling.quoted(spelling.spell(objects(list(columns))), r",;|\t")
 
-    def body() -> Iterator[Any]:
-        for start in range(0, len(columns["edge"].rows), spelling.CHUNK):
-            picks = (column.rows[start : start + spelling.CHUNK] for column in columns.values())
-            shown = [
-                texts.take(rows % len(texts)) for texts, rows in zip(spelled, picks, strict=True)
-            ]
-            yield spelling.lines(shown, delimiter)
+    def lines(chunk: slice) -> Any:
+        picks = (column.rows[chunk] for column in columns.values())
+        shown = [
+            texts.take(np.where(rows < 0, len(texts) - 1, rows))
+            for texts, rows in zip(spelled, picks, strict=True)
+        ]
+        return spelling.lines(shown, delimiter)
 
-    write_bytes(path, chain([f"{delimiter.join(names.to_pylist())}\n".encode()], body()))
+    body = spelling.in_chunks(lines, len(columns["edge"].rows))
+    write_bytes(path, chain([f"{delimiter.join(names.to_pylist())}\n".encode()], body))
 
 
 def write_parquet(H: Hypergraph, path: Path) -> None:
@@ -241,13 +244,15 @@ def _arrow(values: Array, *, ids: bool) -> Any:
 
 
 def _cells(column: Column, lost: list[str]) -> Any:
+    import pyarrow.compute as pc
+
     table, attribute, values, _ = column
     if attribute is None:
         return spelling.spell_ids(table, values, lost)
     if _is_time(table, attribute):
         return spelling.spell_times(table, lost)
-    spelled = spelling.spell(values)
-    if not spelling.same_values(values, cells.read_values([cells.compact(spelled)])):
+    spelled = pc.replace_substring_regex(spelling.spell(values), r"\r\n?|\x00", "\n")
+    if not spelling.same_values(values, cells.read_values([cells.compact(spelled)]).column()):
         lost.append(losses.exact_values(table, attribute))
     return spelled
 
@@ -304,11 +309,13 @@ def _refuse_lists(sheet: Sheet, name: str, ids: Array, codes: Int32s) -> None:
         )
 
 
-def _varies(values: Array, ids: Array, codes: Int32s) -> bool:
-    return len(first_values(values, codes, len(ids))[1]) > 0
+def _varies(values: Coded, ids: Array, codes: Int32s) -> bool:
+    """The first rows mostly settle it."""
+    tops = slice(10_000), slice(None)
+    return any(len(first_values(values.take(top), codes[top], len(ids))[1]) for top in tops)
 
 
-def _owner(values: Array, owners: dict[str, tuple[Array, Int32s]]) -> str:
+def _owner(values: Coded, owners: dict[str, tuple[Array, Int32s]]) -> str:
     """A column describes the nodes, or else the edges, if it is constant for each of them."""
     for noun, (ids, codes) in owners.items():
         if len(ids) < len(codes) and not _varies(values, ids, codes):

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from hyperjit.core.building import members_with_roles
+from hyperjit.core import hypergraph
 from hyperjit.core.errors import warn
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.tables import Table
@@ -48,8 +48,8 @@ def empty_edges(H: Hypergraph) -> list[str]:
 
 def repeated_members(H: Hypergraph, *, roles: bool = False) -> list[str]:
     """`roles` says that the target tells a node's roles in one edge apart."""
-    rows = members_with_roles(H.rows, H.num_nodes, H.incidence_attrs.get("role") if roles else None)
-    return counted(np.count_nonzero(repeats_in_rows(*rows)), "repeated member")
+    repeated = hypergraph.repeated_members(H) if roles else repeats_in_rows(H.rows, H.num_nodes)
+    return counted(np.count_nonzero(repeated), "repeated member")
 
 
 def counted(count: int | np.integer, noun: str) -> list[str]:

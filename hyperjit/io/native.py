@@ -17,13 +17,13 @@ from typing import Any
 import numpy as np
 
 from hyperjit.core.checks import MAX_COUNT
-from hyperjit.core.columns import objects
+from hyperjit.core.columns import coded, objects
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph, assemble
 from hyperjit.core.tables import Edges, Incidences, Nodes
 from hyperjit.engine.arrays import Array
 from hyperjit.engine.rows import Rows
-from hyperjit.io.parsing.cells import as_numpy, distinct
+from hyperjit.io.parsing.cells import as_numpy
 from hyperjit.io.parsing.source import Source
 
 VERSION = 1
@@ -170,7 +170,7 @@ def _stored(column: Array) -> tuple[str, Any]:
     if flat.dtype.kind != "O":
         numeric = flat.dtype.kind in "iuf" and flat.dtype.isnative and flat.itemsize <= 8
         return _dtype_name(flat), pa.array(flat if numeric else flat.view(np.uint8))
-    if set(map(type, flat)) <= {str, type(None)}:
+    if set(map(type, coded(flat).values)) <= {str, type(None)}:
         return "text", pa.array(flat, pa.large_string())
     return "json", pa.array([json.dumps(_tagged(flat.tolist()))], pa.large_string())
 
@@ -183,8 +183,8 @@ def _loaded(metadata: dict[bytes, bytes], values: Any) -> Array:
         return _plain(values.to_numpy(), dtype, shape)
     if 2 * len(values[:1000].unique()) > len(values[:1000]):
         return as_numpy(values).reshape(shape)
-    texts, codes = distinct([values])  # one string for each class or role, not for each row
-    return as_numpy(texts)[codes].reshape(shape)
+    encoded = values.dictionary_encode(null_encoding="encode")  # one string for each class or role
+    return as_numpy(encoded.dictionary)[encoded.indices.to_numpy()].reshape(shape)
 
 
 def _plain(buffer: Any, dtype: str, shape: list[int]) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hyperjit.core.columns import as_column, factorise
+from hyperjit.core.columns import Coded, as_column, factorise
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph, assemble
 from hyperjit.core.tables import Nodes
@@ -17,8 +17,9 @@ from hyperjit.engine.rows import Rows
 from hyperjit.io.atomic import as_path
 from hyperjit.io.parsing import cells, spelling
 from hyperjit.io.parsing.delimited import sample, text_sheet
-from hyperjit.io.parsing.records import is_numbered
+from hyperjit.io.parsing.records import is_numbered, narrowed
 from hyperjit.io.parsing.sheet import (
+    PARQUET,
     UNNAMED,
     Sheet,
     frame_sheet,
@@ -41,7 +42,7 @@ def with_node_table(
         raise InputError(f"{sheet.origin} has no columns")
     key = sheet.find("id_column", id_column, _ID)
     key = _likeliest_ids(H, sheet) if key is None else key
-    ids, codes = sheet.ids(key)
+    ids, codes = sheet.ids(key, ascending=False)
     lone = len(sheet.columns) == 1 and isinstance(sheet.columns[key], list)
     if lone and len(ids) < len(codes) and not usual_name([key], _ID):
         return _with_labels_in_order(H, sheet, key)
@@ -49,22 +50,28 @@ def with_node_table(
         raise InputError(f"{sheet.place(int(codes.argmin()))}: the column {key!r} has no node id")
     if isinstance(sheet.columns[key], list):
         ids = _as_in(H, ids, codes, sheet)
-    _refuse_strangers(
-        H, ids, codes, f"the column {key!r} of {sheet.origin}" if key else sheet.origin
-    )
+    rows = H.node_table.locate(ids)
+    if H.num_nodes and not (rows >= 0).any():
+        origin = f"the column {key!r} of {sheet.origin}" if key else sheet.origin
+        theirs = f"has ids like {ids.item(codes[0])!r}" if len(ids) else "is empty"
+        raise InputError(
+            f"no node is in {origin}: it {theirs}, and the edges have ids like "
+            f'{H.node_ids.item(0)!r}; correct the ids, or pass id_column="NAME"'
+        )
     attrs = {}
     for name in sheet.columns:
         if name not in (key, UNNAMED):
-            attrs[name] = per_owner(sheet, name, sheet.values(name), "node", ids, codes)
+            values = per_owner(sheet, name, sheet.values(name), "node", ids, codes)
+            attrs[name] = narrowed(values.column())
     if list(attrs) == ["1"]:
         attrs = {"label": attrs["1"]}
-    return _joined(H, ids, attrs)
+    return _joined(H, ids, rows, attrs)
 
 
 def _sheet(H: Hypergraph, nodes: Any, id_column: str | int | None, encoding: str | None) -> Sheet:
     if isinstance(nodes, str | os.PathLike):
         source = Source(as_path(nodes), encoding)
-        if ending(source.path) in (".parquet", ".pq"):
+        if ending(source.path) in PARQUET:
             return parquet_sheet(source)
         known = spelling.spell(H.node_ids, escape=False)
         pattern = _ID if id_column is None else name_pattern(id_column)
@@ -117,6 +124,8 @@ def _as_in(H: Hypergraph, ids: Array, codes: Int32s, sheet: Sheet) -> Array:
     """Text has no types, so an id takes the type of the node that is spelled like it."""
     if ids.dtype == H.node_ids.dtype == np.int64 or not H.num_nodes:
         return ids
+    if ids.dtype.kind == "O" and all(type(id_) is str and id_.isascii() for id_ in H.node_ids):
+        return ids
     known = {cells.canonical(str(id_)): id_ for id_ in H.node_ids.tolist()}
     texts = list(map(str, ids.tolist()))
     if H.node_ids.dtype.kind == "i" and not known.keys().isdisjoint(texts):
@@ -129,40 +138,37 @@ def _as_in(H: Hypergraph, ids: Array, codes: Int32s, sheet: Sheet) -> Array:
     return as_column("ids", [known.get(text, text) for text in texts])
 
 
-def _refuse_strangers(H: Hypergraph, ids: Array, codes: Int32s, origin: str) -> None:
-    if H.num_nodes and not (H.node_table.locate(ids) >= 0).any():
-        theirs = f"has ids like {ids.item(codes[0])!r}" if len(ids) else "is empty"
-        raise InputError(
-            f"no node is in {origin}: it {theirs}, and the edges have ids like "
-            f'{H.node_ids.item(0)!r}; correct the ids, or pass id_column="NAME"'
-        )
-
-
 def _with_labels_in_order(H: Hypergraph, sheet: Sheet, name: str) -> Hypergraph:
     """A single column of text: row i holds the label of node i."""
-    labels, ids = sheet.values(name), H.node_ids
+    labels, ids = sheet.values(name).column(), H.node_ids
     if ids.dtype.kind == "i" and len(ids):
         fits = [first for first in (0, 1) if first <= ids.min() and ids.max() < first + len(labels)]
         if len(fits) == 1:
-            return _joined(H, np.arange(len(labels)) + fits[0], {"label": labels})
+            listed = np.arange(len(labels)) + fits[0]
+            return _joined(H, listed, H.node_table.locate(listed), {"label": labels})
     raise InputError(
         f"{sheet.origin}: has {len(labels):,} labels and no ids, and they do not line up in one "
         f"way with the {len(ids):,} nodes, numbered from 0 or from 1; add a column of ids"
     )
 
 
-def _joined(H: Hypergraph, ids: Array, attrs: dict[str, Array]) -> Hypergraph:
-    """New nodes come last, or in their places if the nodes are in ascending order."""
+def _joined(H: Hypergraph, ids: Array, rows: Int32s, attrs: dict[str, Array]) -> Hypergraph:
+    """Ids whose row is -1 are new nodes: last, or in their places if the nodes are ascending."""
     nodes, members = H.node_table, H.indices
-    if (new := nodes.locate(ids) < 0).any():
-        everyone = as_column("ids", [*nodes.ids.tolist(), *ids[new].tolist()])
+    everyone = nodes.ids
+    old: Array = np.arange(nodes.count)
+    if (new := rows < 0).any():
+        extra, ranks = factorise("node ids", ids[new])
+        everyone = as_column("ids", [*nodes.ids.tolist(), *extra.tolist()])
+        rows[new] = nodes.count + ranks
         ascending, ranks = factorise("node ids", everyone)
         if (np.diff(ranks[: nodes.count]) > 0).all():
-            everyone, members = ascending, ranks[members]
-        wider = Nodes(len(everyone), everyone)
-        kept = {name: wider.join(name, nodes.ids, nodes.attrs[name]) for name in nodes.attrs}
-        nodes = Nodes(len(everyone), everyone, kept)
-    added = {name: nodes.join(name, ids, attrs[name]) for name in attrs}
-    nodes = Nodes(nodes.count, nodes.ids, {**nodes.attrs, **added})
+            everyone, members, rows, old = ascending, ranks[members], ranks[rows], ranks[old]
+    placed: dict[str, Array] = {}
+    for columns, places in ((nodes.attrs, old), (attrs, rows)):
+        codes = np.full(len(everyone), -1)
+        codes[places] = np.arange(len(places))
+        placed |= {name: Coded(column, codes).column() for name, column in columns.items()}
+    nodes = Nodes(len(everyone), everyone, placed)
     joined = assemble(Rows(H.indptr, members), nodes, H.edge_table, H.incidence_table)
     return joined.with_attrs(metadata=H.metadata)

@@ -56,7 +56,6 @@ def read(source: Source) -> Hypergraph:
 
 
 def write(H: Hypergraph, path: Path, compression: str) -> None:
-
     lost: list[str] = []
     numbers = spelling.spell(np.arange(1, H.num_nodes + 1))
     parts: dict[str, Any] = {
@@ -92,6 +91,6 @@ def _edge_column(files: dict[str, Source], name: str, count: int) -> Array:
         )
     if name == "name":
         return folders.texts(lines)
-    return cells.read_times(
-        [cells.compact(lines)], source.date_format, lambda e: source.place(e + 1)
-    )
+    parts = [cells.compact(lines)]
+    times = cells.read_times(parts, source.date_format, lambda edge: source.place(edge + 1))
+    return cells.time_column(times)

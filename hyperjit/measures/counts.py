@@ -12,7 +12,7 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels, LabelsLike, resolve_labels
 from hyperjit.core.protocol import Kept, Measure, Statistic
 from hyperjit.core.result import Columns, Result
-from hyperjit.core.tables import Table
+from hyperjit.core.tables import Layout, Table, remembered
 from hyperjit.engine.arrays import Array, Bytes, Int32s, Int64s, Matrix, Out, UInt64s
 from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import inner, kernel
@@ -116,7 +116,7 @@ def type_counts(
     [1, 1, 1]
     """
     H, labels = resolve_labels(H, labels, missing)
-    num_classes, numbering = max(labels.num_classes, 1), _numbering(H)
+    num_classes, numbering = max(labels.num_classes, 1), _numbering(H.layout)
     # Small sizes get a table of all their cells. The rest list theirs, so memory follows data.
     room = min(max(H.num_incidences // 4, 4096), 1 << 20) // num_classes
     tabled_sizes = int(np.searchsorted(numbering, room, side="right")) - 1
@@ -152,7 +152,7 @@ def typed_degrees(
 ) -> TypedDegrees:
     """Split each node's degree by the size of the edge and by its type for the node's class."""
     H, labels = resolve_labels(H, labels, missing)
-    numbering, keys = _numbering(H), np.empty(H.num_incidences, np.int64)
+    numbering, keys = _numbering(H.layout), np.empty(H.num_incidences, np.int64)
 
     def chunk(start: int, stop: int) -> None:
         tally = np.zeros(labels.num_classes, np.int64)
@@ -199,12 +199,11 @@ def _coding(labels: Labels, tabled_sizes: int) -> _Coding:
     return _Coding(labels.codes, shifts, labels.num_classes, width, packed_sizes, tabled_sizes)
 
 
-def _numbering(H: Hypergraph) -> Int64s:
+@remembered
+def _numbering(layout: Layout) -> Int64s:
     """Type t of size k has slot `numbering[k] + t`. Sizes without edges have no slots."""
-    if "type slots" not in H.layout.cache:
-        counts = H.layout.size_counts
-        H.layout.cache["type slots"] = offsets((counts > 0) * np.arange(1, len(counts) + 1))
-    return H.layout.cache["type slots"]
+    counts = layout.size_counts
+    return offsets((counts > 0) * np.arange(1, len(counts) + 1))
 
 
 def _merged(classes: Array, class_sizes: Int64s, cells: Array) -> TypeCounts:

@@ -26,10 +26,11 @@ from hyperjit.engine.rows import Rows, repeats_in_rows
 from hyperjit.engine.threads import progress_bar, thread_count
 from hyperjit.io.atomic import PathLike, as_path
 from hyperjit.io.census import Census, as_text, combined, joined_ids
-from hyperjit.io.chunks import Chunk, Chunked, Piece, arrow_ids, chunked
+from hyperjit.io.chunks import Chunk, Chunked, Piece, chunked
 from hyperjit.io.formats import checked_source, read
 from hyperjit.io.node_table import with_node_table
 from hyperjit.io.parsing.records import from_incidences
+from hyperjit.io.parsing.sheet import frame_sheet
 from hyperjit.io.parsing.source import Source, ending
 from hyperjit.measures.counts import TypeCounts, type_counts
 from hyperjit.studies.tasks import ExecutorLike, check_executor, map_tasks
@@ -169,7 +170,7 @@ class _Counter:
 
 
 def _census(attribute: str | None, text: bool, piece: Piece) -> Census:
-    return combined((Census.of(chunk, text) for chunk in piece(attribute)), text)
+    return combined((Census.of(chunk) for chunk in piece(attribute)), text)
 
 
 def _skeleton(data: Chunked, census: Census, attribute: str | None) -> Hypergraph:
@@ -225,7 +226,7 @@ def _count_by_bucket(
         for file in writers:
             with pa.OSFile(str(file)) as opened:
                 table = pa.ipc.open_stream(opened).read_all()
-            ids, edge_of = arrow_ids(table["edge"].combine_chunks(), "edge")
+            ids, edge_of = frame_sheet(table).ids("edge")
             yield counter.count(_Members(ids, edge_of, table["node"].to_numpy()))
 
 

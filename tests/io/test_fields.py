@@ -1,3 +1,4 @@
+import io
 from pathlib import Path
 from unittest.mock import patch
 
@@ -23,7 +24,7 @@ def split(text, separators, comments):
         return [(line, [next(found) for _ in range(size)]) for line, size in lines]
 
     source = Source(Path("f"), comments=comments)
-    blocks = fields.split_lines(source, text.encode(), separators, digest)
+    blocks = fields.split_lines(source, io.StringIO(text, None).read().encode(), separators, digest)
     return [line for block in blocks for line in block]
 
 

@@ -3,15 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from hyperjit.core.columns import objects
 from hyperjit.core.hypergraph import Hypergraph, as_sets, checked_hypergraph
 from hyperjit.io import incidences, losses
 from hyperjit.io.formats import checked_source
 from hyperjit.io.libraries import require
 from hyperjit.io.node_table import with_node_table
-from hyperjit.io.parsing.cells import with_gaps
 from hyperjit.io.parsing.sheet import frame_sheet
 
 
@@ -54,11 +51,10 @@ def to_pandas(H: Hypergraph) -> Any:
     columns = {}
     for name, (_, _, values, rows) in incidences.table_columns(H).items():
         values = objects(values.tolist()) if values.ndim > 1 else values
-        shown = with_gaps(values[rows[rows >= 0]], rows >= 0)
-        if shown.dtype == np.object_ and values.dtype.kind in "iub":
-            shown = pd.array(shown, pd.array(values[:0]).dtype)
-        columns[name] = shown
-    return pd.DataFrame(columns)
+        gaps = values.dtype.kind in "iub" and rows.min(initial=0) < 0
+        array = pd.array(values) if gaps else pd.Series(values).array  # the first kind holds NA
+        columns[name] = array.take(rows, allow_fill=True)
+    return pd.DataFrame(columns, copy=False)
 
 
 def to_arrow(H: Hypergraph) -> Any:

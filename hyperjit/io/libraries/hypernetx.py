@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_incidences
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, without_repeats
 from hyperjit.core.tables import Nodes, Table
 from hyperjit.engine.arrays import Array
-from hyperjit.engine.rows import repeats_in_rows, row_of_values
+from hyperjit.engine.rows import row_of_values
 from hyperjit.io import losses
 from hyperjit.io.libraries import expect, require
 from hyperjit.io.parsing import records
@@ -46,7 +46,7 @@ def to_hypernetx(H: Hypergraph) -> Any:
         losses.repeated_members(H),
         losses.metadata(H, kept=["name"]),
     )
-    H = keep_incidences(H, ~repeats_in_rows(H.rows, H.num_nodes))
+    H = without_repeats(H)
     if not H.num_incidences:
         return hnx.Hypergraph(name=H.metadata.get("name"))
 

@@ -6,13 +6,22 @@ Python would print them, an array of those: it is smaller, and no spelling is lo
 
 import unicodedata
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from itertools import compress
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from hyperjit.core.columns import factorise, objects
+from hyperjit.core.columns import (
+    LONG,
+    Coded,
+    factorise,
+    factorise_integers,
+    inverse,
+    places_among,
+)
 from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Array, Bools, Bytes, Int32s, Int64s, Out
+from hyperjit.engine.interning import Interner
 from hyperjit.engine.kernel import kernel
 
 Parts: TypeAlias = Sequence[Any]
@@ -28,18 +37,7 @@ ISO_DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?([T ].*)?"
 # Stricter than NUMBER, since 007, +44 and 2E1 are more often names.
 _DECIMAL = r"-?((0|[1-9]\d{0,14})|((0|[1-9]\d*)?\.\d+([eE][-+]?\d+)?)|\d[eE][-+]\d+|inf)|nan|NaN"
 _NO_TIME = r"(?i)|nan?|nat|n/a|none|null"
-_CHUNK = 1 << 18
 _MINUS, _ZERO = b"-0"
-
-
-class Coded(NamedTuple):
-    """Row r has the value `values[codes[r]]`. The codes are `slice(None)` if each has its own."""
-
-    values: Array
-    codes: Any = slice(None)
-
-    def column(self) -> Array:
-        return self.values[self.codes]
 
 
 def compact(strings: Any) -> Any:
@@ -80,16 +78,19 @@ def as_strings(part: Any) -> Any:
 
 
 def distinct(parts: Parts) -> tuple[Any, Int32s]:
-    """The distinct values of Arrow arrays, in order of appearance, and each value's index."""
+    """The distinct strings of Arrow arrays, in order of appearance, and each string's index."""
     import pyarrow as pa
 
-    whole = pa.chunked_array(parts)
-    if not len(whole):
-        return pa.array([], whole.type), np.empty(0, np.int32)
-    chunks = whole.dictionary_encode(null_encoding="encode").chunks
-    if len(whole) > _CHUNK:
-        pa.default_memory_pool().release_unused()  # the hash table
-    return chunks[-1].dictionary, np.concatenate([chunk.indices.to_numpy() for chunk in chunks])
+    whole = pa.chunked_array(parts, None if parts else pa.string())
+    if len(whole) < LONG:
+        encoded = whole.combine_chunks().dictionary_encode()
+        return encoded.dictionary, encoded.indices.to_numpy().copy()
+    interner, codes, start = Interner(len(whole), whole.nbytes), np.empty(len(whole), np.int32), 0
+    for part in filter(len, whole.chunks):
+        codes[start : start + len(part)] = interner.add(*_buffers(part))
+        start += len(part)
+    buffers = map(pa.py_buffer, (interner.ends, interner.data))
+    return pa.LargeStringArray.from_buffers(interner.count, *buffers).cast(whole.type), codes
 
 
 def read_ids(parts: Parts, *, ascending: bool = True) -> tuple[Array, Int32s]:
@@ -100,34 +101,33 @@ def read_ids(parts: Parts, *, ascending: bool = True) -> tuple[Array, Int32s]:
     import pyarrow.compute as pc
 
     if all_integers(parts):
-        return _ranked(parts)
-    if (gapped := _integers_with_gaps(parts)) is not None:
-        return gapped
-    texts, filled, codes = _dictionary(parts)
+        return factorise_integers(parts)
+    texts, codes = _dictionary(parts)
     numbers = integers(texts)
     if numbers is None and pc.any(pc.ends_with(texts, ".0")).as_py():
         numbers = integers(pc.replace_substring_regex(texts, r"\.0$", ""))
     if numbers is not None:
         ids, ranks = factorise("ids", numbers)
+    elif ascending:
+        order = pc.sort_indices(texts).to_numpy()
+        ids, ranks = as_numpy(texts.take(order)), inverse(order)
     else:
-        order = pc.sort_indices(texts).to_numpy() if ascending else np.arange(len(texts))
-        ids, ranks = as_numpy(texts.take(order) if ascending else texts), inverse(order)
-    ranks = spread(ranks, filled, -1)
-    for start in range(0, len(codes), _CHUNK):  # in place, to save memory
-        codes[start : start + _CHUNK] = ranks.take(codes[start : start + _CHUNK])
-    return ids, codes
+        return as_numpy(texts), codes
+    return ids, _renumber(codes, ranks)
 
 
-def read_values(parts: Parts, inspect: Callable[[Array, Int32s], None] | None = None) -> Array:
-    """Integers, floats or booleans if every cell is one, or else text. Only a blank is missing.
+def read_texts(parts: Parts) -> Coded:
+    texts, codes = _dictionary(parts)
+    return Coded(as_numpy(texts), codes)
 
-    `inspect` is shown the distinct texts, and each cell's index among them.
-    """
+
+def read_values(parts: Parts) -> Coded:
+    """Integers, floats or booleans if every cell is one, or else text. Only a blank is missing."""
     import pyarrow.compute as pc
 
     if all_integers(parts):
-        return _joined(parts)
-    texts, filled, codes = _dictionary(parts)
+        return Coded(np.concatenate([np.empty(0, np.int64), *parts]))
+    texts, codes = _dictionary(parts)
     values = integers(texts)
     if values is None and matches(texts, _DECIMAL).all() and not matches(texts, r"\D*").all():
         floats = as_numpy(texts.cast("float64"))
@@ -135,38 +135,42 @@ def read_values(parts: Parts, inspect: Callable[[Array, Int32s], None] | None = 
             values = floats
     elif values is None and matches(texts, "(?i)true|false").all():
         values = as_numpy(pc.equal(pc.utf8_lower(texts), "true"))
-    if values is None:
-        values = as_numpy(texts)
-        if inspect:
-            inspect(values, spread(np.arange(len(values), dtype=np.int32), filled, -1)[codes])
-    return with_gaps(values, filled)[codes]
+    return Coded(as_numpy(texts) if values is None else values, codes)
 
 
-def read_times(parts: Parts, date_format: str | None, place: Place) -> Array:
+def read_times(parts: Parts, date_format: str | None, place: Place) -> Coded:
     """Numbers, exactly, or dates as `datetime64` in UTC."""
     if all_integers(parts) and date_format is None:
-        return _joined(parts)
-    texts, codes = distinct([as_strings(part) for part in parts])
-    filled = ~matches(texts, _NO_TIME)
-    texts = texts.filter(filled)
+        return read_values(parts)
+    texts, codes = _dictionary(parts)
+    if date_format is None and (times := integers(texts)) is not None:
+        return Coded(times, codes)
+    texts, codes = _kept(texts, codes, ~matches(texts, _NO_TIME))
     numeric = matches(texts, f"{NUMBER}|-?inf")
     if date_format is None and numeric.all():
         times = integers(texts)
-        if times is None or (not filled.all() and abs(times).max(initial=0) < 2**53):
-            times = as_numpy(texts.cast("float64"))
-        return with_gaps(times, filled)[codes]
+        return Coded(as_numpy(texts.cast("float64")) if times is None else times, codes)
     times = parse_dates(texts, date_format)
     bad = ~numeric if date_format is None and numeric[0] else np.isnat(times)
     if bad.any():
-        row = int(spread(bad, filled, False)[codes].argmax())
+        row = int(np.append(bad, False)[codes].argmax())
         problem = f"does not follow date_format={date_format!r}"
         if date_format is None:
             problem = (
                 "cannot be read; times must be all numbers (such as 1500 or 2.5) or all ISO 8601 "
                 'dates, or else pass a pattern such as date_format="%d/%m/%Y %H:%M"'
             )
-        raise InputError(f"{place(row)}: the time {texts[bad.argmax()].as_py()!r:.60} {problem}")
-    return with_gaps(times, filled)[codes]
+        raise InputError(f"{place(row)}: the time {texts[codes[row]].as_py()!r:.60} {problem}")
+    return Coded(times, codes)
+
+
+def time_column(times: Coded) -> Array:
+    """Whole numbers beside a gap become floats, if those hold them exactly."""
+    values, codes = times
+    gaps = not isinstance(codes, slice) and codes.min(initial=0) < 0
+    if gaps and values.dtype.kind == "i" and abs(values).max(initial=0) < 2**53:
+        values = values.astype(np.float64)
+    return Coded(values, codes).column()
 
 
 def parse_dates(texts: Any, date_format: str | None = None) -> Array:
@@ -183,93 +187,53 @@ def parse_dates(texts: Any, date_format: str | None = None) -> Array:
     return dates.tz_localize(None).to_numpy()
 
 
-def with_gaps(values: Array, filled: Bools) -> Array:
-    """Put the values where `filled` says, and NaN, NaT or None elsewhere."""
-    if filled.all():
-        return values
-    blank = {"f": np.nan, "M": "NaT", "m": "NaT"}.get(values.dtype.kind)
-    return spread(objects(values.tolist()) if blank is None else values, filled, blank)
-
-
-def inverse(order: Array) -> Int32s:
-    ranks = np.empty(len(order), np.int32)
-    ranks[order] = np.arange(len(order), dtype=np.int32)
-    return ranks
-
-
-def spread(values: Array, filled: Bools, blank: Any) -> Array:
-    wider = np.full(len(filled), blank, values.dtype)
-    wider[filled] = values
-    return wider
-
-
 def all_integers(parts: Parts) -> bool:
     return all(isinstance(part, np.ndarray) for part in parts)
 
 
-def _joined(parts: Parts) -> Int64s:
-    return np.concatenate([np.empty(0, np.int64), *parts])
+def integers(strings: Any) -> Int64s | None:
+    numbers = np.empty(len(strings), np.int64)
+    return numbers if not len(strings) or _parse_integers(*_buffers(strings), numbers) else None
 
 
-def _dictionary(parts: Parts) -> tuple[Any, Bools, Int32s]:
-    """The distinct cells less the blank one, which of all were kept, and each cell's index."""
+def _buffers(strings: Any) -> tuple[Bytes, Array]:
+    _, ends, data = strings.buffers()
+    width = 8 if str(strings.type) == "large_string" else 4
+    ends = np.frombuffer(ends, f"i{width}", len(strings) + 1, width * strings.offset)
+    return np.frombuffer(data or b"", np.uint8), ends
+
+
+def _dictionary(parts: Parts) -> tuple[Any, Int32s]:
+    """The distinct cells less the blank one, and each cell's index among them, or -1."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    texts, codes = distinct([as_strings(part) for part in parts])
+    whole = [isinstance(part, np.ndarray) for part in parts]
+    numbers, ranks = factorise_integers(list(compress(parts, whole)))
+    others = (part for part in parts if not isinstance(part, np.ndarray))
+    texts, codes = distinct([as_strings(numbers), *others])
+    if len(numbers):  # which came first, so that their ranks are their codes
+        among, rest = np.repeat(whole, list(map(len, parts))), codes[len(numbers) :]
+        codes = np.empty(len(among), np.int32)
+        codes[among], codes[~among] = ranks, rest
     if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         texts, merged = distinct([pa.array(map(canonical, texts.to_pylist()), pa.string())])
-        codes = merged[codes]
-    filled = as_numpy(pc.not_equal(texts, ""))
-    return texts if filled.all() else texts.filter(filled), filled, codes
+        codes = _renumber(codes, merged)
+    return _kept(texts, codes, as_numpy(pc.not_equal(texts, "")))
 
 
-def _integers_with_gaps(parts: Parts) -> tuple[Array, Int32s] | None:
-    """Spares a long column of integers from becoming text over a few blank cells."""
-    import pyarrow.compute as pc
-
-    numbers, masks = [], []
-    for part in parts:
-        if isinstance(part, np.ndarray):
-            masks.append(np.ones(len(part), np.bool_))
-        else:
-            masks.append(as_numpy(pc.not_equal(part, "")))
-            if (part := integers(part.filter(masks[-1]))) is None:
-                return None
-        numbers.append(part)
-    ids, codes = _ranked(numbers)
-    return ids, spread(codes, np.concatenate(masks), -1)
+def _kept(texts: Any, codes: Int32s, kept: Bools) -> tuple[Any, Int32s]:
+    if kept.all():
+        return texts, codes
+    return texts.filter(kept), _renumber(codes, places_among(kept))
 
 
-def _ranked(parts: Parts) -> tuple[Array, Int32s]:
-    """As `factorise`, but a part at a time, which needs a third of the memory."""
-    parts = [part for part in parts if len(part)]
-    count = sum(map(len, parts))
-    low = min((int(part.min()) for part in parts), default=0)
-    high = max((int(part.max()) for part in parts), default=0)
-    if high - low > 2 * count + 2**16:
-        import pyarrow as pa
-
-        numbers, codes = distinct([pa.array(part, pa.int64()) for part in parts])
-        ids, ranks = factorise("ids", numbers.to_numpy())
-        return ids, ranks[codes]
-    present, codes = np.zeros(high - low + 1, np.bool_), np.empty(count, np.int32)
-    for part in parts:
-        present[np.subtract(part, low, dtype=np.int64)] = True
-    ranks, start = np.cumsum(present, dtype=np.int32) - 1, 0
-    for part in parts:
-        codes[start : start + len(part)] = ranks.take(np.subtract(part, low, dtype=np.int64))
-        start += len(part)
-    return np.flatnonzero(present) + low, codes
-
-
-def integers(strings: Any) -> Int64s | None:
-    numbers = np.empty(len(strings), np.int64)
-    if not len(strings):
-        return numbers
-    _, ends, data = strings.buffers()
-    ends = np.frombuffer(ends, np.int32, len(strings) + 1, 4 * strings.offset)
-    return numbers if _parse_integers(np.frombuffer(data or b"", np.uint8), ends, numbers) else None
+def _renumber(codes: Int32s, numbers: Int32s) -> Int32s:
+    """As `renumbered`, in place to save memory."""
+    numbers = np.append(numbers, np.int32(-1))
+    for start in range(0, len(codes), LONG):
+        codes[start : start + LONG] = numbers.take(codes[start : start + LONG])
+    return codes
 
 
 @kernel

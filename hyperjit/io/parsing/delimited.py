@@ -13,6 +13,7 @@ import numpy as np
 
 from hyperjit.core.errors import InputError
 from hyperjit.io.parsing import cells, doubts
+from hyperjit.io.parsing.fields import after_lines
 from hyperjit.io.parsing.sheet import UNNAMED, Sheet, distinct_names
 from hyperjit.io.parsing.source import Source
 
@@ -155,11 +156,11 @@ def _read_columns(source: Source, delimiter: str, skip: int, width: int) -> list
     import pyarrow.compute as pc
     from pyarrow import csv as arrow_csv
 
-    start = sum(map(len, map(re.Match.group, islice(_lines(source.text), skip))))
+    start = after_lines(source.text, skip)
     names = list(map(str, range(width)))
     columns: list[list[Any]] = [[] for _ in names]
     has_quotes, multiline = b'"' in source.text, False
-    if not re.compile(rb"[^\r\n]").search(source.text, start):
+    if not re.compile(rb"[^\n]").search(source.text, start):
         return columns
     try:
         for batch in arrow_csv.open_csv(
@@ -188,10 +189,6 @@ def _read_columns(source: Source, delimiter: str, skip: int, width: int) -> list
     if multiline:  # Arrow lets a quote that is never closed swallow the rows after it
         _check_records(source, delimiter, skip, width)
     return columns
-
-
-def _lines(text: bytes) -> Iterator[re.Match[bytes]]:
-    return re.finditer(rb"[^\r\n]*(?:\r\n?|\n|\Z)", text)
 
 
 def _check_records(source: Source, delimiter: str, skip: int, width: int) -> None:
@@ -223,7 +220,7 @@ def _refuse_second_header(sheet: Sheet, names: list[str]) -> None:
 def _has_line_break(strings: Any) -> bool:
     import pyarrow.compute as pc
 
-    return any(pc.any(pc.match_substring(strings, end)).as_py() for end in "\n\r")
+    return bool(pc.any(pc.match_substring(strings, "\n")).as_py())
 
 
 def _is_blank(parts: cells.Parts) -> bool:

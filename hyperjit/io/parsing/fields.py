@@ -33,10 +33,6 @@ class Block(NamedTuple):
     lines: Int64s
 
 
-def unix_lines(text: bytes) -> bytes:
-    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
-
-
 def split_lines(
     source: Source, text: bytes, separators: str, digest: Callable[[Block], T], *, skip: int = 0
 ) -> list[T]:
@@ -47,7 +43,6 @@ def split_lines(
     """
     import pyarrow as pa
 
-    text = unix_lines(text)
     kinds = np.full(256, _PLAIN, np.uint8)
     kinds[list(b" \t")] = _BLANK
     kinds[list(separators.encode())] = _SEPARATOR

@@ -14,7 +14,6 @@ from hyperjit.engine.arrays import Array, Int64s
 from hyperjit.io import losses
 from hyperjit.io.atomic import atomic_folder
 from hyperjit.io.parsing import cells, spelling
-from hyperjit.io.parsing.fields import unix_lines
 from hyperjit.io.parsing.records import is_numbered
 from hyperjit.io.parsing.source import Source, plain_name, write_bytes
 
@@ -69,7 +68,7 @@ def read_lines(source: Source, count: int = 0) -> Any:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    text = unix_lines(source.text).removesuffix(b"\n")
+    text = source.text.removesuffix(b"\n")
     whole = pa.array([text], pa.large_binary()).view(pa.large_string())
     lines = pc.utf8_trim_whitespace(pc.split_pattern(whole, "\n").flatten()).cast(pa.string())
     filled = np.flatnonzero(cells.as_numpy(pc.not_equal(lines, "")))

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from hyperjit.core.columns import Coded, coded
 from hyperjit.engine.arrays import Array, Bytes, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.io.parsing import cells, records
-from hyperjit.io.parsing.cells import Coded
 
 MAX_KEYS = 100
 BLOCK = 1 << 13
@@ -93,6 +93,8 @@ def encoded(column: Array) -> Any:
 
     if column.ndim == 1 and column.dtype.kind in "iu":
         return pa.array(column).cast(pa.string())
+    if len((shared := coded(column)).values) < len(column):
+        return encoded(shared.values).take(shared.codes)
     values = records.python_values(column)
     text = pa.array([encoder().encode_lines(values)]).view(pa.string())
     tokens = pc.split_pattern(text, "\n").flatten()[:-1]

@@ -7,13 +7,21 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from hyperjit.core.columns import as_column, factorise, is_missing, objects
+from hyperjit.core.columns import (
+    as_column,
+    coded,
+    factorise,
+    inverse,
+    is_missing,
+    objects,
+    with_gaps,
+)
 from hyperjit.core.errors import LimitError
 from hyperjit.core.hypergraph import Hypergraph, assemble, keep_incidences
 from hyperjit.core.tables import Edges, Incidences, Nodes, Table, refuse_missing_ids
 from hyperjit.engine.arrays import Array, Int32s, Int64s
-from hyperjit.engine.rows import Rows, group_by, offsets, row_of_values
-from hyperjit.io.parsing.cells import distinct, inverse, matches, parse_dates, with_gaps
+from hyperjit.engine.rows import Rows, count_values, group_by, offsets, row_of_values
+from hyperjit.io.parsing.cells import distinct, matches, parse_dates
 from hyperjit.io.parsing.source import Source
 
 Record: TypeAlias = Mapping[Any, Any]
@@ -60,6 +68,8 @@ def first_seen(noun: str, *lists: Array | list[Any]) -> tuple[Array, Int32s]:
 
 def order_of_appearance(codes: Int32s, count: int) -> Int64s:
     """The numbers below `count` by their first place in `codes`. Absent ones come last."""
+    if len(codes) and codes[0] == 0 and np.diff(codes).view(np.uint32).max(initial=0) <= 1:
+        return np.arange(count)
     first = np.full(count, len(codes))
     starts = np.flatnonzero(np.diff(codes, prepend=np.int32(-1)))
     np.minimum.at(first, codes[starts], starts)
@@ -111,7 +121,7 @@ def from_incidences(
 ) -> Hypergraph:
     """Incidences in any order. Those of one edge keep theirs."""
     if (edge_of[1:] >= edge_of[:-1]).all():
-        indptr = np.searchsorted(edge_of, np.arange(edges.count + 1, dtype=np.int32))
+        indptr = offsets(count_values(edge_of, edges.count))
     else:
         indptr, order = group_by(edge_of, edges.count)
         members, attrs = members[order], {name: attrs[name][order] for name in attrs}
@@ -200,7 +210,7 @@ def python_values(values: Array) -> list[Any]:
 def is_directed(H: Hypergraph) -> bool:
     """Whether there are roles, and each is "tail" or "head"."""
     roles = H.incidence_attrs.get("role")
-    return roles is not None and all(map(DIRECTIONS.__contains__, roles.tolist()))
+    return roles is not None and all(map(DIRECTIONS.__contains__, coded(roles).values.tolist()))
 
 
 def tails_and_heads(H: Hypergraph) -> Iterable[tuple[list[Any], list[Any]]]:

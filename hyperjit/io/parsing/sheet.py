@@ -2,19 +2,29 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from hyperjit.core.columns import as_column, factorise, is_missing, objects
+from hyperjit.core.columns import (
+    Coded,
+    as_column,
+    coded,
+    factorise,
+    objects,
+    places_among,
+    renumbered,
+)
 from hyperjit.core.errors import InputError
-from hyperjit.engine.arrays import Array, Int32s, Int64s
+from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, Out
+from hyperjit.engine.kernel import kernel
 from hyperjit.io.parsing import cells, doubts, records
-from hyperjit.io.parsing.cells import Coded
 from hyperjit.io.parsing.source import Source
 
+PARQUET = (".parquet", ".pq")
 UNNAMED = ""
 """The name of a first column with no heading, which is a data frame's index."""
 
@@ -49,26 +59,29 @@ class Sheet:
             return cells.read_ids(column, ascending=ascending)
         if column.values.ndim > 1:
             raise InputError(f"{self.origin}: the column {name!r} has several values in each row")
-        present = ~is_missing(column.values)
-        ids, codes = factorise(f"the ids in column {name!r}", column.values[present])
-        codes = cells.spread(codes, present, -1)[column.codes]
+        values, codes = column.stated()
+        if ascending or values.dtype.kind != "O":
+            ids, ranks = factorise(f"the ids in column {name!r}", values)
+        else:
+            ids, ranks = records.first_seen(f"the column {name!r}'s", values)
         if ids.dtype.kind in "uf" and ((ids == np.floor(ids)) & (abs(ids) < 2**53)).all():
             ids = ids.astype(np.int64)  # pandas makes integers floats beside a gap
-        return ids, codes
+        return ids, renumbered(codes, ranks)
 
-    def values(self, name: str) -> Array:
+    def values(self, name: str) -> Coded:
         column = self.columns[name]
-        if not isinstance(column, list):
-            return column.column()
-        return cells.read_values(column, partial(doubts.warn_of_spellings, place=self.place))
+        if isinstance(column, list):
+            column = cells.read_values(column)
+            doubts.warn_of_spellings(*column, self.place)
+        return column
 
-    def times(self, name: str, date_format: str | None) -> Array:
+    def times(self, name: str, date_format: str | None) -> Coded:
         import pyarrow as pa
 
         column = self.columns[name]
         if not isinstance(column, list):
             if column.values.dtype.kind != "O" or set(map(type, column.values)) - {str, type(None)}:
-                return column.column()
+                return column
             column = [pa.array(column.column(), pa.string()).fill_null("")]
         return cells.read_times(column, date_format, self.place)
 
@@ -105,40 +118,46 @@ def frame_sheet(frame: Any, origin: str = "the table") -> Sheet:
     return Sheet(origin, columns, lambda row: f"{origin}, row {row}")
 
 
-def parquet_sheet(source: Source) -> Sheet:
+@contextmanager
+def parquet_file(source: Source) -> Iterator[Any]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
-        with pq.ParquetFile(source.path, page_checksum_verification=True) as file:
-            table = file.read()
+        with pq.ParquetFile(
+            source.path, page_checksum_verification=True, buffer_size=1 << 20, pre_buffer=False
+        ) as file:
+            yield file
     except (pa.ArrowException, OSError) as error:
         raise source.error(f"cannot be read as Parquet: {error}") from None
-    return frame_sheet(table, str(source.path))
+
+
+def parquet_sheet(source: Source) -> Sheet:
+    with parquet_file(source) as file:
+        return frame_sheet(file.read(), str(source.path))
 
 
 def per_owner(
-    sheet: Sheet, name: str, values: Array, noun: str, ids: Array, codes: Int32s
-) -> Array:
+    sheet: Sheet, name: str, values: Coded, noun: str, ids: Array, owners: Int32s
+) -> Coded:
     """One value for each node or edge, from rows that must agree."""
-    column, clashes = first_values(values, codes, len(ids))
+    firsts, clashes = first_values(values, owners, len(ids))
     if len(clashes):
-        row, owner = clashes[0], codes[clashes[0]]
+        row, owner = clashes[0], owners[clashes[0]]
         raise InputError(
-            f"{sheet.place(row)}: {noun} {ids.item(owner)!r} has the {name} {values[row]} here, "
-            f"but {column[owner]} above"
+            f"{sheet.place(row)}: {noun} {ids.item(owner)!r} has the {name} "
+            f"{values.column()[row]} here, but {firsts.column()[owner]} above"
         )
-    return column
+    return firsts
 
 
-def first_values(values: Array, codes: Int32s, count: int) -> tuple[Array, Int64s]:
-    """The first value stated for each code, and the rows that contradict it."""
-    stated = np.flatnonzero((codes >= 0) & ~is_missing(values))
-    first = np.full(count, len(values))
-    np.minimum.at(first, codes[stated], stated)
-    filled = first < len(values)
-    column = cells.with_gaps(records.narrowed(values[first[filled]]), filled)
-    return column, stated[values[stated] != values[first[codes[stated]]]]
+def first_values(column: Coded, owners: Int32s, count: int) -> tuple[Coded, Int64s]:
+    """The first value stated for each owner, and the rows that contradict it."""
+    values, codes = column.stated()
+    firsts, other = np.full(count, -1, np.int32), np.zeros(len(codes), np.bool_)
+    _find_firsts(owners, codes, firsts, other)
+    rows = np.flatnonzero(other)
+    return Coded(values, firsts), rows[values[codes[rows]] != values[firsts[owners[rows]]]]
 
 
 def distinct_names(place: str, names: list[str]) -> list[str]:
@@ -158,14 +177,26 @@ def _column(name: str, column: Any) -> Coded:
         except pa.ArrowException:
             column = column.astype(object)
     if not isinstance(column, pa.Array | pa.ChunkedArray):
-        return Coded(as_column(f"the column {name!r}", column))
+        return coded(as_column(f"the column {name!r}", column))
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
-    column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if str(column.type) == "string_view":
+        column = column.cast(pa.large_string())
     if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
         return Coded(objects(column.to_pylist()))
-    if str(column.type) in ("string", "large_string", "string_view"):
-        texts, codes = cells.distinct([column])
-        return Coded(cells.as_numpy(texts), codes)
-    values = cells.as_numpy(column.drop_null()).copy()
-    return Coded(cells.with_gaps(values, cells.as_numpy(column.is_valid())))
+    codes: Any = slice(None)
+    if column.null_count:
+        column, codes = column.drop_null(), places_among(cells.as_numpy(column.is_valid()))
+    if str(column.type) in ("string", "large_string"):
+        texts, ranks = cells.distinct(getattr(column, "chunks", [column]))
+        return Coded(cells.as_numpy(texts), renumbered(codes, ranks))
+    return Coded(cells.as_numpy(column).copy(), codes)
+
+
+@kernel
+def _find_firsts(owners: Int32s, codes: Int32s, firsts: Out[Int32s], other: Out[Bools]) -> None:
+    for row in range(len(codes)):
+        if owners[row] >= 0 and codes[row] >= 0:
+            owner = np.uint32(owners[row])
+            first = firsts[owner] if firsts[owner] >= 0 else codes[row]
+            firsts[owner], other[row] = first, first != codes[row]

@@ -1,7 +1,10 @@
 """A file to read, with the user's options, and the writing of bytes."""
 
+import codecs
+import io
 import lzma
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -30,18 +33,37 @@ class Source:
 
     @cached_property
     def text(self) -> bytes:
-        """The whole file, decompressed, as UTF-8."""
-        data = self._bytes()
-        if self.encoding or not data.isascii():
-            try:
-                data = data.decode(self.encoding or "utf-8").removeprefix("\ufeff").encode()
-            except LookupError:
-                raise InputError(f"there is no text encoding {self.encoding!r}") from None
-            except UnicodeDecodeError as error:
-                raise self._not_text(data, error.start) from None
-        if b"\0" in data:
-            raise self._not_text(data, data.index(b"\0"))
-        return data
+        """The whole file, decompressed, as UTF-8 with Unix line ends."""
+        whole = io.BytesIO()
+        with self.stream() as stream:
+            while block := stream.read(1 << 18):
+                whole.write(self.encoded(block, lambda: whole.getvalue().count(b"\n")))
+        return whole.getvalue().removeprefix(codecs.BOM_UTF8)
+
+    @contextmanager
+    def stream(self) -> Iterator[io.TextIOWrapper]:
+        """Bytes that do not decode are kept, so that `encoded` can name their line."""
+        try:
+            with (
+                opened(self.path, "rb") as raw,
+                io.TextIOWrapper(raw, self.encoding or "utf-8", "surrogateescape") as stream,
+            ):
+                yield stream
+        except UnicodeError:
+            raise self._not_text(None) from None
+        except LookupError:
+            raise InputError(f"there is no text encoding {self.encoding!r}") from None
+        except (OSError, EOFError, lzma.LZMAError) as error:
+            raise self.error(f"cannot be read: {getattr(error, 'strerror', '') or error}") from None
+
+    def encoded(self, block: str, before: Callable[[], int]) -> bytes:
+        """`before` counts the lines above the block."""
+        try:
+            if (bad := block.find("\0")) < 0:
+                return block.encode()
+        except UnicodeEncodeError as error:
+            bad = error.start
+        raise self._not_text(before() + block.count("\n", 0, bad) + 1)
 
     def forget_text(self) -> None:
         """Free the memory of a file that has been split up."""
@@ -57,20 +79,11 @@ class Source:
     def error(self, problem: str, line: int | None = None) -> InputError:
         return InputError(f"{self.path if line is None else self.place(line)}: {problem}")
 
-    def _bytes(self) -> bytes:
-        try:
-            if self.path.suffix.lower() not in COMPRESSIONS:
-                return self.path.read_bytes()
-            with opened(self.path, "rb") as stream:
-                return stream.read()
-        except (OSError, EOFError, lzma.LZMAError) as error:
-            raise self.error(f"cannot be read: {getattr(error, 'strerror', '') or error}") from None
-
-    def _not_text(self, data: bytes, position: int) -> InputError:
+    def _not_text(self, line: int | None) -> InputError:
         return self.error(
             f"this is not {self.encoding or 'UTF-8'} text; save it as UTF-8, or name its encoding, "
             'such as encoding="cp1252" or encoding="utf-16"',
-            data.count(b"\n", 0, position) + 1,
+            line,
         )
 
 

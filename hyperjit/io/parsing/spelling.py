@@ -1,21 +1,21 @@
 """From columns to cells and lines of text: the inverse of `cells`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from hyperjit.core.columns import is_missing
+from hyperjit.core.columns import coded, is_missing
 from hyperjit.core.errors import InputError
 from hyperjit.core.tables import Table
 from hyperjit.engine.arrays import Array
 from hyperjit.engine.rows import Rows
+from hyperjit.engine.threads import run
 from hyperjit.io.losses import exact_values
 from hyperjit.io.parsing.cells import (
     FORMULA,
     as_numpy,
     compact,
-    distinct,
     matches,
     read_ids,
     read_times,
@@ -33,10 +33,12 @@ def spell(column: Array, *, escape: bool = True) -> Any:
         return pa.array(column).cast(pa.string())
     if column.ndim == 1 and column.dtype.kind == "M":
         return pa.array(iso_dates(column), pa.string()).fill_null("")
+    if len((shared := coded(column)).values) < len(column):
+        return spell(shared.values, escape=escape).take(shared.codes)
     values = column.tolist()
     if column.dtype.kind == "O" and set(map(type, values)) <= {str, type(None)}:
-        texts, codes = distinct([pa.array(values, pa.string()).fill_null("")])
-        return (_escaped(texts) if escape else texts).take(codes)
+        texts = pa.array(values, pa.string()).fill_null("")
+        return _escaped(texts) if escape else texts
     texts = pa.array(map(str, values), pa.string(), size=len(values))
     if column.ndim == 1:
         texts = pc.if_else(is_missing(column), "", texts)
@@ -92,7 +94,7 @@ def spell_times(edges: Table, lost: list[str]) -> Any:
     times = edges.attr("time")
     cells = spell(times)
     again = read_times([compact(cells)], None, lambda e: f"cannot write edge {edges.ids.item(e)!r}")
-    if not same_values(times, again):
+    if not same_values(times, again.column()):
         lost.append(exact_values(edges, "time"))
     return pc.if_else(pc.equal(cells, ""), "nan", cells)
 
@@ -130,13 +132,19 @@ def member_lines(rows: Rows, names: Any, delimiter: str, last: Any = None) -> It
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    for start in range(0, len(rows.indptr) - 1, CHUNK):
-        bounds = rows.indptr[start : start + CHUNK + 1]
+    def some_lines(chunk: slice) -> Any:
+        bounds = rows.indptr[chunk.start : chunk.stop + 1]
         members = names.take(rows.values[bounds[0] : bounds[-1]])
-        edges = pc.binary_join(
-            pa.LargeListArray.from_arrays(bounds - bounds[0], members), delimiter
-        )
+        lists = pa.LargeListArray.from_arrays(bounds - bounds[0], members)
+        edges = pc.binary_join(lists, delimiter)
         if last is None:
-            yield lines([edges.filter(np.diff(bounds) > 0)])
-        else:
-            yield lines([edges, last[start : start + CHUNK]], delimiter)
+            return lines([edges.filter(np.diff(bounds) > 0)])
+        return lines([edges, last[chunk]], delimiter)
+
+    return in_chunks(some_lines, len(rows.indptr) - 1)
+
+
+def in_chunks(text_of: Callable[[slice], Any], count: int) -> Iterator[Any]:
+    """The text of `count` rows in order, made on threads a little ahead of its writing."""
+    chunks = [slice(start, start + CHUNK) for start in range(0, count, CHUNK)]
+    return run(lambda index: text_of(chunks[index]), len(chunks), threads=None)
