@@ -44,8 +44,9 @@ class Coded(NamedTuple):
     def stated(self) -> "Coded":
         """The same, with the code -1 in place of None, NaN and their like."""
         present = ~is_missing(self.values)
-        if present.all() and not isinstance(self.codes, slice):
-            return self
+        if present.all():
+            own = isinstance(self.codes, slice)
+            return Coded(self.values, np.arange(len(present), dtype=np.int32)) if own else self
         return Coded(self.values[present], renumbered(self.codes, places_among(present)))
 
 
@@ -123,7 +124,7 @@ def spread(values: Array, filled: Bools, blank: Any) -> Array:
 
 def places_among(kept: Bools) -> Int32s:
     """The index of each marked entry among the marked ones, and -1 for the others."""
-    return np.cumsum(kept, dtype=np.int32) * kept - 1
+    return spread(np.arange(np.count_nonzero(kept), dtype=np.int32), kept, -1)
 
 
 def renumbered(codes: Any, numbers: Int32s) -> Int32s:

@@ -47,7 +47,7 @@ def read(source: Source, *, guessed: bool = False) -> Hypergraph:
         _refuse_error_cells(source)
     rows, ids, lines, times = read_listing(source, source.text, separators, skip=skip, time=time)
     if not mark_of(source):
-        if source.skip_rows is None and (stray := doubts.stray_line(rows, ids)):
+        if source.skip_rows is None and (stray := doubts.stray_line(rows, ids, lines)):
             line = lines[stray.row]
             fix = f"pass skip_rows={line}" if 2 * stray.row < len(lines) else "remove it"
             problem = (

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hyperjit.core.columns import collector_paused
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.io.parsing import records
 from hyperjit.io.parsing.source import Source
@@ -9,6 +10,7 @@ from hyperjit.io.parsing.source import Source
 RESERVED = ("type", "weighted")
 
 
+@collector_paused()
 def read(source: Source) -> Hypergraph:
     from hyperjit.io.parsing.schemas import HypergraphxRecord
 

@@ -103,9 +103,7 @@ def from_sheet(sheet: Sheet, options: Source) -> Hypergraph:
     _refuse_totals(sheet, edge, edge_ids, edge_of)
     if len(edge_ids) == len(edge_of) and len(node_ids):
         _refuse_lists(sheet, node, node_ids, node_of)
-    order = records.order_of_appearance(
-        edge_of if complete is None else edge_of[edge_of >= 0], len(edge_ids)
-    )
+    order = records.order_of_appearance(edge_of, len(edge_ids))
     if not records.is_numbered(order):
         edge_ids, edge_of = edge_ids[order], renumbered(edge_of, inverse(order))
     owners = {"node": (node_ids, node_of), "edge": (edge_ids, edge_of)}
@@ -270,21 +268,20 @@ def complete_rows(sheet: Sheet, edge_of: Int32s, node_of: Int32s) -> Bools | Non
     if min(edge_of.min(initial=0), node_of.min(initial=0)) >= 0:
         return None
     complete = (edge_of >= 0) & (node_of >= 0)
-    above_an_edge = np.arange(len(edge_of)) < np.flatnonzero(edge_of >= 0).max(initial=0)
+    gaps = np.flatnonzero(~complete)
     used_edges, used_nodes = (
-        np.append(count_values(codes[complete], codes.max() + 1) > 0, True)[codes]
+        np.append(count_values(codes[complete], codes.max() + 1) > 0, True)[codes[gaps]]
         for codes in (edge_of, node_of)
     )
+    edgeless = edge_of[gaps] < 0
+    last = gaps >= len(edge_of) - np.count_nonzero(edgeless)
     for bad, problem in (
-        (
-            (edge_of < 0) & (used_nodes | above_an_edge),
-            "no edge; only isolated nodes, listed last,",
-        ),
-        ((node_of < 0) & used_edges, "no node; only an edge with no members"),
+        (edgeless & (used_nodes | ~last), "no edge; only isolated nodes, listed last,"),
+        ((node_of[gaps] < 0) & used_edges, "no node; only an edge with no members"),
     ):
         if bad.any():
             raise InputError(
-                f"{sheet.place(int(bad.argmax()))}: the row has {problem} may lack one"
+                f"{sheet.place(int(gaps[bad.argmax()]))}: the row has {problem} may lack one"
             )
     return complete
 

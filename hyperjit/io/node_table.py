@@ -16,7 +16,7 @@ from hyperjit.engine.arrays import Array, Int32s
 from hyperjit.engine.rows import Rows
 from hyperjit.io.atomic import as_path
 from hyperjit.io.parsing import cells, spelling
-from hyperjit.io.parsing.delimited import sample, text_sheet
+from hyperjit.io.parsing.delimited import heading_of, sample, sheet_under
 from hyperjit.io.parsing.records import is_numbered, narrowed
 from hyperjit.io.parsing.sheet import (
     PARQUET,
@@ -88,7 +88,7 @@ def _sheet(H: Hypergraph, nodes: Any, id_column: str | int | None, encoding: str
         if records and all(len(record.cells) == 1 for record in records):
             headed = usual_name(records[0].cells, f"{pattern}\nlabels?|class") is not None
             source = replace(source, header=headed)
-        return text_sheet(source, is_header, takes_options=False)
+        return sheet_under(source, heading_of(source, is_header, takes_options=False))
     if isinstance(nodes, Mapping):
         nodes = dict(nodes)
     elif hasattr(nodes, "iloc"):

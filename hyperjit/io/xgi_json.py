@@ -1,10 +1,12 @@
 """The JSON that XGI wrote before HIF, in which much of the xgi-data catalogue is kept."""
 
+from hyperjit.core.columns import collector_paused
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.io.parsing import records
 from hyperjit.io.parsing.source import Source
 
 
+@collector_paused()
 def read(source: Source) -> Hypergraph:
     from hyperjit.io.parsing.schemas import Xgi
 

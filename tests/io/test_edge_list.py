@@ -164,6 +164,52 @@ def test_a_slight_doubt_is_a_warning_that_an_option_settles(read, text, message,
     assert H.to_lists() == read(text, **options).to_lists()
 
 
+def listed(edges, delimiter=","):
+    return "".join(delimiter.join(map(str, edge)) + "\n" for edge in edges)
+
+
+def groups(rng, count=200):
+    return [rng.choice(60, rng.integers(2, 6), replace=False).tolist() for _ in range(count)]
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("arrange", [list, sorted])
+@pytest.mark.parametrize("kind", ["rising", "falling", "few", "like the ids"])
+def test_times_that_are_also_ids_are_noticed(read, seed, arrange, kind):
+    rng = np.random.default_rng(seed)
+    edges, times = (
+        list(map(arrange, groups(rng))),
+        rng.integers(6 if kind == "few" else 60, size=200),
+    )
+    times = {"rising": np.sort(times), "falling": np.sort(times)[::-1]}.get(kind, times)
+    # No time is in its own line, which would give it away, unless nothing else could.
+    kept = [[*e, t] for e, t in zip(edges, times, strict=True) if t not in e or "ids" in kind]
+    with pytest.raises(hj.InputError, match=r"last field .* looks like a time"):
+        read(listed(kept))
+    assert read(listed(kept), time_column="last").to_lists() == [edge[:-1] for edge in kept]
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.filterwarnings("error")
+def test_orderly_members_do_not_pass_for_times(read, seed):
+    edges = groups(np.random.default_rng(seed))
+    grown = [[*edge, 60 + age] for age, edge in enumerate(edges[:20])] + [[60, 61, 62, 80]]
+    ordered = sorted(map(sorted, edges))
+    for lines in edges, edges[:12], ordered, sorted(e[::-1] for e in ordered), grown:
+        assert read(listed(lines)).to_lists() == lines
+
+
+@pytest.mark.parametrize(
+    ("title", "name", "delimiter"),
+    [("Wave two\n", "u{}", " "), ("Coauthors\n", "P{}", ","), ("p1 p2\n\n", "n{}", " ")],
+)
+def test_a_title_among_unique_ids_is_noticed(read, title, name, delimiter):
+    edges = [[name.format(3 * e + k) for k in range(1 + e % 3)] for e in range(60)]
+    assert read(listed(edges, delimiter)).to_lists() == edges
+    with pytest.raises(hj.InputError, match=r"line 1: .* may be a title.* skip_rows=1"):
+        read(title + listed(edges, delimiter))
+
+
 @pytest.mark.parametrize(
     ("fields", "times"),
     [

@@ -9,6 +9,8 @@ import numpy as np
 
 import hyperjit as hj
 from benchmarks.survey import Repeated
+from hyperjit.core.hypergraph import assemble
+from hyperjit.core.tables import Nodes
 
 WRITTEN = {
     "hj": "a.hj",
@@ -26,9 +28,9 @@ SHARES |= dict.fromkeys(["xgi", "hypergraphx", "networkx", "hypernetx"], 0.003)
 
 def labelled(H):
     """The label and the time stay, as in most real files."""
-    return hj.core.hypergraph.assemble(
+    return assemble(
         H.rows,
-        type(H.node_table)(H.num_nodes, H.node_table.given_ids, {"label": H.node_attrs["label"]}),
+        Nodes(H.num_nodes, H.node_table.given_ids, {"label": H.node_attrs["label"]}),
         H.edge_table,
     )
 

@@ -3,7 +3,7 @@
 from copy import deepcopy
 from typing import Any
 
-from hyperjit.core.columns import is_missing
+from hyperjit.core.columns import collector_paused, is_missing
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph, as_sets, checked_hypergraph
 from hyperjit.io import losses
@@ -37,6 +37,7 @@ def from_hypergraphx(X: Any) -> Hypergraph:
     return as_sets(H).with_attrs(metadata=own_metadata(X.get_hypergraph_metadata()))
 
 
+@collector_paused()
 def to_hypergraphx(H: Hypergraph) -> Any:
     """Convert to the class that fits: directed, temporal, multiplex or plain.
 

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from copy import deepcopy
 from typing import Any
 
-from hyperjit.core.columns import is_collection
+from hyperjit.core.columns import collector_paused, is_collection
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph, as_sets, checked_hypergraph
 from hyperjit.engine.rows import row_of_values
@@ -13,6 +13,7 @@ from hyperjit.io.libraries import expect, require
 from hyperjit.io.parsing import records
 
 
+@collector_paused()
 def from_networkx(G: Any, *, edges: Iterable[Hashable] | None = None) -> Hypergraph:
     """`edges` lists the vertices that stand for edges: by default, those with `bipartite=1`.
 
@@ -56,6 +57,7 @@ def from_networkx(G: Any, *, edges: Iterable[Hashable] | None = None) -> Hypergr
     return as_sets(H).with_attrs(metadata=G.graph)
 
 
+@collector_paused()
 def to_networkx(H: Hypergraph) -> Any:
     """A bipartite `Graph`, or a `DiGraph` if every role is "tail" or "head".
 

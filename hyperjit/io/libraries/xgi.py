@@ -3,6 +3,7 @@
 from copy import deepcopy
 from typing import Any
 
+from hyperjit.core.columns import collector_paused
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.io import losses
 from hyperjit.io.libraries import expect, require
@@ -26,6 +27,7 @@ def from_xgi(X: Any) -> Hypergraph:
     return H.with_attrs(metadata=X._net_attr)  # XGI has no public way to list them
 
 
+@collector_paused()
 def to_xgi(H: Hypergraph) -> Any:
     """An `xgi.Hypergraph`, or a `DiHypergraph` if every role is "tail" or "head"."""
     xgi, directed = require("xgi"), records.is_directed(checked_hypergraph(H))

@@ -6,7 +6,6 @@ Python would print them, an array of those: it is smaller, and no spelling is lo
 
 import unicodedata
 from collections.abc import Callable, Sequence
-from itertools import compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,6 +17,7 @@ from hyperjit.core.columns import (
     factorise_integers,
     inverse,
     places_among,
+    spread,
 )
 from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Array, Bools, Bytes, Int32s, Int64s, Out
@@ -100,8 +100,9 @@ def read_ids(parts: Parts, *, ascending: bool = True) -> tuple[Array, Int32s]:
     """
     import pyarrow.compute as pc
 
-    if all_integers(parts):
-        return factorise_integers(parts)
+    if whole := _whole_numbers(parts):
+        ids, codes = factorise_integers(whole[0])
+        return ids, codes if whole[1] is None else spread(codes, whole[1], -1)
     texts, codes = _dictionary(parts)
     numbers = integers(texts)
     if numbers is None and pc.any(pc.ends_with(texts, ".0")).as_py():
@@ -125,8 +126,8 @@ def read_values(parts: Parts) -> Coded:
     """Integers, floats or booleans if every cell is one, or else text. Only a blank is missing."""
     import pyarrow.compute as pc
 
-    if all_integers(parts):
-        return Coded(np.concatenate([np.empty(0, np.int64), *parts]))
+    if whole := _whole_numbers(parts):
+        return _joined(*whole)
     texts, codes = _dictionary(parts)
     values = integers(texts)
     if values is None and matches(texts, _DECIMAL).all() and not matches(texts, r"\D*").all():
@@ -140,11 +141,9 @@ def read_values(parts: Parts) -> Coded:
 
 def read_times(parts: Parts, date_format: str | None, place: Place) -> Coded:
     """Numbers, exactly, or dates as `datetime64` in UTC."""
-    if all_integers(parts) and date_format is None:
-        return read_values(parts)
+    if date_format is None and (whole := _whole_numbers(parts)):
+        return _joined(*whole)
     texts, codes = _dictionary(parts)
-    if date_format is None and (times := integers(texts)) is not None:
-        return Coded(times, codes)
     texts, codes = _kept(texts, codes, ~matches(texts, _NO_TIME))
     numeric = matches(texts, f"{NUMBER}|-?inf")
     if date_format is None and numeric.all():
@@ -187,10 +186,6 @@ def parse_dates(texts: Any, date_format: str | None = None) -> Array:
     return dates.tz_localize(None).to_numpy()
 
 
-def all_integers(parts: Parts) -> bool:
-    return all(isinstance(part, np.ndarray) for part in parts)
-
-
 def integers(strings: Any) -> Int64s | None:
     numbers = np.empty(len(strings), np.int64)
     return numbers if not len(strings) or _parse_integers(*_buffers(strings), numbers) else None
@@ -203,19 +198,35 @@ def _buffers(strings: Any) -> tuple[Bytes, Array]:
     return np.frombuffer(data or b"", np.uint8), ends
 
 
+def _whole_numbers(parts: Parts) -> tuple[list[Array], Bools | None] | None:
+    """The integers, if the other cells are blank, and which cells they fill (None if all)."""
+    import pyarrow.compute as pc
+
+    if all(isinstance(part, np.ndarray) for part in parts):
+        return list(parts), None
+    numbers, masks = [], []
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            masks.append(np.ones(len(part), np.bool_))
+        else:
+            masks.append(as_numpy(pc.not_equal(part, "")))
+            if (part := integers(part.filter(masks[-1]))) is None:
+                return None
+        numbers.append(part)
+    return numbers, np.concatenate(masks)
+
+
+def _joined(numbers: list[Array], filled: Bools | None) -> Coded:
+    values = np.concatenate([np.empty(0, np.int64), *numbers])
+    return Coded(values) if filled is None else Coded(values, places_among(filled))
+
+
 def _dictionary(parts: Parts) -> tuple[Any, Int32s]:
     """The distinct cells less the blank one, and each cell's index among them, or -1."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    whole = [isinstance(part, np.ndarray) for part in parts]
-    numbers, ranks = factorise_integers(list(compress(parts, whole)))
-    others = (part for part in parts if not isinstance(part, np.ndarray))
-    texts, codes = distinct([as_strings(numbers), *others])
-    if len(numbers):  # which came first, so that their ranks are their codes
-        among, rest = np.repeat(whole, list(map(len, parts))), codes[len(numbers) :]
-        codes = np.empty(len(among), np.int32)
-        codes[among], codes[~among] = ranks, rest
+    texts, codes = distinct(list(map(as_strings, parts)))
     if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         texts, merged = distinct([pa.array(map(canonical, texts.to_pylist()), pa.string())])
         codes = _renumber(codes, merged)

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -55,21 +56,15 @@ def sample(source: Source) -> tuple[str, list[Record]]:
     return best, found[best]
 
 
-def text_sheet(
-    source: Source, is_header: Callable[[list[str]], bool | None], *, takes_options: bool = True
-) -> Sheet:
-    """Read delimited text, less any title above the table and any empty rows.
+def heading_of(
+    source: Source, is_header: Callable[[list[str]], bool | None], takes_options: bool = True
+) -> Heading:
+    """Find where a table begins, below any title.
 
     `is_header` says whether a record is surely the header, surely data, or (None) neither. Without
     a header, the columns are named "0", "1" and so on. `takes_options` is False for a node
     table, which the options of `hj.read` do not reach.
     """
-    return sheet_under(source, heading_of(source, is_header, takes_options))
-
-
-def heading_of(
-    source: Source, is_header: Callable[[list[str]], bool | None], takes_options: bool = True
-) -> Heading:
     delimiter, records = sample(source)
     if not records:
         raise source.error("the file holds no table")
@@ -93,10 +88,12 @@ def heading_of(
 
 
 def sheet_under(source: Source, heading: Heading) -> Sheet:
+    import pyarrow as pa
+
     delimiter, names, headed, line, skip = heading
     parts = _read_columns(source, delimiter, skip, len(names))
     source.forget_text()
-    names = [cells.as_strings(cells.compact(_strings([name])))[0].as_py() for name in names]
+    names = cells.as_strings(cells.compact(pa.array(names, pa.string()))).to_pylist()
     kept = [i for i, name in enumerate(names) if name or not _is_blank(parts[i])]
     labels = distinct_names(
         source.place(line), [names[i] or (str(i) if i else UNNAMED) for i in kept]
@@ -108,7 +105,7 @@ def sheet_under(source: Source, heading: Heading) -> Sheet:
 
     sheet = Sheet(str(source.path), dict(zip(labels, (parts[i] for i in kept), strict=True)), place)
     if headed and len(kept) > 1:
-        _refuse_second_header(sheet, labels)
+        _refuse_second_header(sheet)
     return sheet
 
 
@@ -201,33 +198,22 @@ def _check_records(source: Source, delimiter: str, skip: int, width: int) -> Non
             )
 
 
-def _refuse_second_header(sheet: Sheet, names: list[str]) -> None:
+def _refuse_second_header(sheet: Sheet) -> None:
     """Files that were joined end to end repeat their header."""
-    import pyarrow as pa
     import pyarrow.compute as pc
 
-    repeats: Any = True
-    for name in names:
-        parts = sheet.columns[name]
-        if not any(not isinstance(part, np.ndarray) for part in parts):
-            return
-        column = pa.chunked_array(map(cells.as_strings, parts))
-        if not (repeats := repeats & cells.as_numpy(pc.equal(column, name))).any():
-            return
-    raise InputError(f"{sheet.place(int(repeats.argmax()))}: the header is repeated; remove it")
+    row = 0
+    for parts in zip(*sheet.columns.values(), strict=True):
+        if not any(isinstance(part, np.ndarray) for part in parts):
+            repeats = reduce(pc.and_, map(pc.equal, parts, sheet.columns))
+            if (found := repeats.index(True).as_py()) >= 0:
+                raise InputError(f"{sheet.place(row + found)}: the header is repeated; remove it")
+        row += len(parts[0])
 
 
 def _has_line_break(strings: Any) -> bool:
-    import pyarrow.compute as pc
-
-    return bool(pc.any(pc.match_substring(strings, "\n")).as_py())
+    return b"\n" in bytes(strings.buffers()[2] or b"")
 
 
 def _is_blank(parts: cells.Parts) -> bool:
     return all(cells.matches(cells.as_strings(part), "").all() for part in parts)
-
-
-def _strings(texts: list[str]) -> Any:
-    import pyarrow as pa
-
-    return pa.array(texts, pa.string())

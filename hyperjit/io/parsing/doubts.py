@@ -1,14 +1,16 @@
 """Signs that lines which were read as edges are something else, or that text is misspelled."""
 
 import re
-from itertools import pairwise, takewhile
+from collections import Counter
+from itertools import groupby, pairwise, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from hyperjit.core.columns import factorise
 from hyperjit.core.errors import warn
 from hyperjit.engine.arrays import Array, Bools, Int32s
-from hyperjit.engine.rows import Rows, count_values, offsets
+from hyperjit.engine.rows import Rows, count_values, offsets, repeats_in_rows, take_rows
 from hyperjit.io.parsing.cells import ISO_DATE, NUMBER, Place, distinct, matches
 
 HEADINGS = r"(?i).*(edge|node|member|vertex).*|source|target|from|to|src|dst|([\[{]|sep=).*"
@@ -42,7 +44,7 @@ class Doubt(NamedTuple):
     """The lines are more likely edges, so a warning will do."""
 
 
-def stray_line(rows: Rows, ids: Array) -> Doubt | None:
+def stray_line(rows: Rows, ids: Array, lines: Array | None = None) -> Doubt | None:
     """A title, header or footer: a few lines at one end, of words that occur nowhere else."""
     count, starts = len(rows.indptr) - 1, rows.indptr
     if ids.dtype.kind != "O" or count < 3:
@@ -58,6 +60,10 @@ def stray_line(rows: Rows, ids: Array) -> Doubt | None:
         return list(takewhile(is_words, lines[: min(_MARGIN, count - 2)]))
 
     above, below = run(range(count)), run(range(count)[::-1])
+    gaps: Any = [] if lines is None else np.flatnonzero(np.diff(lines) > 1)
+    if len(gaps) == 1 and gaps[0] in above and 2 * gaps[0] + 2 < count:
+        word = ids[rows.values[starts[gaps[0]]]]
+        return Doubt(gaps[0], f"{word!r:.60} occurs nowhere else, and stands apart")
     first, last = len(above), count - len(below)
     if not (above or below) or last - first < 2:
         return _lone_first_line(rows, ids, once) if above else None
@@ -137,11 +143,13 @@ def other_layout(rows: Rows, ids: Array) -> Doubt | None:
         if not plain:
             return Doubt(0, _TWO_READINGS.format(sizes[0]), slight=plain is None)
     for end, positions in (("last", rows.indptr[1:] - 1), ("first", rows.indptr[:-1])):
-        if _are_times(rows.values[positions], rows.values, ids):
+        apart = _are_times(rows.values[positions], rows.values, ids)
+        if apart or (ids.dtype.kind == "i" and _act_as_times(rows, end == "last")):
             return Doubt(
                 0,
                 f"the {end} field of each line, here {ids.item(rows.values[positions[0]])!r}, "
                 f'looks like a time; pass time_column="{end}" if so, or else format="edge-list"',
+                slight=not apart and end == "first",  # lists are often sorted by a leading member
             )
     return None
 
@@ -161,7 +169,19 @@ def _lone_first_line(rows: Rows, ids: Array, once: Bools) -> Doubt | None:
     alone = np.diff(offsets(once[rows.values])[rows.indptr]) == sizes
     if sizes[0] == 1 < sizes[1:].min() or (len(sizes) >= _FEW_LINES and not alone[1:].any()):
         return Doubt(0, f"{word!r:.60} occurs nowhere else", slight=True)
+    shapes = Counter(map(_shape, set(others)))
+    novelty = (list(shapes.values()).count(1) + 1) / shapes.total()  # Good and Turing's estimate
+    if _shape(word) not in shapes and novelty <= 0.1:
+        return Doubt(0, f"{word!r:.60} is unlike the other ids", slight=novelty > 0.01)
     return None
+
+
+def _shape(text: str) -> str:
+    """Ann Lee is `Aa Aa`, and u042 is `a0`."""
+    kinds = (
+        "A" if c.isupper() else "a" if c.isalpha() else "0" if c.isdigit() else c for c in text
+    )
+    return "".join(kind for kind, _ in groupby(kinds))
 
 
 def _printed_lists(rows: Rows, ids: Array) -> str | None:
@@ -268,3 +288,34 @@ def _are_times(ends: Int32s, members: Int32s, ids: Array) -> bool:
     rising = (ends[1:] >= ends[:-1]).all()
     reused = elsewhere.sum() >= 2 * others.sum()
     return bool(reused and (apart or (rising and others[mine].mean() < 0.5)))
+
+
+def _act_as_times(rows: Rows, last: bool) -> bool:
+    """Whether the numbers at one end, though they are ids too, behave unlike the other members.
+
+    Members are in order in each line, or else alike in every position, and none is there twice.
+    """
+    indptr, values = take_rows(rows, np.arange(min(len(rows.indptr) - 1, 10_000)))
+    seen, values = factorise("ids", values)
+    if not last:
+        indptr, values = indptr[-1] - indptr[::-1], values[::-1].copy()
+    at_end, starts = np.zeros(len(values), np.bool_), indptr[:-1]
+    at_end[indptr[1:] - 1] = True
+    ends, steps = values[at_end], np.sign(np.diff(values))
+    inner = steps[~at_end[:-1] & ~at_end[1:]]
+    if min(len(ends), len(inner)) < 10 or 2 * len(inner) < len(ends):  # few lines, or mostly pairs
+        return False
+    repeated = repeats_in_rows(Rows(indptr, values), len(seen))
+    if 2 <= repeated.sum() == repeated[at_end].sum():
+        return True
+    if any((pick.reduceat(values, starts) == ends).all() for pick in (np.minimum, np.maximum)):
+        return False
+    if abs(inner.mean()) > 0.8:
+        return bool(steps[at_end[1:]].mean() / inner.mean() < 0.6)
+    moves = np.sign(np.diff(ends))
+    if abs(moves.sum()) == np.count_nonzero(moves) > 1:
+        return True
+    below = [
+        np.cumsum(count_values(part, len(seen))) / len(part) for part in (ends, values[~at_end])
+    ]
+    return bool(abs(below[0] - below[1]).max() > 0.4 + 1.5 / np.sqrt(len(ends)))

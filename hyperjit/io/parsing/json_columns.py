@@ -72,7 +72,7 @@ def decoded(parts: cells.Parts, kind: Any) -> Coded:
         joined = pc.binary_join(whole, pa.scalar(b",", pa.large_binary()))[0]
         return msgspec.json.decode(b"[%b]" % joined.as_py(), type=list[kind])
 
-    if cells.all_integers(parts):
+    if all(isinstance(part, np.ndarray) for part in parts):
         msgspec.convert(0, kind)
         return Coded(np.concatenate(parts))
     parts = list(map(cells.as_strings, parts))

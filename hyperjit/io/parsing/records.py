@@ -19,7 +19,8 @@ from hyperjit.core.columns import (
 from hyperjit.core.errors import LimitError
 from hyperjit.core.hypergraph import Hypergraph, assemble, keep_incidences
 from hyperjit.core.tables import Edges, Incidences, Nodes, Table, refuse_missing_ids
-from hyperjit.engine.arrays import Array, Int32s, Int64s
+from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, Out
+from hyperjit.engine.kernel import kernel
 from hyperjit.engine.rows import Rows, count_values, group_by, offsets, row_of_values
 from hyperjit.io.parsing.cells import distinct, matches, parse_dates
 from hyperjit.io.parsing.source import Source
@@ -68,12 +69,9 @@ def first_seen(noun: str, *lists: Array | list[Any]) -> tuple[Array, Int32s]:
 
 def order_of_appearance(codes: Int32s, count: int) -> Int64s:
     """The numbers below `count` by their first place in `codes`. Absent ones come last."""
-    if len(codes) and codes[0] == 0 and np.diff(codes).view(np.uint32).max(initial=0) <= 1:
-        return np.arange(count)
-    first = np.full(count, len(codes))
-    starts = np.flatnonzero(np.diff(codes, prepend=np.int32(-1)))
-    np.minimum.at(first, codes[starts], starts)
-    return np.argsort(first, kind="stable")
+    order = np.empty(count + 1, np.int64)
+    _list_by_appearance(codes, np.zeros(count, np.bool_), order)
+    return order[:count]
 
 
 def declared_nodes(
@@ -216,3 +214,16 @@ def is_directed(H: Hypergraph) -> bool:
 def tails_and_heads(H: Hypergraph) -> Iterable[tuple[list[Any], list[Any]]]:
     tails = H.incidence_attrs["role"].astype(object) == "tail"
     return zip(*(keep_incidences(H, side).to_lists() for side in (tails, ~tails)), strict=True)
+
+
+@kernel
+def _list_by_appearance(codes: Int32s, seen: Out[Bools], order: Out[Int64s]) -> None:
+    count = 0
+    for code in codes:
+        if code >= 0:
+            order[np.uint32(count)] = code
+            count += not seen[np.uint32(code)]
+            seen[np.uint32(code)] = True
+    for code in range(len(seen)):
+        order[count] = code
+        count += not seen[code]

@@ -155,7 +155,9 @@ def first_values(column: Coded, owners: Int32s, count: int) -> tuple[Coded, Int6
     """The first value stated for each owner, and the rows that contradict it."""
     values, codes = column.stated()
     firsts, other = np.full(count, -1, np.int32), np.zeros(len(codes), np.bool_)
-    _find_firsts(owners, codes, firsts, other)
+    plain = values.ndim == 1 and values.dtype.kind != "O" and values.itemsize == 8
+    bits = np.ascontiguousarray(values).view(np.int64) if plain else np.arange(len(values))
+    _find_firsts(owners, codes, bits, firsts, other)
     rows = np.flatnonzero(other)
     return Coded(values, firsts), rows[values[codes[rows]] != values[firsts[owners[rows]]]]
 
@@ -190,13 +192,15 @@ def _column(name: str, column: Any) -> Coded:
     if str(column.type) in ("string", "large_string"):
         texts, ranks = cells.distinct(getattr(column, "chunks", [column]))
         return Coded(cells.as_numpy(texts), renumbered(codes, ranks))
-    return Coded(cells.as_numpy(column).copy(), codes)
+    return Coded(np.require(cells.as_numpy(column), requirements="O"), codes)
 
 
 @kernel
-def _find_firsts(owners: Int32s, codes: Int32s, firsts: Out[Int32s], other: Out[Bools]) -> None:
+def _find_firsts(
+    owners: Int32s, codes: Int32s, bits: Int64s, firsts: Out[Int32s], other: Out[Bools]
+) -> None:
     for row in range(len(codes)):
         if owners[row] >= 0 and codes[row] >= 0:
             owner = np.uint32(owners[row])
             first = firsts[owner] if firsts[owner] >= 0 else codes[row]
-            firsts[owner], other[row] = first, first != codes[row]
+            firsts[owner], other[row] = first, bits[np.uint32(first)] != bits[np.uint32(codes[row])]
