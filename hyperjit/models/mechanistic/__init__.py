@@ -1,7 +1,7 @@
 """Models defined by the process that builds them."""
 
 from hyperjit.models.mechanistic.group_attractiveness.model import GroupAttractiveness
-from hyperjit.models.mechanistic.h3 import H3
+from hyperjit.models.mechanistic.h3.model import H3
 from hyperjit.models.mechanistic.habcd.model import HABCD
 from hyperjit.models.mechanistic.hyperbolic_neighbours import HyperbolicNeighbours
 from hyperjit.models.mechanistic.modular_attachment import ModularAttachment

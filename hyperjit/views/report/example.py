@@ -1,7 +1,7 @@
 """The data that the report runs on when it is given none."""
 
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.models.mechanistic.h3 import H3
+from hyperjit.models.mechanistic import H3
 
 TITLE = "a synthetic example"
 DESCRIPTION = (

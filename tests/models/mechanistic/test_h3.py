@@ -9,7 +9,8 @@ from scipy.stats import hypergeom
 
 import hyperjit as hj
 from hyperjit.core.protocol import Kept
-from hyperjit.models import H3, mechanistic
+from hyperjit.models import H3
+from hyperjit.models.mechanistic.h3 import draws
 from tests.reference import h3 as naive
 from tests.support import assert_law, from_lists, labelled_edge_lists, multiset
 
@@ -75,8 +76,14 @@ def test_redrawing_can_fill_every_place():
     assert len(set(multiset(model.sample(rng=0)))) == 1770
 
 
+def test_duplicates_are_found_across_chunks(monkeypatch):
+    monkeypatch.setattr(draws, "_CHUNK", 64)
+    model = H3(class_sizes=(9, 9), counts={2: [30, 0, 36], 3: [2, 1, 200, 0]}, degree_law="equal")
+    assert len(set(multiset(model.sample(rng=0, threads=2)))) == 269
+
+
 def test_redrawing_gives_up(monkeypatch):
-    monkeypatch.setattr(mechanistic.h3, "_REDRAWN_MEMBERS", 1000)
+    monkeypatch.setattr(draws, "_REDRAWN_MEMBERS", 1000)
     model = H3(class_sizes=(3, 0), counts={2: [3, 0, 0]}, weights=[1e30, 1, 1])
     with pytest.raises(hj.InfeasibleError, match="no further distinct edge of size 2"):
         model.sample(rng=0)
@@ -132,7 +139,7 @@ def test_one_seed_gives_the_same_bytes_on_any_threads():
         ({"labels": [0, 0, 1], "weights": [1, 0, 1], "counts": {2: [1, 0, 0]}}, "1 and 1 nodes"),
         ({"class_sizes": (1, 1)}, "size 3 needs more than 2 nodes"),
         ({"counts": {2: [1, 1, 1]}, "homophily": 0.5}, "not both"),
-        ({"counts": [1, 2, 3]}, "mapping by edge size"),
+        ({"counts": [1, 2, 3]}, "must map edge sizes"),
         ({"homophily": {7: 0.5}}, "size 7, which edges_by_size lacks"),
         ({"labels": [0, 1], "class_sizes": (2, 0)}, "but the labels have"),
         ({"weights": [1, 2]}, r"weights must have shape \(1000\)"),

@@ -1,8 +1,8 @@
-"""Two classes, and a chosen number of edges of each size and composition."""
+"""The parameters of H3, and the counts that they stand for."""
 
 from collections.abc import Mapping
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,20 +11,15 @@ from hyperjit.core.errors import InfeasibleError, InputError, warn
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import LabelsLike, resolve_labels
 from hyperjit.core.protocol import Kept
-from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out, frozen
+from hyperjit.engine.arrays import Array, Float64s, Int64s, frozen
 from hyperjit.engine.combinatorics import log_binomials
-from hyperjit.engine.hashing import Counter, add_key, new_counter, prefetch_key, set_key
-from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.random import Key, Stream, open_stream, uniform
-from hyperjit.engine.rows import Rows, distinct_rows, first_equal_rows, offsets
-from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
-from hyperjit.engine.threads import run_chunks
+from hyperjit.engine.merging import merge_rows, repeated_rows
+from hyperjit.models.arguments import by_size
 from hyperjit.models.base import Model, Request
+from hyperjit.models.mechanistic.h3.draws import Pool, draw_rows, ranked_pool
 
 _EDGES_PER_NODE = {2: 2.5, 3: 1.2, 4: 0.6}
 _MAX_SIZE = 10**6
-_CHUNK = 1 << 18
-_REDRAWN_MEMBERS = 2 * 10**7
 
 
 class H3(Model):
@@ -90,12 +85,13 @@ class H3(Model):
         if found.num_classes > 2:
             raise InputError(f"H3 has two classes, but the labels have {found.num_classes:,}")
         if duplicates is None:
-            simple = (first_equal_rows(H.rows, H.num_nodes) == np.arange(H.num_edges)).all()
-            duplicates = "redraw" if simple else "keep"
-        types, by_size = np.diff(offsets(found.codes[H.indices])[H.indptr]), H.layout.by_size
+            duplicates = "keep" if len(repeated_rows(H.rows, H.num_nodes, None)) else "redraw"
+        running = np.zeros(H.num_incidences + 1, np.int32)  # its differences survive a wrap
+        found.codes.astype(np.int8).take(H.indices).cumsum(out=running[1:])
+        types, (starts, edges) = np.diff(running[H.indptr]), H.layout.by_size
         counts = {
-            k: np.bincount(types[by_size.values[slice(*by_size.indptr[k : k + 2])]], None, k + 1)
-            for k in np.flatnonzero(H.layout.size_counts).tolist()
+            size: np.bincount(types[edges[starts[size] : starts[size + 1]]], minlength=size + 1)
+            for size in np.flatnonzero(H.layout.size_counts).tolist()
         }
         return cls(
             labels=found.codes,
@@ -136,16 +132,15 @@ class H3(Model):
         if self.weights is None:
             means = (stubs / np.maximum(self.class_sizes, 1))[self._labels]
             attrs["weight"] = self._draw_weights(means, request.rng)
-            pool = _pool(self._labels, attrs["weight"])
+            pool = ranked_pool(self._labels, attrs["weight"])
             self._check_feasible(pool.active, "; try more edges, or degree_law='equal'")
         else:
             pool = self._given_pool
-        indptr, edge_types = offsets(np.repeat(sizes, edges)), np.repeat(types, edges)
-        rows = _draw_rows(pool, indptr, edge_types, self.duplicates == "redraw", request)
+        rows = draw_rows(pool, sizes, types, edges, self.duplicates == "redraw", request)
         if self.duplicates == "erase":
-            rows = distinct_rows(rows, num_nodes)
-            if erased := len(indptr) - len(rows.indptr):
-                warn(f"{erased:,} of the {len(edge_types):,} edges were duplicates, and are erased")
+            rows = merge_rows(rows, num_nodes, request.threads)
+            if erased := edges.sum() + 1 - len(rows.indptr):
+                warn(f"{erased:,} of the {edges.sum():,} edges were duplicates, and are erased")
         return self._hypergraph(rows, num_nodes, node_attrs=attrs)
 
     def _draw_weights(self, means: Float64s, rng: np.random.Generator) -> Float64s:
@@ -161,8 +156,8 @@ class H3(Model):
         return np.repeat([0, 1], self.class_sizes) if self.labels is None else self.labels
 
     @cached_property
-    def _given_pool(self) -> "_Pool":
-        return _pool(self._labels, self.weights)
+    def _given_pool(self) -> Pool:
+        return ranked_pool(self._labels, self.weights)
 
     @property
     def _edges_by_size(self) -> Mapping[int, int]:
@@ -190,20 +185,19 @@ class H3(Model):
         if self.counts is not None:
             if self.edges_by_size is not None or self.homophily is not None:
                 raise InputError("give counts, or edges_by_size and homophily, but not both")
-            rows = _by_size("counts", self.counts).items()
-            self._set(
-                counts={k: checks.integers(f"counts[{k}]", r, shape=(k + 1,)) for k, r in rows}
-            )
+            rows = by_size("counts", self.counts, checks.integers)
+            counts = {k: checks.integers(f"counts[{k}]", rows[k], shape=(k + 1,)) for k in rows}
+            self._set(counts=counts)
         if self.edges_by_size is not None:
-            rows = _by_size("edges_by_size", self.edges_by_size).items()
-            self._set(edges_by_size={k: checks.integer(f"edges_by_size[{k}]", n) for k, n in rows})
+            self._set(edges_by_size=by_size("edges_by_size", self.edges_by_size, checks.integer))
+            checks.integer("a size in edges_by_size", max([0, *self._edges_by_size]), 0, _MAX_SIZE)
+        strength = partial(checks.number, low=-1, high=1)
         if isinstance(self.homophily, Mapping):
-            rows = _by_size("homophily", self.homophily).items()
-            self._set(homophily={k: checks.number(f"homophily[{k}]", h, -1, 1) for k, h in rows})
+            self._set(homophily=by_size("homophily", self.homophily, strength))
             if unused := self.homophily.keys() - self._edges_by_size.keys():
                 raise InputError(f"homophily has size {min(unused)}, which edges_by_size lacks")
         elif self.homophily is not None:
-            self._set(homophily=checks.number("homophily", self.homophily, -1, 1))
+            self._set(homophily=strength("homophily", self.homophily))
 
     def _check_feasible(self, active: Int64s, advice: str = "") -> None:
         """Refuse a type that the nodes of positive weight cannot form, or not often enough."""
@@ -217,15 +211,6 @@ class H3(Model):
                     f"the classes have {active[0]:,} and {active[1]:,} nodes of positive weight, "
                     f"which form {available[t]:,.0f} distinct such edges{advice}"
                 )
-
-
-def _by_size(name: str, values: Any) -> dict[int, Any]:
-    """A mapping in order of size. JSON gives the sizes as text."""
-    if not isinstance(values, Mapping):
-        raise InputError(f"{name} must be a mapping by edge size, not {values!r:.60}")
-    sizes = [int(key) if isinstance(key, str) and key.isdecimal() else key for key in values]
-    sizes = [checks.integer(f"a size in {name}", size, 0, _MAX_SIZE) for size in sizes]
-    return dict(sorted(zip(sizes, values.values(), strict=True), key=lambda item: item[0]))
 
 
 def _log_subsets(class_sizes: Int64s, size: int) -> Float64s:
@@ -244,117 +229,3 @@ def _type_shares(class_sizes: Int64s, size: int, homophily: float) -> Float64s:
     purest = (types == 0) * (1 - share) + (types == size) * share
     extreme = purest if homophily > 0 else np.maximum(1 - abs(types - size * share), 0)
     return (1 - abs(homophily)) * neutral / neutral.sum() + abs(homophily) * extreme
-
-
-class _Pool(NamedTuple):
-    """The nodes of positive weight, ranked: class 0 and then class 1, each from the heaviest.
-
-    `tails[r]` is the weight of the node of rank r and all the lighter ones of its class.
-    """
-
-    nodes: Int32s
-    active: Int64s
-    table: AliasTable
-    tails: Float64s
-
-
-def _pool(labels: Int64s, weights: Float64s) -> _Pool:
-    ranked, scaled = [], []
-    for label in (0, 1):
-        nodes = np.flatnonzero((labels == label) & (weights > 0))
-        ranked.append(nodes[np.argsort(-weights[nodes], kind="stable")])
-        scaled.append(np.maximum(weights[ranked[-1]] / weights[nodes].max(initial=0), 1e-300))
-    active = np.array([len(nodes) for nodes in ranked])
-    table = alias_table(np.concatenate(scaled), offsets(active))
-    tails = np.concatenate([part[::-1].cumsum()[::-1] for part in scaled])
-    return _Pool(np.concatenate(ranked).astype(np.int32), active, table, tails)
-
-
-def _draw_rows(pool: _Pool, indptr: Int64s, types: Int64s, redraw: bool, request: Request) -> Rows:
-    """Draw every edge in parallel, and then replace the duplicates in one pass."""
-    count = len(types)
-    members, keys = np.empty(indptr[-1], np.int32), np.empty(count, np.int64)
-    chunk = _CHUNK * count // max(len(members), count, 1)
-
-    def one_pass(key: Key, seen: Counter, budget: int, threads: int) -> None:
-        def task(start: int, stop: int) -> None:
-            taken = np.zeros(len(pool.nodes), np.bool_)
-            edge = _draw_edges(
-                pool, indptr, types, start, stop, key, budget, seen, taken, members, keys
-            )
-            if edge < stop:
-                raise InfeasibleError(
-                    f"found no further distinct edge of size {indptr[edge + 1] - indptr[edge]} "
-                    f"with {types[edge]} members in class 1, as the weights are too uneven; "
-                    "ask for fewer, or pass duplicates='keep'"
-                )
-
-        run_chunks(task, count, max(chunk // (16 if budget else 1), 1), threads=threads)
-
-    one_pass(request.key(), new_counter(0), 0, request.threads)
-    if redraw:
-        one_pass(request.key(), new_counter(count), _REDRAWN_MEMBERS, 1)
-    return Rows(indptr, members)
-
-
-@kernel
-def _draw_edges(
-    pool: _Pool,
-    indptr: Int64s,
-    types: Int64s,
-    start: int,
-    stop: int,
-    key: Key,
-    budget: int,
-    seen: Counter,
-    taken: Out[Bools],
-    members: Out[Int32s],
-    keys: Out[Int64s],
-) -> int:
-    """With no budget, draw each edge. With one, redraw each until it is new to `seen`.
-
-    Return the edge at which the budget of members ran out, or else `stop`.
-    """
-    checking = budget > 0
-    for edge in range(start, stop):
-        stream = open_stream(key, edge)
-        row = members[indptr[edge] : indptr[edge + 1]]
-        if checking:
-            prefetch_key(seen, keys[min(edge + 16, stop - 1)])
-        while not checking or add_key(seen, keys[edge]) > 1:
-            _draw_edge(stream, pool, types[edge], taken, row)
-            keys[edge] = set_key(row)
-            if not checking:
-                break
-            budget -= len(row) + 1
-            if budget < 0:
-                return edge
-    return stop
-
-
-@inner
-def _draw_edge(stream: Stream, pool: _Pool, ones: int, taken: Out[Bools], row: Out[Int32s]) -> None:
-    zeros, free = len(row) - ones, 0
-    for position in range(len(row)):
-        label = int(position >= zeros)
-        rank = draw_weighted(stream, pool.table, label)
-        # Draw again from the heaviest free node on, so that hubs in the edge cannot stall the loop.
-        while taken[rank]:
-            free = max(free, pool.table.bounds[label])
-            while taken[free]:
-                free += 1
-            rank = _draw_from_tail(stream, pool.tails, free, pool.table.bounds[label + 1])
-        taken[rank] = True
-        row[position] = rank
-    for position in range(len(row)):
-        taken[row[position]] = False
-        row[position] = pool.nodes[row[position]]
-
-
-@inner
-def _draw_from_tail(stream: Stream, tails: Float64s, low: int, high: int) -> int:
-    target = uniform(stream) * tails[low]
-    while high - low > 1:
-        middle = (low + high) >> 1
-        low, high = (middle, high) if tails[middle] > target else (low, middle)
-    return low
