@@ -9,15 +9,16 @@ from numpy.typing import NDArray
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.random import Key, Stream, below, exponential, open_stream, shuffle, uniform
-from hyperjit.engine.rows import RowWriter, collect_rows, count_values, group_by, write_row
+from hyperjit.engine.rows import RowWriter, collect_rows, group_by, write_row
 from hyperjit.models.base import Model, Request
 
 _RULES = ("weighted", "majority", "max", "min", "first")
 _WEIGHTED, _MAJORITY, _MAX, _MIN, _FIRST = range(len(_RULES))
 _MAX_CLASSES = 4096
+_ANY, _LOW, _HIGH = np.arange(3)  # as Python numbers, each would compile its callee again
 
 
 class StochasticBlockHypergraph(Model):
@@ -99,29 +100,34 @@ class StochasticBlockHypergraph(Model):
         labels = self._labels(request)
         num_nodes, affinity = len(labels), self._affinity(len(labels))
         num_edges = num_nodes if self.num_edges is None else self.num_edges
-        class_sizes, bound = count_values(labels, self.num_classes), float(affinity.max())
+        bounds, order = group_by(labels, self.num_classes)
+        class_sizes, high = np.diff(bounds), float(affinity.max())
+        low = float(np.max(affinity, where=~np.eye(self.num_classes, dtype=np.bool_), initial=0))
         pull = affinity.max(axis=1) if self.rule == "max" else affinity
-        size = 1 + float(np.max(class_sizes @ pull))
-        steps = num_nodes * bound + size * self.num_classes
-        request.afford(edges=num_edges, incidences=num_edges * size, steps=num_edges * steps)
-
+        size, blocks = 1 + float(np.max(class_sizes @ pull)), np.arange(self.num_classes)
         if self.visits == "shared":
             order = request.rng.permutation(num_nodes).astype(np.int32)
-        else:
-            order = group_by(labels, self.num_classes).values
-        pulls, rule = np.ascontiguousarray(affinity.T), _RULES.index(self.rule)
-        classes = labels[order].astype(np.uint16)
-        visit = _Visit(order, classes, pulls, bound, rule, self.visits == "random")
-        key = request.key()
+            bounds, blocks = bounds[[0, -1]], 0 * blocks
+        visitors = high * min(num_nodes, (1 + num_nodes * low) * np.diff(bounds).max())
+        size = min(size, 1 + visitors)
+        steps = (1 + visitors) * (4 + min(size, self.num_classes))
+        request.afford(edges=num_edges, incidences=num_edges * size, steps=num_edges * steps)
+
+        with np.errstate(divide="ignore", over="ignore"):
+            gaps = -1 / np.log1p(-np.array([high, low, (high - low) / max(1 - low, 1e-300)]))
+        coins = _Coins(bounds, blocks, gaps, np.array([0, 0, low]), np.array([high, low, high]))
+        classes, rule = labels.astype(np.uint16).take(order), _RULES.index(self.rule)
+        visit, key = _Visit(order, classes, affinity, rule, self.visits == "random"), request.key()
 
         def fill(start: int, stop: int, writer: RowWriter) -> None:
-            places, tally = np.empty(num_nodes, np.int32), np.zeros(self.num_classes, np.int32)
-            _recruit(key, start, stop, visit, places, tally, np.empty(self.num_classes), writer)
+            listed, members = np.empty(num_nodes, np.int64), np.empty(num_nodes, np.int32)
+            present, tally = np.zeros((2, self.num_classes + 1), np.int32)
+            _recruit(key, start, stop, visit, coins, listed, members, present, tally, writer)
 
         rows = collect_rows(
             fill,
             num_edges,
-            int(2**20 / steps),
+            int(2**22 / steps),
             rows_per_item=1,
             values_per_item=size,
             threads=request.threads,
@@ -130,14 +136,28 @@ class StochasticBlockHypergraph(Model):
 
 
 class _Visit(NamedTuple):
-    """Place i holds node `order[i]`. `pulls[d]` is each class's affinity with class d."""
+    """Place i holds node `order[i]`, of class `classes[i]`."""
 
     order: Int32s
     classes: NDArray[np.uint16]
-    pulls: Matrix[Float64s]
-    bound: float
+    affinity: Matrix[Float64s]
     rule: int
     shuffled: bool
+
+
+class _Coins(NamedTuple):
+    """A visitor joins if its uniform level is below its chance, so only low levels are drawn.
+
+    Class c lies in block `blocks[c]` of the places. No node joins from a block unless it holds the
+    founder, or a level below the greatest affinity between classes. Levels of the kinds _ANY, _LOW
+    and _HIGH lie from `floors` to `ceilings`, and come on average `gaps` places apart.
+    """
+
+    bounds: Int64s
+    blocks: Int64s
+    gaps: Float64s
+    floors: Float64s
+    ceilings: Float64s
 
 
 @kernel
@@ -146,66 +166,88 @@ def _recruit(
     start: int,
     stop: int,
     visit: _Visit,
-    places: Out[Int32s],
+    coins: _Coins,
+    listed: Out[Int64s],
+    members: Out[Int32s],
+    present: Out[Int32s],
     tally: Out[Int32s],
-    scores: Out[Float64s],
     writer: RowWriter,
 ) -> None:
+    """`present` lists the members' classes, and `tally` counts the members of each."""
     stream = open_stream(key, start)
-    mean_gap = -1.0 / math.log1p(-visit.bound) if visit.bound > 0 else math.inf
     for _ in range(start, stop):
-        count = _draw_candidates(stream, len(places), mean_gap, places)
+        count = _list_visitors(stream, visit.classes, coins, listed)
         if visit.shuffled:
-            shuffle(stream, places[1:count], count - 1)
-        # A visitor of class c joins with probability scores[c] / voters.
-        size, voters, top = 0, 0, 0
-        for candidate in range(count):
-            place = places[np.uint32(candidate)]
-            label = visit.classes[np.uint32(place)]
-            if size and uniform(stream) * visit.bound * voters >= scores[label]:
-                continue
-            places[np.uint32(size)] = place
-            size += 1
-            tally[label] += 1
-            voters = _admit(visit.rule, visit.pulls[label], tally[label] - top, voters, scores)
-            top = max(top, tally[label])
-        for member in range(size):
-            place = places[np.uint32(member)]
-            tally[visit.classes[np.uint32(place)]] = 0
-            places[np.uint32(member)] = visit.order[np.uint32(place)]
-        write_row(writer, places[:size])
+            shuffle(stream, listed[1:count], count - 1)
+        size, distinct = 0, 0
+        for visitor in range(count):
+            place, kind = np.uint64(listed[visitor] >> 2), listed[visitor] & 3
+            label, floor = visit.classes[place], coins.floors[kind]
+            level = floor + uniform(stream) * (coins.ceilings[kind] - floor)
+            if not size or level < _chance(visit, label, present[:distinct], tally):
+                members[np.uint32(size)], present[np.uint32(distinct)] = visit.order[place], label
+                size, distinct = size + 1, distinct + (tally[label] == 0)
+                tally[label] += 1
+        for position in range(distinct):
+            tally[np.uint32(present[position])] = 0
+        write_row(writer, members[:size])
 
 
 @inner
-def _draw_candidates(stream: Stream, total: int, mean_gap: float, places: Out[Int32s]) -> int:
-    """List a founder, then in order the others whose coin, at the greatest affinity, came up."""
-    founder = below(stream, total)
-    places[0], count, place = founder, 1, 0
+def _list_visitors(
+    stream: Stream, classes: NDArray[np.uint16], coins: _Coins, listed: Out[Int64s]
+) -> int:
+    """List a founder, and then in order those who may join, as 4 * place + their level's kind."""
+    founder = below(stream, len(listed))
+    home, count, place = coins.blocks[classes[founder]], 1, 0
+    listed[0] = 4 * founder
+    while place < len(listed):
+        end = coins.bounds[home] if place <= founder else len(listed)
+        place = _next_head(stream, coins.gaps[_LOW], place, end)
+        if place == len(listed):
+            break
+        block = home if place == end else coins.blocks[classes[place]]
+        if block != home:  # those before the block's first low level can only have high ones
+            count = _list_heads(stream, coins, _HIGH, coins.bounds[block], place, listed, count)
+            listed[count], count, place = 4 * place + _LOW, count + 1, place + 1
+        end = coins.bounds[block + 1]
+        count, place = _list_heads(stream, coins, _ANY, place, end, listed, count), end
+    return count
+
+
+@inner
+def _list_heads(
+    stream: Stream, coins: _Coins, kind: Any, place: int, end: int, listed: Out[Int64s], count: int
+) -> int:
     while True:
-        gap = exponential(stream) * mean_gap
-        if not gap < total - 1 - place:
+        place = _next_head(stream, coins.gaps[kind], place, end)
+        if place == end:
             return count
-        place += int(gap)
-        places[np.uint32(count)] = place + (place >= founder)
-        count += 1
+        if 4 * place != listed[0]:
+            listed[np.uint64(count)], count = 4 * place + kind, count + 1
         place += 1
 
 
 @inner
-def _admit(rule: int, pull: Float64s, lead: int, voters: int, scores: Out[Float64s]) -> int:
-    """Update the scores for a member whose class is now `lead` ahead of the largest before."""
-    if voters == 0 or (rule == _MAJORITY and lead > 0):
-        for label in range(len(pull)):
-            scores[label] = pull[label]
-        return 1
-    if rule == _WEIGHTED or (rule == _MAJORITY and lead == 0):
-        for label in range(len(pull)):
-            scores[label] += pull[label]
-        return voters + 1
-    if rule == _MAX:
-        for label in range(len(pull)):
-            scores[label] = max(scores[label], pull[label])
-    elif rule == _MIN:
-        for label in range(len(pull)):
-            scores[label] = min(scores[label], pull[label])
-    return voters
+def _next_head(stream: Stream, mean_gap: float, place: int, end: int) -> int:
+    gap = exponential(stream) * mean_gap if place < end else math.inf
+    return place + int(gap) if 0 <= gap < end - place else end
+
+
+@inner
+def _chance(visit: _Visit, label: int, present: Int32s, tally: Int32s) -> float:
+    pulls, rule = visit.affinity[label], visit.rule
+    chance, voters, top = pulls[np.uint32(present[0])], 1, tally[np.uint32(present[0])]
+    if rule == _WEIGHTED:
+        chance, voters = chance * top, top
+    for position in range(1, 1 if rule == _FIRST else len(present)):
+        pull, members = pulls[np.uint32(present[position])], tally[np.uint32(present[position])]
+        if rule == _WEIGHTED:
+            chance, voters = chance + members * pull, voters + members
+        elif rule != _MAJORITY:
+            chance = max(chance, pull) if rule == _MAX else min(chance, pull)
+        elif members > top:
+            chance, voters, top = pull, 1, members
+        elif members == top:
+            chance, voters = chance + pull, voters + 1
+    return chance / voters

@@ -26,6 +26,15 @@ def test_edges_follow_their_law(rule, visits):
     assert_law(edges_of(rule=rule, visits=visits), block_edge(LABELS, AFFINITY, rule, orders))
 
 
+@pytest.mark.parametrize("visits", ["random", "class"])
+def test_a_class_is_entered_only_at_the_affinity_between_classes(visits):
+    labels, affinity = [0, 0, 0, 2, 2, 2], np.where(np.eye(3), 0.7, 0.2).tolist()
+    H = Model(labels=labels, affinity=affinity, num_edges=30_000, visits=visits).sample(rng=0)
+    orders = list(permutations(range(6))) if visits == "random" else [range(6)]
+    edges = [(edge[0], frozenset(edge)) for edge in H.to_lists()]
+    assert_law(edges, block_edge(labels, affinity, "weighted", orders))
+
+
 def test_shared_visits_follow_one_random_order():
     order = np.random.default_rng(0).permutation(5).tolist()
     edges = edges_of(visits="shared")
