@@ -10,9 +10,9 @@ import numpy as np
 
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.intrinsics import is_raised
+from hyperjit.engine.intrinsics import is_raised, prefetch
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.random import Key, below, open_stream
+from hyperjit.engine.random import Key, below, open_stream, shuffle
 from hyperjit.engine.rows import Rows, count_values, offsets, row_of_values
 from hyperjit.engine.threads import Stop, interruptible, run_chunks
 
@@ -21,6 +21,7 @@ PAIR = 1 << 16
 
 _FIRST, _SECOND = 1, 1 << 32
 _NONE, _SEVERAL = -1, -2
+_BATCH = 64
 
 
 def joint_degrees(rows: Rows, ranks: Int32s) -> Matrix[Int64s]:
@@ -42,10 +43,10 @@ def approach_joint_degrees(
     scale = joint.sum() / max(target.sum(), 1)
     gaps = joint * PAIR - np.rint(target * scale * PAIR).astype(np.int64)
     edges, held = row_of_values(rows.indptr), ranks[rows.values]
-    change = np.zeros(len(gaps), np.int64)
+    change, drawn = np.zeros(len(gaps), np.int64), np.empty(_BATCH, np.int64)
     interruptible(
         lambda stop: _search_joint(
-            key, attempts, rows.indptr, edges, rows.values, held, change, gaps, stop
+            key, attempts, rows.indptr, edges, rows.values, held, drawn, change, gaps, stop
         ),
         steps=attempts * np.diff(rows.indptr).max(initial=0),
     )
@@ -71,21 +72,17 @@ def approach_redundancy(
 ) -> None:
     """Swap nodes of equal degree whenever that lowers the weighted sum of the absolute `gaps`."""
     members, held = rows.values, ranks[rows.values]
-    if (np.bincount(ranks[np.unique(members)]) < 2).all():
+    degrees = count_values(members, len(ranks))
+    if (np.bincount(ranks[degrees > 0]) < 2).all():
         return
-    positions = np.lexsort((members, held))
-    first = np.zeros(len(ranks), np.int64)
-    nodes, starts = np.unique(members[positions], return_index=True)
-    first[nodes] = starts
-    stubs = _Stubs(
-        positions,
-        row_of_values(rows.indptr)[positions],
-        first,
-        first + count_values(members, len(ranks)),
-        offsets(count_values(held, len(gaps))),
-    )
+    nodes, first = np.argsort(ranks, kind="stable"), np.empty(len(ranks), np.int64)
+    first[nodes] = offsets(degrees[nodes])[:-1]
+    positions = np.argsort(first[members], kind="stable")
+    edges, bounds = row_of_values(rows.indptr)[positions], offsets(count_values(held, len(gaps)))
+    stubs = _Stubs(positions, edges, first, first + degrees, bounds)
     marks, change = np.zeros(len(ranks), np.int64), np.zeros(len(gaps), np.int64)
-    state = _State(rows.indptr, members, ranks, marks, change, change.copy())
+    prints = np.empty(len(rows.indptr) - 1, np.int64)
+    state = _State(rows.indptr, members, ranks, marks, change, change.copy(), prints)
     interruptible(
         lambda stop: _search_redundancy(key, attempts, state, stubs, weights, gaps, stop),
         steps=attempts * len(members),
@@ -103,7 +100,10 @@ class _Stubs(NamedTuple):
 
 
 class _State(NamedTuple):
-    """`marks` counts each node in the two edges of a swap, in units of _FIRST and _SECOND."""
+    """`marks` counts each node in the two edges of a swap, in units of _FIRST and _SECOND.
+
+    An edge's entry in `prints` has one bit for each member, by which most edges need no reading.
+    """
 
     indptr: Int64s
     members: Out[Int32s]
@@ -111,6 +111,12 @@ class _State(NamedTuple):
     marks: Out[Int64s]
     change: Out[Int64s]
     kept: Out[Int64s]
+    prints: Out[Int64s]
+
+
+@kernel
+def shuffle_stubs(key: Key, members: Out[Int32s]) -> None:
+    shuffle(open_stream(key, 0), members, len(members))
 
 
 @kernel
@@ -121,15 +127,23 @@ def _search_joint(
     edges: Int32s,
     members: Out[Int32s],
     held: Out[Int32s],
+    drawn: Out[Int64s],
     change: Out[Int64s],
     gaps: Out[Matrix[Int64s]],
     stop: Stop,
 ) -> None:
     stream = open_stream(key, 0)
-    for _ in range(attempts):
+    for attempt in range(attempts):
         if is_raised(stop):
             return
-        p, q = below(stream, len(held)), below(stream, len(held))
+        slot = 2 * attempt % _BATCH
+        if slot == 0:  # positions come in batches, to be prefetched
+            for each in range(_BATCH):
+                drawn[each] = below(stream, len(held))
+                prefetch(held, drawn[each])
+            for each in range(_BATCH):
+                prefetch(indptr, edges[np.uint64(drawn[each])])
+        p, q = drawn[slot], drawn[slot + 1]
         a, b = held[p], held[q]
         if a == b or edges[p] == edges[q]:
             continue
@@ -209,6 +223,8 @@ def _search_redundancy(
 ) -> None:
     stream = open_stream(key, 0)
     members, ranks, change = state.members, state.ranks, state.change
+    for edge in range(len(state.prints)):
+        _set_print(state, edge)
     for _ in range(attempts):
         if is_raised(stop):
             return
@@ -238,6 +254,20 @@ def _search_redundancy(
             members[p], members[q] = members[q], members[p]
             stubs.positions[one], stubs.positions[two] = q, p
             stubs.edges[one], stubs.edges[two] = f, e
+            _set_print(state, e)
+            _set_print(state, f)
+
+
+@inner
+def _set_print(state: _State, edge: int) -> None:
+    state.prints[edge] = 0
+    for position in range(state.indptr[edge], state.indptr[edge + 1]):
+        state.prints[edge] |= _bit(state.members[position])
+
+
+@inner
+def _bit(node: int) -> int:
+    return 1 << (node * 0x9E3779B1 >> 26 & 63)
 
 
 @inner
@@ -293,13 +323,18 @@ def _count_move(
     """Move a node between the marked edges, as seen by each third edge that holds it."""
     marks = state.marks
     own, marks[node] = marks[node], 0
+    others = 0
+    for marked in (e, f):
+        for position in range(state.indptr[marked], state.indptr[marked + 1]):
+            others |= _bit(state.members[position]) * (state.members[position] != node)
     for stub in range(stubs.start[node], stubs.stop[node]):
-        third = stubs.edges[stub]
-        edge = state.members[state.indptr[third] : state.indptr[third + 1]]
-        marked = 0
+        third = stubs.edges[np.uint64(stub)]
+        if not state.prints[np.uint32(third)] & others or third in (e, f):
+            continue
+        edge, met = state.members[state.indptr[third] : state.indptr[third + 1]], 0
         for position in range(len(edge)):
-            marked |= marks[np.uint32(edge[position])]
-        if not marked or third in (e, f):
+            met |= marks[np.uint32(edge[position])]
+        if not met:
             continue
         # The third edge comes up once for each of its copies of the node; the first speaks for it.
         first = 0

@@ -12,7 +12,7 @@ from hyperjit.core.hypergraph import Hypergraph, assemble, checked_hypergraph
 from hyperjit.core.protocol import Kept
 from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix
-from hyperjit.engine.rows import Rows, offsets
+from hyperjit.engine.rows import Rows, count_values, offsets
 from hyperjit.models.arguments import same_nodes
 from hyperjit.models.base import Model, Request
 from hyperjit.models.null import dk_search
@@ -70,7 +70,7 @@ class DKSeries(Model):
     def description(self) -> str:
         return f"DKSeries (node level {self.node_level:g}, edge level {self.edge_level})"
 
-    def distances(self, H: Hypergraph) -> dict[str, float]:
+    def distances(self, H: Hypergraph, *, force: bool = False) -> dict[str, float]:
         """How far a hypergraph with the data's degrees is from the data, as the searches see it.
 
         `joint_degrees` is the L1 distance between the distributions of the degrees of two members
@@ -80,6 +80,7 @@ class DKSeries(Model):
         if (differ := H.degrees != self.data.degrees).any():
             node = H.node_ids.item(differ.argmax())
             raise InputError(f"distances need the data's degrees, but node {node!r} has another")
+        checks.affordable("the redundancy", steps=self._pair_steps, force=force)
         joint = dk_search.joint_degrees(H.rows, self._ranks[1])
         shares = joint / max(joint.sum(), 1) - self._joint / max(self._joint.sum(), 1)
         gaps = dk_search.redundant_pairs(H, self._ranks[1], None) - self._redundant
@@ -94,11 +95,10 @@ class DKSeries(Model):
         request.afford(steps=attempts * self._steps_per_attempt)
         indptr = data.indptr
         if not self.edge_level and data.num_edges:
-            indptr = offsets(
-                rng.multinomial(indptr[-1], np.full(data.num_edges, 1 / data.num_edges))
-            )
+            edges = rng.integers(data.num_edges, size=data.num_incidences, dtype=np.int32)
+            indptr = offsets(count_values(edges, data.num_edges))
         if self.node_level:
-            rng.shuffle(members := data.indices.copy())
+            dk_search.shuffle_stubs(request.key(), members := data.indices.copy())
         else:
             members = rng.integers(data.num_nodes, size=data.num_incidences, dtype=np.int32)
         rows = Rows(indptr, members)
@@ -118,11 +118,12 @@ class DKSeries(Model):
         """A swap reads two edges, and at level 2.5 all the edges of its two nodes."""
         if self.node_level < 2 or not self.data.num_incidences:
             return 0.0
-        size, degree = (
-            np.square(counts, dtype=float).sum() / self.data.num_incidences
-            for counts in (self.data.sizes, self.data.degrees)
-        )
-        return 2 * size * (1 if self.node_level == 2 else 1 + degree)
+        size = np.square(self.data.sizes, dtype=float).sum() / self.data.num_incidences
+        return 2 * size * (1 + (self.node_level > 2) * self._pair_steps / self.data.num_incidences)
+
+    @cached_property
+    def _pair_steps(self) -> float:
+        return np.square(self.data.degrees, dtype=float).sum()
 
     @cached_property
     def _ranks(self) -> tuple[Int64s, Int32s]:

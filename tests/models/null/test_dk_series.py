@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hyperjit.core.errors import InputError, LimitError
+from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.rows import Rows
 from hyperjit.models import DKSeries
 from hyperjit.models.null import dk_search
@@ -115,3 +116,6 @@ def test_refusals():
         DKSeries.fit(H).distances(from_lists([[0, 1], [0, 2]]))
     with pytest.raises(LimitError, match="force=True"):
         DKSeries.fit(from_lists([list(range(10**5))] * 2), node_level=2).sample()
+    star = Hypergraph.from_csr(np.arange(2 * 10**6), np.zeros(2 * 10**6 - 1, int))
+    with pytest.raises(LimitError, match="the redundancy would take"):
+        DKSeries.fit(star).distances(star)
