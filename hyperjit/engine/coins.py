@@ -27,8 +27,10 @@ def kappa(probability: ArrayLike) -> Float64s:
 def thinned(stream: Stream, probability: float, rate: float) -> bool:
     """Whether to keep a point drawn at `rate`, for a candidate wanted with `probability`."""
     threshold = uniform(stream) * rate
-    # Most points are settled without the logarithm, which is at least the probability.
-    return threshold < probability or threshold < -math.log1p(-min(probability, ALMOST_ONE))
+    # Most points are settled without the logarithm, which lies from p to p / (1 - p).
+    if threshold < probability or threshold * (1.0 - probability) >= probability:
+        return threshold < probability
+    return threshold < -math.log1p(-min(probability, ALMOST_ONE))
 
 
 @inner

@@ -1,6 +1,7 @@
 """Discrete laws as users write them, and many draws from one."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +13,7 @@ from hyperjit.engine.kernel import kernel
 from hyperjit.engine.random import Key, open_stream
 from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
 from hyperjit.engine.threads import run_chunks
+from hyperjit.models.arguments import by_size
 from hyperjit.models.base import Request
 
 SizeLaw: TypeAlias = Any
@@ -22,13 +24,12 @@ def size_law(name: str, law: SizeLaw, largest: int = checks.MAX_COUNT) -> dict[i
     """The probability of each size, smallest first."""
     if not isinstance(law, Mapping):
         return {checks.integer(name, law, 1, largest): 1.0}
-    # JSON can only give the sizes as text.
-    sizes = [int(size) if isinstance(size, str) and size.isdecimal() else size for size in law]
-    sizes = [checks.integer(f"each size in {name}", size, 1, largest) for size in sizes]
-    if len(set(sizes)) < len(sizes):
+    weights = by_size(name, law, partial(checks.number, low=0, high=1e200), 1)
+    if len(weights) < len(law):
         raise InputError(f"{name} lists a size twice: {law!r:.60}")
-    chances = shares(f"the weights of {name}", list(law.values()))
-    return dict(sorted(zip(sizes, chances.tolist(), strict=True)))
+    checks.integer(f"a size in {name}", max(weights, default=1), 1, largest)
+    chances = shares(f"the weights of {name}", list(weights.values()))
+    return dict(zip(weights, chances.tolist(), strict=True))
 
 
 def shares(name: str, weights: Any, length: int | None = None) -> Float64s:

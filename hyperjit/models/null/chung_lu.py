@@ -1,6 +1,6 @@
 """The Chung-Lu hypergraph."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +8,12 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.columns import factorise
 from hyperjit.core.errors import LimitError
-from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_incidences
-from hyperjit.engine.arrays import Array, Float64s, Int32s, frozen
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
+from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, Out, frozen
+from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.kernel import kernel
+from hyperjit.engine.random import Key, open_stream, uniform
+from hyperjit.engine.rows import Rows
 from hyperjit.models.arguments import equal_sums
 from hyperjit.models.base import Request
 from hyperjit.models.null.incidence import Blocks, IncidenceModel
@@ -84,8 +88,12 @@ class ChungLu(IncidenceModel):
         return self._grouped(factorise("degrees", self.degrees), factorise("sizes", self.sizes))
 
     @cached_property
-    def _envelope(self) -> Blocks:
-        return self._grouped(_rounded_up(self.degrees), _rounded_up(self.sizes))
+    def _envelope(self) -> tuple[Blocks, Matrix[Float64s], Matrix[Float64s]]:
+        """Coins at rounded weights, and each degree's share and each size beside its rounding."""
+        nodes, edges = _rounded_up(self.degrees), _rounded_up(self.sizes)
+        shares = np.column_stack([self.degrees, nodes[0][nodes[1]]]) / self._total
+        sizes = np.column_stack([self.sizes, edges[0][edges[1]]])
+        return self._grouped(nodes, edges), shares, sizes
 
     def _grouped(self, nodes: tuple[Array, Int32s], edges: tuple[Array, Int32s]) -> Blocks:
         (degrees, node_kinds), (sizes, edge_kinds) = nodes, edges
@@ -104,13 +112,11 @@ class ChungLu(IncidenceModel):
         """Whole numbers take at most about sqrt(2 I) values on each side."""
         return self.degrees.dtype.kind == self.sizes.dtype.kind == "i"
 
-    def _draw(self, request: Request) -> Hypergraph:
+    def _draw(self, request: Request) -> Rows:
         if self._whole:
             return super()._draw(request)
-        H = self._flip(self._envelope, request)
-        edges = np.repeat(np.arange(H.num_edges), H.sizes)
-        level = request.rng.random(len(edges)) * self._envelope.at(H.indices, edges)
-        return keep_incidences(H, level < self._chances(H.indices, edges))
+        (blocks, shares, sizes), key = self._envelope, request.key()
+        return blocks.sample(request, partial(_thin, key, shares, sizes))
 
 
 def _weights(name: str, values: Any) -> Array:
@@ -136,3 +142,23 @@ def _clipped_totals(scales: Float64s, weights: Array) -> Float64s:
     with np.errstate(divide="ignore", over="ignore"):
         unclipped = np.searchsorted(ascending, 1 / scales)
     return scales * np.concatenate([[0], ascending.cumsum()])[unclipped] + len(weights) - unclipped
+
+
+@kernel
+def _thin(
+    key: Key,
+    shares: Matrix[Float64s],
+    sizes: Matrix[Float64s],
+    first: int,
+    ends: Out[Int64s],
+    values: Out[Int32s],
+) -> int:
+    stream, start, kept, last = open_stream(key, first), 0, 0, ends[-1] - 1
+    for edge in range(len(ends)):
+        size, rounded = sizes[first + edge, 0], sizes[first + edge, 1]
+        for place in range(start, ends[edge]):
+            prefetch(shares, 2 * values[np.uint64(min(place + 32, last))])
+            values[np.uint64(kept)] = node = np.uint32(values[np.uint64(place)])
+            kept += uniform(stream) * min(shares[node, 1] * rounded, 1.0) < shares[node, 0] * size
+        start, ends[edge] = ends[edge], kept
+    return kept

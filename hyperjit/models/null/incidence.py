@@ -1,6 +1,7 @@
 """Models whose incidences are independent coins, and the one sampler that flips them."""
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.random import Key, below, open_stream, uniform
 from hyperjit.engine.rows import (
@@ -26,6 +28,9 @@ from hyperjit.models.arguments import same_nodes
 from hyperjit.models.base import Model, Request
 
 _LIKELY = 0.25
+
+Thinning = Callable[[int, Int64s, Int32s], int]
+"""Given a chunk's first edge, ends and members, drops some in place and counts the rest."""
 
 
 class IncidenceModel(Model):
@@ -56,8 +61,9 @@ class IncidenceModel(Model):
         H = same_nodes(H, len(blocks.node_kinds), self.nodes)
         if H.num_edges != len(blocks.edge_kinds) or repeats_in_rows(H.rows, H.num_nodes).any():
             return -np.inf
-        heads = np.zeros(blocks.chances.shape)
-        np.add.at(heads, (np.repeat(blocks.edge_kinds, H.sizes), blocks.node_kinds[H.indices]), 1)
+        cells = np.repeat(blocks.edge_kinds * np.int64(blocks.chances.shape[1]), H.sizes)
+        cells += blocks.node_kinds.take(H.indices)
+        heads = np.bincount(cells, minlength=blocks.chances.size).reshape(blocks.chances.shape)
         tails = np.outer(blocks.edge_counts, blocks.node_counts) - heads
         return float(np.sum(xlogy(heads, blocks.chances) + xlog1py(tails, -blocks.chances)))
 
@@ -73,14 +79,11 @@ class IncidenceModel(Model):
         return self._blocks.at(nodes, edges)
 
     def _sample(self, request: Request) -> Hypergraph:
-        H = self._draw(request)
+        H = self._hypergraph(self._draw(request), self._shape[0])
         return H.select_sizes(self.min_size) if self.min_size else H
 
-    def _draw(self, request: Request) -> Hypergraph:
-        return self._flip(self._blocks, request)
-
-    def _flip(self, blocks: "Blocks", request: Request) -> Hypergraph:
-        return self._hypergraph(blocks.sample(request), len(blocks.node_kinds))
+    def _draw(self, request: Request) -> Rows:
+        return self._blocks.sample(request)
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,7 +108,7 @@ class Blocks:
     def at(self, nodes: Array, edges: Array) -> Float64s:
         return self.chances[self.edge_kinds[edges], self.node_kinds[nodes]]
 
-    def sample(self, request: Request) -> Rows:
+    def sample(self, request: Request, thin: Thinning | None = None) -> Rows:
         num_nodes, num_edges = len(self.node_kinds), len(self.edge_kinds)
         expected = float(self.edge_counts @ self.chances @ self.node_counts)
         request.afford(edges=num_edges, incidences=expected)
@@ -118,7 +121,9 @@ class Blocks:
             kinds, counts = self.edge_kinds[start:stop], indptr[start + 1 : stop + 1]
             values = np.empty(_count_points(keys[0], start, plan, kinds, counts), np.int32)
             last_edge = np.zeros(num_nodes, np.int32)
-            return values[: _fill_edges(keys[1], start, plan, kinds, last_edge, counts, values)]
+            owners = np.empty(len(values), np.int32)
+            end = _fill_edges(keys[1], start, plan, kinds, last_edge, counts, owners, values)
+            return values[: thin(start, counts, values) if thin else end]
 
         # Each chunk clears one stamp per node, so it should write about as many values.
         per_chunk = np.clip(num_nodes, 1 << 20, 1 << 23)
@@ -206,6 +211,7 @@ def _fill_edges(
     kinds: Int32s,
     last_edge: Out[Int32s],
     counts: Out[Int64s],
+    owners: Out[Int32s],
     values: Out[Int32s],
 ) -> int:
     """Write the members, replace each count of points by the edge's end, and return the last."""
@@ -217,14 +223,24 @@ def _fill_edges(
         for _ in range(counts[edge]):
             group = np.uint64(draw_weighted(stream, plan.targets, kind) - kind * width)
             lowest = bounds[group]
-            rank = np.uint64(lowest + below(stream, bounds[group + np.uint64(1)] - lowest))
-            values[np.uint64(end)] = plan.nodes.values[rank]
-            end += last_edge[rank] <= edge
-            last_edge[rank] = edge + 1
+            values[np.uint64(end)] = lowest + below(stream, bounds[group + np.uint64(1)] - lowest)
+            owners[np.uint64(end)], end = edge, end + 1
         for flipped in range(plan.first_flipped[kind], width):
             chance = plan.chances[kind, flipped]
             for place in range(bounds[flipped], bounds[flipped + 1]):
-                values[np.uint64(end)] = plan.nodes.values[np.uint64(place)]
+                values[np.uint64(end)], owners[np.uint64(end)] = place, edge
                 end += uniform(stream) < chance
-        counts[edge] = end
-    return end
+        counts[edge] = 0
+    # Merge the points and name their nodes in a pass of its own, which can look ahead.
+    kept = 0
+    for point in range(end):
+        ahead = values[np.uint64(min(point + 32, end - 1))]
+        prefetch(last_edge, ahead)
+        prefetch(plan.nodes.values, ahead)
+        rank, owner = np.uint32(values[point]), owners[point]
+        values[np.uint64(kept)] = plan.nodes.values[rank]
+        kept += last_edge[rank] <= owner
+        last_edge[rank], counts[np.uint32(owner)] = owner + 1, kept
+    for edge in range(1, len(kinds)):
+        counts[edge] = max(counts[edge], counts[edge - 1])
+    return kept

@@ -8,8 +8,9 @@ import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.core.errors import InfeasibleError
-from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_incidences
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.engine.combinatorics import log_binomial
+from hyperjit.engine.rows import Rows
 from hyperjit.models.arguments import one_of
 from hyperjit.models.base import Request
 from hyperjit.models.null.incidence import Blocks, IncidenceModel
@@ -83,6 +84,10 @@ class RandomIncidence(IncidenceModel):
         return -log_binomial(self._cells, count) if count == self.num_incidences else -np.inf
 
     @property
+    def _shape(self) -> tuple[int, int]:
+        return self.num_nodes, self.num_edges
+
+    @property
     def _cells(self) -> int:
         return self.num_nodes * self.num_edges
 
@@ -94,15 +99,14 @@ class RandomIncidence(IncidenceModel):
         nodes, edges = np.zeros(self.num_nodes, np.int32), np.zeros(self.num_edges, np.int32)
         return Blocks(nodes, edges, np.full((1, 1), probability))
 
-    def _draw(self, request: Request) -> Hypergraph:
+    def _draw(self, request: Request) -> Rows:
         count = self.num_incidences or self._cells * (self.probability or 0)
         request.afford(edges=self.num_edges, incidences=count)
         if not self.microcanonical or not count:
             return super()._draw(request)
         # Independent coins are uniform given their total, and stay so when a uniform few are cut.
         generous = self._uniform(min(1.0, (count + 3 * math.sqrt(count)) / self._cells))
-        while (H := self._flip(generous, request)).num_incidences < count:
+        while len((rows := generous.sample(request)).values) < count:
             pass
-        kept = np.ones(H.num_incidences, np.bool_)
-        kept[request.rng.choice(len(kept), len(kept) - int(count), replace=False)] = False
-        return keep_incidences(H, kept)
+        cut = np.sort(request.rng.choice(len(rows.values), len(rows.values) - int(count), False))
+        return Rows(rows.indptr - np.searchsorted(cut, rows.indptr), np.delete(rows.values, cut))

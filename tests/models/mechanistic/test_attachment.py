@@ -87,7 +87,7 @@ def test_class_sets_follow_the_mixing(mixing, law):
     [
         (PreferentialAttachment, {"num_steps": 5}, "either num_nodes or num_steps"),
         (PreferentialAttachment, {"new_node": 0}, "above 0"),
-        (PreferentialAttachment, {"sizes": {0: 1}}, "each size in sizes"),
+        (PreferentialAttachment, {"sizes": {0: 1}}, "a size in sizes"),
         (PreferentialAttachment, {"sizes": {2: 1, "2": 1}}, "a size twice"),
         (PreferentialAttachment, {"sizes": {}}, "must be positive"),
         (PreferentialAttachment, {"initial": hj.Hypergraph([[]])}, "an edge with a member"),

@@ -102,8 +102,8 @@ class BetaModel(Model):
         if not layered and len(sizes):
             return cls._general(H.degrees.astype(np.float64), sizes, H.node_table, settings, force)
         indptr, nodes, degrees = degrees_by_size(H)
-        spans = {size: slice(*indptr[size : size + 2]) for size in sizes}
-        layers = [_Layer(np.array([k]), nodes[at], 1.0 * degrees[at]) for k, at in spans.items()]
+        spans, weights = {k: slice(*indptr[k : k + 2]) for k in sizes}, degrees.astype(np.float64)
+        layers = [_Layer(np.array([k]), nodes[at], weights[at]) for k, at in spans.items()]
         return cls._layered(layers, H.num_nodes, H.node_table, settings, threads, force)
 
     @classmethod
@@ -138,7 +138,7 @@ class BetaModel(Model):
             return np.zeros(self._count)
         counts = np.diff(self._split(False).kinds.bounds)
         degrees = np.repeat(self._sums.degrees / np.maximum(counts, 1), counts)
-        return np.bincount(self._listed, degrees, self._count)
+        return np.bincount(self._listed, degrees, self._count).astype(np.float64)
 
     @property
     def expected_edges(self) -> dict[int, float]:

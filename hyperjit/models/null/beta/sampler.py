@@ -18,7 +18,7 @@ from hyperjit.models.base import Request
 from hyperjit.models.null.beta.split import LIGHT, Split
 from hyperjit.models.null.beta.table import draw_kinds, filled, log_factorials
 
-_LONGEST_SCAN = 16
+_LONGEST_SCAN = 32
 
 
 class _Quick(NamedTuple):
@@ -41,9 +41,9 @@ class Sampler:
         chances = np.exp(log_means)
         log_means[light] = tree.log_product[light] + log_totals
         means = np.exp(np.minimum(tree.log_ways + log_means, 600))
-        self._edges, self._incidences = means.sum(), means @ tree.size
+        self._edges, self._incidences = means.sum(), float(means @ tree.size)
 
-        # Likely candidates would draw many points each: a lone one keeps one, and others are listed.
+        # Likely candidates would draw many points each: a lone one keeps one, others are listed.
         lone, likely = whole & (tree.log_ways < 0.5), chances > 0.5
         self._lone, self._listed = np.flatnonzero(lone), np.flatnonzero(likely & ~lone)
         self._rates = means * kappa(chances) * (lone | ~likely)
@@ -55,7 +55,7 @@ class Sampler:
         log_weights = np.log(np.add.reduceat(weights, layers[:-1])) + kinds.beta[layers[:-1]]
         fitting = log_totals + log_factorials(left) - left * log_weights[layer]
         self._quick = _Quick(np.full(len(light), -1), alias_table(weights, layers))
-        quick = (fitting > math.log(0.3)) & (left <= _LONGEST_SCAN)
+        quick = (fitting > math.log(0.15)) & (left <= _LONGEST_SCAN)
         self._quick.layer[light] = np.where(quick, layer, -1)
 
     def __call__(self, num_nodes: int, request: Request) -> Rows:
@@ -82,9 +82,9 @@ class Sampler:
         largest = int(self._split.tree.size.max(initial=1))
 
         def fill(start: int, stop: int, writer: RowWriter) -> None:
-            scratch = *np.empty((2, largest), np.int32), np.zeros(self._counts.max(), np.bool_)
-            mine = entries[start:stop]
-            _draw_edges(key, start, self._split, self._quick, mine, *scratch, writer)
+            held, members = np.empty((2, largest), np.int32)
+            taken, mine = np.zeros(self._counts.max(), np.bool_), entries[start:stop]
+            _draw_edges(key, start, self._split, self._quick, mine, held, members, taken, writer)
             drawn = writer.values[: writer.used[1]]
             drawn[:] = names.take(drawn, mode="clip")  # a full writer leaves gaps
 
@@ -150,12 +150,13 @@ def _all_fit(
     out: Out[Int32s],
 ) -> bool:
     """Draw nodes by weight, and tell whether they all differ and have kinds from `start` on."""
-    fit = True
     for position in range(len(out)):
         held[position] = kind = draw_weighted(stream, weights, layer)
         node = bounds[kind] + below(stream, bounds[kind + 1] - bounds[kind])
-        fit &= kind >= start
+        fit = kind >= start
         for earlier in range(position):
             fit &= out[earlier] != node
+        if not fit:
+            return False
         out[position] = node
-    return fit
+    return True

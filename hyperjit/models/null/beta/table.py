@@ -70,11 +70,10 @@ def lay_out(layers: list[Layer], force: bool) -> tuple[Kinds, Table]:
     beta = np.concatenate([part for layer in layers for part in (layer.beta, [0])])
     bounds = offsets(np.concatenate([part for layer in layers for part in (layer.counts, [0])]))
     lengths = np.array([len(layer.beta) + 1 for layer in layers])
-    ranges = [layer.sizes[[0, -1]] if len(layer.sizes) else (0, 0) for layer in layers]
-    ends, length, smallest, largest = np.repeat(
-        [lengths.cumsum() - 1, lengths, *np.transpose(ranges)], lengths, axis=1
-    )
-    lowest = np.maximum(smallest - (bounds[:-1] - bounds[ends + 1 - length]), 0)
+    ends = np.repeat(lengths.cumsum() - 1, lengths)
+    smallest = np.repeat([layer.sizes[:1].sum() for layer in layers], lengths)
+    largest = np.repeat([layer.sizes[-1:].sum() for layer in layers], lengths)
+    lowest = np.maximum(smallest - (bounds[:-1] - bounds[ends + 1 - lengths.repeat(lengths)]), 0)
     highest = np.minimum(largest, bounds[ends] - bounds[:-1])
     starts, counts = offsets(highest - lowest + 1), np.diff(bounds)
     terms = np.diff(starts) @ np.minimum(counts, np.append(highest[1:], 0), dtype=float)
