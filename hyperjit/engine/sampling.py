@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Out
+from hyperjit.engine.branchless import either
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.random import Stream, below, uniform
 
@@ -31,8 +32,8 @@ def draw_weighted(stream: Stream, table: AliasTable, group: int) -> int:
     """An index into all the weights, from list `group`, whose total must be positive."""
     start = table.bounds[group]
     item = start + below(stream, table.bounds[group + 1] - start)
-    other = table.alias[item]
-    return item if uniform(stream) < table.keep[item] else other
+    cell = np.uint64(item)
+    return either(uniform(stream) < table.keep[cell], item, table.alias[cell])
 
 
 @inner
