@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
@@ -81,7 +82,7 @@ def test_small_tasks_are_batched_and_data_is_not_sent_with_each_batch():
     large, executor = np.arange(100_000), Recording(ThreadPoolExecutor(1))
     assert len(mapped(lambda i: large[i], 20_000, executor)) == 20_000
     assert len(executor.given) < 200
-    assert sum(task is not None for _, task, _ in executor.given) == 2
+    assert sum(task is not None for _, task, *_ in executor.given) == 1
 
 
 def test_a_worker_that_lacks_the_data_is_sent_it():
@@ -93,6 +94,44 @@ def test_a_worker_that_lacks_the_data_is_sent_it():
     large = np.arange(100_000)
     results = mapped(forgetful, 300, Recording(ThreadPoolExecutor(1)))
     assert results == [(i, i) for i in range(300)]
+
+
+def test_several_batches_that_miss_the_data_bring_one_more_copy():
+    def forgetful(i):
+        if i == 5:
+            workers._held.clear()
+        return large[i]
+
+    large, executor = np.arange(100_000), Recording(ThreadPoolExecutor(1))
+    executor._max_workers = 8
+    mapped(forgetful, 3000, executor)
+    assert sum(task is not None for _, task, *_ in executor.given) == 2
+
+
+def test_a_pool_does_not_keep_the_data_of_earlier_calls():
+    large, executor = np.arange(100_000), Recording(ThreadPoolExecutor(1))
+    for _ in range(2):
+        mapped(lambda i: large[i], 3, executor)
+    assert executor.given[0][0] not in workers._held
+
+
+@pytest.mark.parametrize("losing", [False, True])
+def test_workers_that_join_are_not_taken_for_workers_that_lose_the_data(losing):
+    class Client:
+        def nthreads(self):
+            return {"first": 1}
+
+        def run(self, function, *_, **__):
+            if function is workers._holds:
+                joined.append(len(joined))
+                return {worker: worker < joined[-1] and not losing for worker in joined}
+
+    joined, sender = [], workers._Cluster(Client(), np.arange(100_000), {})
+    refusal = pytest.raises(hj.LimitError, match="keep losing the data")
+    with refusal if losing else nullcontext():
+        for _ in range(30):
+            sender._send()
+    assert len(joined) == (12 if losing else 30)
 
 
 def test_a_batch_that_proves_slow_is_cut_short_and_shared():

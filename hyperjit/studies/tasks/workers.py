@@ -3,6 +3,7 @@
 import pickle
 import secrets
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
@@ -89,7 +90,8 @@ class Workers:
 class _Pool(Workers):
     """Other processes, which cannot be addressed one by one.
 
-    So a large task goes with the first batch for each, and again if one answers that it lacks it.
+    So a large task goes with one batch, and with another whenever a later batch meets a worker
+    that lacks it. Such a worker is idle, so it is nearly always the one to get that copy.
     """
 
     def __init__(self, executor: ExecutorLike, task: Callable[[Any], Any]) -> None:
@@ -101,17 +103,27 @@ class _Pool(Workers):
             raise InputError(f"the work cannot be sent to other processes: {error}") from None
         self.executor, self.task = executor, PerProcess(pickle.loads, self.payload)
         self.token, self.small = secrets.token_hex(16), len(self.payload) <= _SMALL_BYTES
-        self._owed = Workers.count(self)
+        self._owed = True
+        self._since_sent: set[Any] = set()
 
     def submit(self, items: Sequence[Any]) -> Any:
-        task = self.task if self.small or self._owed else None
-        self._owed = max(self._owed - 1, 0)
-        return self.executor.submit(_run_held, self.token, task, items)
+        sending, self._owed = self._owed or self.small, False
+        future = self._submit(sending, items)
+        self._since_sent = set() if sending else self._since_sent | {future}
+        return future
 
     def result(self, future: Any) -> _Done:
         done = future.result()
-        self._owed = max(self._owed, not done.results)
+        self._owed |= future in self._since_sent and not done.results
+        self._since_sent.discard(future)
         return done
+
+    def close(self) -> None:
+        _ended.append(self.token)
+
+    def _submit(self, sending: bool, items: Sequence[Any]) -> Any:
+        task = self.task if sending else None
+        return self.executor.submit(_run_held, self.token, task, list(_ended), items)
 
 
 class _Cluster(_Pool):
@@ -123,7 +135,7 @@ class _Cluster(_Pool):
     def __init__(self, client: Any, task: Callable[[Any], Any], options: dict[str, Any]) -> None:
         super().__init__(client, task)
         self._options = options | {"pure": False}
-        self._fruitless = 0
+        self._losses = self._holders = 0
         self._threads, self._asked = sum(client.nthreads().values()), monotonic()
         if not self._threads:
             warn("the Dask cluster has no workers yet; waiting for one")
@@ -133,28 +145,30 @@ class _Cluster(_Pool):
             self._threads, self._asked = sum(self.executor.nthreads().values()), monotonic()
         return max(self._threads, 1)
 
-    def submit(self, items: Sequence[Any]) -> Any:
-        if self._owed and not self.small:
-            self._send()
-        task = self.task if self.small else None
-        return self.executor.submit(_run_held, self.token, task, items, **self._options)
-
     def result(self, future: Any) -> _Done:
         done = super().result(future)
-        self._fruitless *= not done.results
+        self._losses *= not done.results
         return done
 
     def close(self) -> None:
         if not self.small and self.executor.status == "running":
             self.executor.run(_forget, self.token, on_error="ignore")
 
+    def _submit(self, sending: bool, items: Sequence[Any]) -> Any:
+        if sending and not self.small:
+            self._send()
+        task = self.task if self.small else None
+        return self.executor.submit(_run_held, self.token, task, [], items, **self._options)
+
     def _send(self) -> None:
-        self._owed, call = 0, partial(self.executor.run, on_error="ignore")
-        lacking = [worker for worker, held in call(_holds, self.token).items() if not held]
-        if not lacking:
+        call = partial(self.executor.run, on_error="ignore")
+        holding = call(_holds, self.token)
+        if not (lacking := [worker for worker, held in holding.items() if not held]):
             return
-        self._fruitless += 1
-        if self._fruitless > _RESENDS:
+        # A worker that joins is no loss: a cluster may grow for a long time before any result.
+        self._losses += len(holding) - len(lacking) < self._holders
+        self._holders = len(holding)
+        if self._losses > _RESENDS:
             raise LimitError(
                 f"the Dask workers keep losing the data ({len(self.payload) / 1e6:,.0f} MB); "
                 "they may need more memory"
@@ -176,15 +190,18 @@ def _run_batch(held: PerProcess[Any], items: Sequence[Any]) -> _Done:
     return _Done(results, monotonic() - start)
 
 
+_ended: deque[str] = deque(maxlen=_HELD_TASKS)
 _held: dict[str, PerProcess[Any]] = {}
 _arriving: dict[str, dict[int, bytes]] = {}
 
 
-def _run_held(token: str, sent: PerProcess[Any] | None, items: Sequence[Any]) -> _Done:
-    """Run a batch in a worker, which remembers the last few tasks that it was sent."""
+def _run_held(
+    token: str, sent: PerProcess[Any] | None, ended: list[str], items: Sequence[Any]
+) -> _Done:
+    """Run a batch in a worker, which remembers the last few tasks that have not `ended`."""
     task = _held.get(token) if sent is None else _held.setdefault(token, sent)
-    for old in list(_held)[:-_HELD_TASKS]:
-        _held.pop(old, None)
+    for old in (*ended, *list(_held)[:-_HELD_TASKS]):
+        _forget(old)
     return _Done([]) if task is None else _run_batch(task, items)
 
 
