@@ -7,7 +7,9 @@ import numpy as np
 import hyperjit as hj
 from benchmarks.survey import repeated
 from hyperjit.core.hypergraph import with_members
+from hyperjit.core.labels import resolve_labels
 
+SIZES = range(1, 1001)  # a table has a row for each type of each size
 RESAMPLES = {"samples": 3, "confidence": 0.5, "rng": 0, "progress": False}
 
 
@@ -38,6 +40,11 @@ def closure(H):
     return first(0.4)(H).select_sizes(2, 4).downward_closure()
 
 
+def few_classes(H):
+    """The later classes become one, since a step of exact walks is a pass for each four."""
+    return H.with_attrs(node_attrs={"label": resolve_labels(H, "label")[1].codes.clip(max=10)})
+
+
 def with_roles(H):
     roles = np.arange(H.num_incidences) - np.repeat(H.indptr[:-1], H.sizes)
     return H.with_attrs(incidence_attrs={"role": np.minimum(roles, 2)})
@@ -53,7 +60,9 @@ CALLS = {
     "TypeCounts, sum of two": added,
     "typed_degrees": labelled(hj.typed_degrees),
     "hypergraph_homophily": labelled(hj.hypergraph_homophily),
-    "hypergraph_homophily, to_frame": method(hj.hypergraph_homophily, "to_frame"),
+    "hypergraph_homophily, to_frame, sizes to 1,000": method(
+        partial(hj.hypergraph_homophily, sizes=SIZES), "to_frame"
+    ),
     "hypergraph_homophily, indices": method(hj.hypergraph_homophily, "indices"),
     "same_class_share": labelled(hj.same_class_share),
     "modularity": labelled(hj.modularity),
@@ -82,7 +91,9 @@ CALLS = {
     "message_passing_homophily, to_frame, 1 step": method(
         partial(hj.message_passing_homophily, steps=1), "to_frame"
     ),
-    "walk_segregation, 10 steps": repeated(20, labelled(hj.walk_segregation)),
+    "walk_segregation, 10 steps, at most 11 classes": repeated(
+        20, labelled(hj.walk_segregation, data=few_classes)
+    ),
     "walk_segregation, 2 walks of 10 steps": repeated(
         5, labelled(hj.walk_segregation, method="monte-carlo", walks=2, rng=0)
     ),
@@ -93,7 +104,9 @@ CALLS = {
     "nominal_assortativity": labelled(hj.nominal_assortativity),
     "dynamical_assortativity": afresh(hj.dynamical_assortativity),
     "role_assortativity, 3 roles": afresh(hj.role_assortativity, "value", data=with_roles),
-    "projection_homophily": labelled(hj.projection_homophily),
+    "projection_homophily, sizes to 2,000": labelled(
+        hj.projection_homophily, data=lambda H: H.select_sizes(0, 2000)
+    ),
     "projection_homophily, weighted": labelled(hj.projection_homophily, weighted=True),
     "clique_projection, sizes to 20": afresh(
         hj.clique_projection, data=lambda H: H.select_sizes(2, 20)
@@ -103,7 +116,7 @@ CALLS = {
     "bootstrap, modularity, 3 samples": repeated(
         4, afresh(hj.bootstrap, hj.modularity, "label", **RESAMPLES)
     ),
-    "bootstrap, hypergraph_homophily, 3 samples": repeated(
-        4, afresh(hj.bootstrap, hj.hypergraph_homophily, "label", **RESAMPLES)
+    "bootstrap, hypergraph_homophily, sizes to 1,000, 3 samples": repeated(
+        4, afresh(hj.bootstrap, hj.hypergraph_homophily, "label", sizes=SIZES, **RESAMPLES)
     ),
 }
