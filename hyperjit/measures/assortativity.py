@@ -1,4 +1,4 @@
-"""Assortativity by a numeric attribute (Chodrow 2020) and by degree (Landry and Restrepo 2022)."""
+"""Assortativity by numbers or classes (Chodrow 2020), and by degree (Landry and Restrepo 2022)."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.columns import factorise
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
-from hyperjit.core.labels import MISSING_RULES, resolve_values
+from hyperjit.core.labels import MISSING_RULES, LabelsLike, resolve_labels, resolve_values
 from hyperjit.core.protocol import Kept, Measure, Statistic
 from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, Out
@@ -15,6 +15,7 @@ from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.ragged import per_thread, run_rows
 from hyperjit.engine.rows import Rows, count_values, offsets
+from hyperjit.measures.counts import type_counts
 from hyperjit.measures.undefined import quotient
 
 CHOICES = ("uniform", "top-2", "top-bottom")
@@ -26,12 +27,12 @@ class Assortativity(Result):
 
     kind: str
     value: float
-    sizes: Int64s
+    size: Int64s
     edges: Int64s
     values: Float64s
 
     def columns(self) -> Columns:
-        return {"size": self.sizes, "edges": self.edges, "value": self.values}
+        return {"size": self.size, "edges": self.edges, "value": self.values}
 
     def summary(self) -> str:
         return f"{self.kind}: {self.value:.6g}"
@@ -51,7 +52,7 @@ def _prepare(
         or (values is None and Kept.DEGREES not in kept)
     ):
         return None
-    sizes = assortativity(H, values, **options).sizes
+    sizes = assortativity(H, values, **options).size
     scores = _scores(H.degrees if values is None else values, options.get("ranked", True))
 
     def evaluate(sample: Hypergraph) -> Float64s:
@@ -89,7 +90,33 @@ def assortativity(
     else:
         H, values = resolve_values(H, values, missing)
     by_size, overall = _correlations(H, _scores(values, ranked), choice, threads)
-    return Assortativity(kind, overall, *paired_sizes(H), by_size)
+    return Assortativity(kind, overall, *_paired_sizes(H), by_size)
+
+
+@Measure(takes="labels", keys=("size",), statistic="value", resampling=True)
+def nominal_assortativity(
+    H: Hypergraph, labels: LabelsLike, *, missing: str = "error", threads: int | None = None
+) -> Assortativity:
+    """How much more often than chance two members of an edge share a class, where 1 is always.
+
+    Each edge of two or more nodes has the same weight. On graphs this is Newman's coefficient.
+
+    >>> nominal_assortativity(Hypergraph([[0, 1], [2, 3]]), list("aabb")).value
+    1.0
+    """
+    H, labels = resolve_labels(H, labels, missing)
+    sizes, edges = _paired_sizes(H)
+    counts = type_counts(H, labels, threads=threads)
+    paired = counts.size > 1
+    index, size, type_ = counts.class_index[paired], counts.size[paired], counts.type[paired]
+    picks = counts.count[paired] * (type_ / size)
+    row = np.searchsorted(sizes, size)
+    alike = np.bincount(row, picks * ((type_ - 1) / (size - 1)), len(sizes))
+    groups, group = np.unique(row * labels.num_classes + index, return_inverse=True)
+    squares = np.bincount(groups // labels.num_classes, np.bincount(group, picks) ** 2, len(sizes))
+    overall = agreement(alike.sum(), (np.bincount(index, picks) ** 2).sum(), edges.sum())
+    by_size = agreement(alike, squares, edges)
+    return Assortativity("Nominal assortativity", float(overall), sizes, edges, by_size)
 
 
 @Measure(takes=None, keys=("size",), statistic="value")
@@ -104,7 +131,7 @@ def dynamical_assortativity(H: Hypergraph, *, threads: int | None = None) -> Dyn
     -0.25
     """
     H = checked_hypergraph(H).undirected
-    sizes, edges = paired_sizes(H)
+    sizes, edges = _paired_sizes(H)
     by_size, sums = H.layout.by_size, np.empty((len(sizes), 2))
     degrees, bases = per_thread(lambda: np.zeros(H.num_nodes, np.int64)), offsets(sizes * edges)
 
@@ -118,7 +145,13 @@ def dynamical_assortativity(H: Hypergraph, *, threads: int | None = None) -> Dyn
     return DynamicalAssortativity("Dynamical assortativity", overall, sizes, edges, values)
 
 
-def paired_sizes(H: Hypergraph) -> tuple[Int64s, Int64s]:
+def agreement(alike: Any, squares: Any, pairs: Any) -> Any:
+    """(p - q) / (1 - q), from the pairs within a class and the sum of squared class totals."""
+    pairs = np.asarray(pairs, np.float64)
+    return quotient(alike * pairs - squares, pairs * pairs - squares)
+
+
+def _paired_sizes(H: Hypergraph) -> tuple[Int64s, Int64s]:
     """The sizes from 2 up that occur, and the number of edges of each."""
     sizes = np.flatnonzero(H.layout.size_counts[2:]) + 2
     return sizes, H.layout.size_counts[sizes]
@@ -137,7 +170,7 @@ def _correlations(
     H: Hypergraph, scores: Float64s, choice: str, threads: int | None
 ) -> tuple[Float64s, float]:
     """By size, and overall."""
-    sizes, rule = paired_sizes(H)[0], CHOICES.index(choice)
+    sizes, rule = _paired_sizes(H)[0], CHOICES.index(choice)
     if not len(sizes):
         return np.empty(0), np.nan
     row_of_size = np.cumsum(np.bincount(sizes)) - 1

@@ -1,7 +1,7 @@
 """Type counts: how many edges of each size hold exactly t members of each class."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -12,17 +12,13 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels, LabelsLike, resolve_labels
 from hyperjit.core.protocol import Kept, Measure, Statistic
 from hyperjit.core.result import Columns, Result
-from hyperjit.core.tables import Layout, Table, remembered
-from hyperjit.engine.arrays import Array, Bytes, Int32s, Int64s, Matrix, Out, UInt64s
-from hyperjit.engine.intrinsics import prefetch
-from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.ragged import per_thread, run_rows
-from hyperjit.engine.rows import offsets, row_of_values
+from hyperjit.core.tables import Table
+from hyperjit.engine.arrays import Array, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.kernel import kernel
+from hyperjit.engine.ragged import run_rows
+from hyperjit.engine.rows import row_of_values
 from hyperjit.measures.grid import Grid
-
-_MOST_PACKED_CLASSES = 12
-_BLOCK_EDGES = 256
-_BLOCK_INCIDENCES = 8192
+from hyperjit.measures.tallies import Tallies, tally_classes, type_slots
 
 
 class TypeCounts(Result):
@@ -101,8 +97,8 @@ class TypedDegrees(Result):
 def _prepare(H: Hypergraph, kept: Kept, statistic: str, labels: Labels) -> Statistic | None:
     if statistic != "count":
         return None
-    grid = Grid.for_null(type_counts(H, labels), kept)
-    return Statistic(grid.keys(), lambda sample: grid.sparse(type_counts(sample, labels)))
+    grid, counts = Grid.for_null(type_counts(H, labels), kept), counter(H, labels)
+    return Statistic(grid.keys(), lambda sample: grid.sparse(counts(sample)))
 
 
 @Measure("labels", ("class", "size", "type"), "count", resampling=True, prepare=_prepare)
@@ -116,35 +112,8 @@ def type_counts(
     [1, 1, 1]
     """
     H, labels = resolve_labels(H, labels, missing)
-    num_classes, numbering = max(labels.num_classes, 1), _numbering(H.layout)
-    # Small sizes get a table of all their cells. The rest list theirs, so memory follows data.
-    room = min(max(H.num_incidences // 4, 4096), 1 << 20) // num_classes
-    tabled_sizes = int(np.searchsorted(numbering, room, side="right")) - 1
-    coding, tables = _coding(labels, tabled_sizes), []
-
-    @per_thread
-    def scratch() -> tuple[Int64s, UInt64s, Int64s]:
-        tables.append(table := np.zeros(numbering[tabled_sizes] * num_classes, np.int64))
-        return np.zeros(num_classes, np.int64), np.empty(_BLOCK_INCIDENCES + 1, np.uint64), table
-
-    def count(start: int, stop: int) -> Int64s:
-        indptr = H.indptr[start : stop + 1]
-        listed = np.empty(indptr[-1] - indptr[0] + 1, np.int64)
-        found = _count_types(indptr, H.indices, coding, numbering, *scratch(), listed)
-        return listed[:found].copy()
-
-    listed = np.concatenate(run_rows(count, H.indptr, threads=threads))
-    table = sum(tables[1:], tables[0])
-    cells = np.flatnonzero(table)
-    counts = table[cells]
-    if len(listed):
-        cells, counts = np.hstack([[cells, counts], np.unique(listed, return_counts=True)])
-    slots, index = np.divmod(cells, num_classes)
-    size = np.searchsorted(numbering, slots, side="right") - 1
-    type_ = slots - numbering[size]
-    held = type_ > 0
-    columns = index[held], size[held], type_[held], counts[held]
-    return TypeCounts(labels.classes, labels.class_sizes, *columns)
+    cells = Tallies(H, labels).count_on_threads(H, threads)
+    return TypeCounts(labels.classes, labels.class_sizes, *cells)
 
 
 def typed_degrees(
@@ -152,16 +121,16 @@ def typed_degrees(
 ) -> TypedDegrees:
     """Split each node's degree by the size of the edge and by its type for the node's class."""
     H, labels = resolve_labels(H, labels, missing)
-    numbering, keys = _numbering(H.layout), np.empty(H.num_incidences, np.int64)
+    slots, keys = type_slots(H), np.empty(H.num_incidences, np.int64)
 
     def chunk(start: int, stop: int) -> None:
         tally = np.zeros(labels.num_classes, np.int64)
-        _own_slots(H.indptr[start : stop + 1], H.indices, labels.codes, numbering, tally, keys)
+        _own_slots(H.indptr[start : stop + 1], H.indices, labels.codes, slots, tally, keys)
 
     run_rows(chunk, H.indptr, threads=threads)
     keys.sort()
     table = np.zeros((4, np.count_nonzero(keys[1:] != keys[:-1]) + bool(len(keys))), np.int64)
-    _count_runs(keys, numbering, row_of_values(numbering), table)
+    _count_runs(keys, slots, row_of_values(slots), table)
     return TypedDegrees(H.node_ids.take(table[0]), *table[1:])
 
 
@@ -176,34 +145,19 @@ def as_counts(
     return type_counts(data, labels, missing=missing, threads=threads)
 
 
-class _Coding(NamedTuple):
-    """Classes as codes, and as the shift to each class's counter in a 64-bit word.
+def counter(H: Any, labels: Any) -> Callable[[Any], TypeCounts]:
+    """`as_counts` for many samples, made ready once for those with the sizes and nodes of `H`."""
+    if isinstance(H, TypeCounts):
+        return lambda sample: sample
+    tallies, sizes = Tallies(H, labels), H.layout.size_counts
 
-    Sizes below `tabled_sizes` have a table of cells, and those below `packed_sizes` fit the word.
-    """
+    def count(sample: Hypergraph) -> TypeCounts:
+        alike = sample.layout is H.layout or np.array_equal(sample.layout.size_counts, sizes)
+        if alike and sample.num_nodes == H.num_nodes:
+            return TypeCounts(labels.classes, labels.class_sizes, *tallies.count(sample))
+        return type_counts(sample, labels)
 
-    codes: Int32s
-    shifts: Bytes
-    num_classes: int
-    width: int
-    packed_sizes: int
-    tabled_sizes: int
-
-
-def _coding(labels: Labels, tabled_sizes: int) -> _Coding:
-    if not 0 < labels.num_classes <= _MOST_PACKED_CLASSES:
-        return _Coding(labels.codes, np.empty(0, np.uint8), 0, 0, 0, tabled_sizes)
-    width = min(64 // labels.num_classes, 16)
-    shifts = np.multiply(labels.codes, width, dtype=np.uint8, casting="unsafe")
-    packed_sizes = min(1 << width, tabled_sizes)
-    return _Coding(labels.codes, shifts, labels.num_classes, width, packed_sizes, tabled_sizes)
-
-
-@remembered
-def _numbering(layout: Layout) -> Int64s:
-    """Type t of size k has slot `numbering[k] + t`. Sizes without edges have no slots."""
-    counts = layout.size_counts
-    return offsets((counts > 0) * np.arange(1, len(counts) + 1))
+    return count
 
 
 def _merged(classes: Array, class_sizes: Int64s, cells: Array) -> TypeCounts:
@@ -215,84 +169,11 @@ def _merged(classes: Array, class_sizes: Int64s, cells: Array) -> TypeCounts:
 
 
 @kernel
-def _count_types(
-    indptr: Int64s,
-    indices: Int32s,
-    coding: _Coding,
-    numbering: Int64s,
-    tally: Out[Int64s],
-    running: Out[UInt64s],
-    table: Out[Int64s],
-    listed: Out[Int64s],
-) -> int:
-    found = 0
-    for block in range(0, len(indptr) - 1, _BLOCK_EDGES):
-        ends = indptr[block : block + _BLOCK_EDGES + 1]
-        members = indices[ends[0] : ends[-1]]
-        packed_sizes = coding.packed_sizes if len(members) <= _BLOCK_INCIDENCES else 0
-        if packed_sizes and not _count_packed(ends, members, coding, numbering, running, table):
-            continue
-        for edge in range(len(ends) - 1):
-            start, stop = ends[edge], ends[edge + 1]
-            if stop - start < packed_sizes:
-                continue
-            first = numbering[np.uint64(stop - start)]
-            tally_classes(indices, start, stop, coding.codes, tally)
-            for place in range(start, stop):
-                own = np.uint32(coding.codes[np.uint32(indices[np.uint64(place)])])
-                cell = (first + tally[own]) * len(tally) + own
-                if stop - start < coding.tabled_sizes:
-                    table[np.uint64(cell)] += 1  # a class's later members fall on type 0
-                else:
-                    listed[np.uint64(found)] = cell
-                    found += tally[own] > 0
-                tally[own] = 0
-    return found
-
-
-@inner
-def _count_packed(
-    ends: Int64s,
-    members: Int32s,
-    coding: _Coding,
-    numbering: Int64s,
-    running: Out[UInt64s],
-    table: Out[Int64s],
-) -> bool:
-    """Count a block's small edges, and say whether it has others.
-
-    Loops over short ragged edges lose to branch misses. So keep one running sum of packed per-class
-    counters over the block, and take its differences at the edges' ends.
-    """
-    classes, width = np.uint64(coding.num_classes), np.uint64(coding.width)
-    mask, total = (np.uint64(1) << width) - np.uint64(1), np.uint64(0)
-    running[0] = total
-    for place in range(len(members)):
-        total += np.uint64(1) << np.uint64(coding.shifts[np.uint32(members[place])] & 63)
-        running[place + 1] = total
-    others, base, start, before = False, ends[0], ends[0], np.uint64(0)
-    for edge in range(1, len(ends)):
-        stop = ends[np.uint64(edge)]
-        after = running[np.uint64(stop - base)]
-        if stop - start < coding.packed_sizes:
-            word, first = after - before, np.uint64(numbering[np.uint64(stop - start)])
-            for code in range(_MOST_PACKED_CLASSES):  # a constant bound, so that it is unrolled
-                table[(first + (word & mask)) * classes + np.uint64(code)] += 1
-                word >>= width
-                if code + 1 == coding.num_classes:
-                    break
-        else:
-            others = True
-        start, before = stop, after
-    return others
-
-
-@kernel
 def _own_slots(
     indptr: Int64s,
     indices: Int32s,
     codes: Int32s,
-    numbering: Int64s,
+    slots: Int64s,
     tally: Out[Int64s],
     keys: Out[Int64s],
 ) -> None:
@@ -301,28 +182,19 @@ def _own_slots(
         start, stop = indptr[edge], indptr[edge + 1]
         tally_classes(indices, start, stop, codes, tally)
         for place in range(np.uint64(start), np.uint64(stop)):
-            slot = numbering[stop - start] + tally[np.uint32(codes[np.uint32(indices[place])])]
+            slot = slots[stop - start] + tally[np.uint32(codes[np.uint32(indices[place])])]
             keys[place] = np.int64(indices[place]) << 32 | slot
         for place in range(np.uint64(start), np.uint64(stop)):
             tally[np.uint32(codes[np.uint32(indices[place])])] = 0
 
 
 @kernel
-def _count_runs(keys: Int64s, numbering: Int64s, sizes: Int32s, table: Out[Matrix[Int64s]]) -> None:
+def _count_runs(keys: Int64s, slots: Int64s, sizes: Int32s, table: Out[Matrix[Int64s]]) -> None:
     """The node, size, type and count of each run of equal keys."""
     runs, previous = 0, -1
     for key in keys:
         runs, previous = runs + (key != previous), key
         run, slot = np.uint64(runs - 1), np.uint32(key)
         table[0, run], table[1, run] = key >> 32, sizes[slot]
-        table[2, run] = slot - numbering[np.uint32(sizes[slot])]
+        table[2, run] = slot - slots[np.uint32(sizes[slot])]
         table[3, run] += 1
-
-
-@inner
-def tally_classes(
-    indices: Int32s, start: int, stop: int, codes: Int32s, tally: Out[Int64s]
-) -> None:
-    for place in range(start, stop):
-        prefetch(codes, indices[np.uint64(min(place + 32, len(indices) - 1))])
-        tally[np.uint32(codes[np.uint32(indices[np.uint64(place)])])] += 1

@@ -12,7 +12,8 @@ from hyperjit.core.errors import InputError, LimitError
 from hyperjit.core.protocol import Kept, Sparse
 from hyperjit.core.result import Columns
 from hyperjit.core.tables import Table
-from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s
+from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.kernel import kernel
 from hyperjit.engine.rows import offsets, row_of_values
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class Grid:
     @staticmethod
     def occurring(counts: "TypeCounts") -> "Grid":
         """Each class at each size where it has members."""
-        groups = np.unique(_group_codes(counts.class_index, counts.size))
+        groups = np.unique(counts.class_index << 32 | counts.size)
         return Grid(counts.classes, groups >> 32, groups & 0xFFFFFFFF)
 
     @staticmethod
@@ -90,19 +91,19 @@ class Grid:
         names = self.classes[self.class_index]
         return {"class": names[self.group], "size": self.size[self.group], "type": self.type}
 
-    def groups_of(self, counts: "TypeCounts") -> tuple[Int64s, Bools]:
-        """The group of each cell of the counts, and whether the grid has it."""
-        if (table := self._lookup) is not None:
-            groups = table[np.minimum(counts.size, len(table) - 1), counts.class_index]
-            return groups, groups >= 0
-        wanted = _group_codes(counts.class_index, counts.size)
-        groups = np.searchsorted(self._codes, wanted)
-        return groups, self._codes[groups] == wanted
+    def groups_of(self, counts: "TypeCounts") -> Int64s:
+        """The group of each cell of the counts, or -1 if the grid lacks it."""
+        index, size = (np.ascontiguousarray(c, np.int64) for c in (counts.class_index, counts.size))
+        groups, latest = np.empty(len(counts.size), np.int64), np.zeros(len(self.classes), np.int64)
+        _find_groups(self._by_size, index, size, latest, groups)
+        return groups
 
     def sparse(self, counts: "TypeCounts") -> Sparse:
-        groups, inside = self.groups_of(counts)
-        rows = self.starts[groups] + counts.type - 1
-        return Sparse(rows[inside], counts.count[inside].astype(np.float64))
+        groups = self.groups_of(counts)
+        rows, values = self.starts.take(groups) + (counts.type - 1), counts.count.astype(np.float64)
+        if groups.min(initial=0) < 0:
+            return Sparse(rows[groups >= 0], values[groups >= 0])
+        return Sparse(rows, values)
 
     def dense(self, counts: "TypeCounts") -> Int64s:
         rows, values = self.sparse(counts)
@@ -111,23 +112,27 @@ class Grid:
         return column
 
     @cached_property
-    def _lookup(self) -> Int64s | None:
-        """Each group by size and class, or -1; None if that would outweigh the grid's own rows."""
-        shape = self.size.max(initial=0) + 2, len(self.classes)
-        if shape[0] * shape[1] > min(2 * self.size.sum() + 1024, 1 << 22):
-            return None
-        table = np.full(shape, -1)
-        table[self.size, self.class_index] = np.arange(len(self.size))
-        return table
-
-    @cached_property
-    def _codes(self) -> Int64s:
-        return np.append(_group_codes(self.class_index, self.size), np.iinfo(np.int64).max)
-
-
-def _group_codes(class_index: Int64s, size: Int64s) -> Int64s:
-    return class_index << 32 | size
+    def _by_size(self) -> Matrix[Int64s]:
+        """Rows of size, class and group, in order of size, after a column that matches nothing."""
+        order = np.argsort(self.size, kind="stable")
+        return np.hstack([[[-1], [0], [-1]], [self.size[order], self.class_index[order], order]])
 
 
 def _listed(values: Any) -> list[Any]:
     return [values] if isinstance(values, str) or not np.iterable(values) else list(values)
+
+
+@kernel
+def _find_groups(
+    by_size: Matrix[Int64s], classes: Int64s, sizes: Int64s, latest: Out[Int64s], out: Out[Int64s]
+) -> None:
+    """Sweep up the sizes, keeping each class's latest column. Cells out of order start it anew."""
+    column = 1
+    for cell in range(min(len(classes), len(sizes))):
+        if by_size[0, column - 1] > sizes[cell]:
+            column = 1
+        while column < by_size.shape[1] and by_size[0, column] <= sizes[cell]:
+            latest[by_size[1, column]] = column
+            column += 1
+        found = latest[classes[cell]] if 0 <= classes[cell] < len(latest) else 0
+        out[cell] = by_size[2, found] if by_size[0, found] == sizes[cell] else -1

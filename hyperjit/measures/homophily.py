@@ -15,8 +15,9 @@ from hyperjit.core.protocol import Kept, Measure, Sparse, Statistic
 from hyperjit.core.result import Columns, Result, frame
 from hyperjit.engine.arrays import Bools, Float64s, Int64s
 from hyperjit.engine.combinatorics import log_binomials
-from hyperjit.measures.counts import TypeCounts, as_counts
+from hyperjit.measures.counts import TypeCounts, as_counts, counter
 from hyperjit.measures.grid import Grid
+from hyperjit.measures.undefined import quotient
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,9 +44,8 @@ class HypergraphHomophily(Result):
         """The majority and monotonic indices of each class and size, and the three verdicts."""
         grid = self.grid.narrowed(sizes, classes)
         # Both indices count down from the top type, so they are 0 without a one-class edge.
-        groups, inside = grid.groups_of(self.counts)
-        pure = np.zeros(len(grid.size), np.bool_)
-        pure[groups[inside & (self.counts.type == self.counts.size)]] = True
+        groups, pure = grid.groups_of(self.counts), np.zeros(len(grid.size), np.bool_)
+        pure[groups[(groups >= 0) & (self.counts.type == self.counts.size)]] = True
         majority, monotonic = np.zeros((2, len(pure)), np.int64)
         majority[pure], monotonic[pure] = self._scorer(grid.take(pure)).indices(self.counts)
         half = (grid.size + 1) // 2
@@ -92,10 +92,7 @@ def _prepare(
     result = hypergraph_homophily(H, labels, **options)
     grid = Grid.for_null(result.counts, kept, options.get("sizes"), options.get("classes"))
     scorer, filled = result._scorer(grid), np.sort(grid.sparse(result.counts).cells)
-
-    def counts(sample: Hypergraph) -> TypeCounts:
-        return as_counts(sample, labels, "error", None)
-
+    counts = counter(H, labels)
     if statistic == "count":
         return Statistic(grid.keys(), lambda sample: grid.sparse(counts(sample)))
     if statistic not in _SCORES:
@@ -159,12 +156,11 @@ def same_class_share(
     """
     counts = as_counts(H, labels, missing, threads)
     grid = Grid.occurring(counts)
-    groups, held = grid.groups_of(counts)[0], counts.type * counts.count.astype(np.float64)
+    groups, held = grid.groups_of(counts), counts.type * counts.count.astype(np.float64)
     mated = grid.size > 1
     members, alike = (np.bincount(groups, w)[mated] for w in (held, held * (counts.type - 1)))
     index, size = grid.class_index[mated], grid.size[mated]
-    with np.errstate(invalid="ignore"):
-        baseline = (counts.class_sizes[index] - 1) / (counts.class_sizes.sum() - 1)
+    baseline = quotient(counts.class_sizes[index] - 1, counts.class_sizes.sum() - 1)
     table = {"class": grid.classes[index], "size": size, "members": members.astype(np.int64)}
     return SameClassShare({**table, "share": alike / (members * (size - 1)), "baseline": baseline})
 
@@ -191,7 +187,7 @@ class _Scorer:
         kind, others = kind[grid.group], grid.size[grid.group] - grid.type
         logs = inside[kind, grid.type] + outside[kind, others] + np.log(self.weights)
         logs -= np.maximum.reduceat(logs, grid.starts[:-1])[grid.group]
-        return logs - np.log(self._group_totals(np.exp(logs)))
+        return logs - np.log(np.add.reduceat(np.exp(logs), grid.starts[:-1]))[grid.group]
 
     def scores(self, counts: TypeCounts, rows: Int64s | None = None) -> Columns:
         """The columns of all rows, or of those given."""
@@ -232,9 +228,6 @@ class _Scorer:
         failing = np.where(holds, 0, self.grid.type)
         return self.grid.size - np.maximum.reduceat(failing, self.grid.starts[:-1])
 
-    def _group_totals(self, values: Any) -> Any:
-        return np.add.reduceat(values, self.grid.starts[:-1])[self.grid.group]
-
     def _log_draws(self, populations: Int64s, largest: int) -> Float64s:
         """The log of C(n, t), or of n^t / t!, for each population n and t = 0..largest."""
         if self.baseline == "exact":
@@ -249,6 +242,8 @@ class _Scorer:
         size, type_ = int(self.grid.size[group]), int(self.grid.type[row])
         everyone = int(self.class_sizes.sum())
         members = int(self.class_sizes[self.grid.class_index[group]])
+        if members == everyone:  # a tie at every size, whose binomials may be huge
+            return Fraction(1)
         draws: Any = math.comb if self.baseline == "exact" else _draws_with_replacement
         possible = draws(members, type_) * draws(everyone - members, size - type_)
         if self.variant == "alternative":

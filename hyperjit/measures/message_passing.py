@@ -16,12 +16,14 @@ from hyperjit.core.labels import Labels, LabelsLike, resolve_labels
 from hyperjit.core.protocol import Kept, Measure, Statistic
 from hyperjit.core.result import Columns, Result, frame
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.branchless import either
 from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import below, open_stream
 from hyperjit.engine.rows import Rows, offsets, transpose
-from hyperjit.measures.counts import tally_classes, type_counts
+from hyperjit.measures.counts import type_counts
+from hyperjit.measures.tallies import tally_classes
 from hyperjit.measures.undefined import defined_mean, quotient
 
 if TYPE_CHECKING:
@@ -208,7 +210,7 @@ def _fill_parts(
             size = np.uint64(tally[code])
             part = np.uint64(next_part[size])
             shares[part], edges[part] = tally[code] / (stop - start), edge
-            cursor = cursors[code] + (size > 0) * (indptr[part] - cursors[code])
+            cursor = either(size > 0, indptr[part], cursors[code])
             members[np.uint64(cursor)] = node
             next_part[size] += size > 0
             tally[code], cursors[code] = 0, cursor + 1

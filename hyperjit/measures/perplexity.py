@@ -13,13 +13,8 @@ from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Out
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.ragged import run_rows
-from hyperjit.engine.random import Seed, draw_key
-from hyperjit.measures.perplexity_baseline import (
-    entropy_steps,
-    exact_baselines,
-    group_perplexity,
-    sampled_baselines,
-)
+from hyperjit.engine.random import Seed
+from hyperjit.measures.perplexity_baseline import entropy_steps, group_perplexity, size_baselines
 
 
 class PerplexityHomophily(Result):
@@ -80,17 +75,16 @@ def perplexity_homophily(
     >>> hj.perplexity_homophily(hj.Hypergraph([[0, 1], [2, 3]]), list("aabb")).value
     1.0
     """
-    checks.choice("method", method, ("exact", "monte-carlo"))
-    draws, generator = checks.integer("draws", draws, 2), checks.generator(rng)
+    sampled = checks.choice("method", method, ("exact", "monte-carlo")) != "exact"
+    draws, generator = checks.integer("draws", draws, 2) * sampled, checks.generator(rng)
     H, labels = resolve_labels(H, labels, missing)
     size = np.flatnonzero(H.layout.size_counts[1:]) + 1
-    edges = H.layout.size_counts[size]
-    if method == "exact":
-        baselines, errors = exact_baselines(H, labels, size, threads), np.zeros(len(size))
-    else:
-        what = f'{draws:,} draws of each size (unlike method="exact")'
-        checks.affordable(what, steps=draws * float(size.sum()), force=force)
-        baselines, errors = sampled_baselines(H, labels, size, draws, draw_key(generator), threads)
+    edges, what = (
+        H.layout.size_counts[size],
+        f'{draws:,} draws of each size (unlike method="exact")',
+    )
+    checks.affordable(what, steps=draws * float(size.sum()), force=force)
+    baselines, errors = size_baselines(H, labels, size, draws, generator, threads)
     perplexities, totals = _perplexities(H, labels, threads)
     values, value = _mean_gaps(totals[size], edges, baselines)
 

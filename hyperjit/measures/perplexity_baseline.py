@@ -8,6 +8,7 @@ coefficients. The answer is the integral over s of the companion's coefficient k
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from hyperjit.core.labels import Labels
 from hyperjit.engine.arrays import Cube, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.intrinsics import is_raised
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.random import Key, below, open_stream
+from hyperjit.engine.random import Key, Seed, below, draw_key, open_stream
 from hyperjit.engine.threads import Stop, interruptible, run
 
 _NEGLIGIBLE = 1e-20
@@ -32,74 +33,57 @@ class _Clocks(NamedTuple):
     nodes: Int64s
 
 
-def exact_baselines(H: Hypergraph, labels: Labels, sizes: Int64s, threads: int | None) -> Float64s:
-    by_size = degrees_by_size(H)
-
-    def baseline(rank: int) -> float:
-        size = int(sizes[rank])
-        entries = slice(*by_size.indptr[size : size + 2])
-        codes, degrees = labels.codes[by_size.nodes[entries]], by_size.degrees[entries]
-        if (fixed := _fixed_baseline(codes, size)) is not None:
-            return fixed
-        bound = degrees.max() + 1
-        groups, count = np.unique(codes * np.array([bound]) + degrees, return_counts=True)
-        clocks = _Clocks(groups // bound, groups % bound / degrees.sum(), count)
-        # The trapezoid rule in log s converges geometrically; these ends and step give 1e-13.
-        root, lightest = math.sqrt(size), len(degrees) - size + 1
-        slowest = np.partition(degrees, lightest - 1)[:lightest].sum() / degrees.sum()
-        step, last = min(0.25, 0.6 / root), math.log((size + 8 * root + 30) / slowest)
-        too_few = size * math.exp(-32 / size - 8 / root)  # equal clocks ring that many the soonest
-        first = math.log(-len(degrees) * math.log1p(-too_few / len(degrees)))
-        times = np.exp(np.arange(first, last + step, step))
-        shares = np.arange(size + 1) / size
-        factors, pairs = shares**-shares, np.empty((4, 2, size + 1))
-        return step * interruptible(
-            lambda stop: _integrate(clocks, times, factors, pairs, stop),
-            steps=len(times) * len(count) * size**1.5,
-        )
-
-    return np.fromiter(run(baseline, len(sizes), threads=threads), np.float64, len(sizes))
-
-
-def sampled_baselines(
-    H: Hypergraph, labels: Labels, sizes: Int64s, draws: int, key: Key, threads: int | None
-) -> tuple[Float64s, Float64s]:
-    """The mean perplexity of `draws` random groups of each size, and its standard error."""
-    by_size, steps = degrees_by_size(H), entropy_steps(len(H.layout.size_counts))
+def size_baselines(
+    H: Hypergraph, labels: Labels, sizes: Int64s, draws: int, rng: Seed, threads: int | None
+) -> Matrix[Float64s]:
+    """Two rows: each size's baseline, exact if `draws` is 0, and its standard error."""
+    by_size, key = degrees_by_size(H), draw_key(rng) if draws else np.uint64(0)
 
     def baseline(rank: int) -> tuple[float, float]:
         size = int(sizes[rank])
         entries = slice(*by_size.indptr[size : size + 2])
-        codes, degrees = labels.codes[by_size.nodes[entries]], by_size.degrees[entries]
-        if (fixed := _fixed_baseline(codes, size)) is not None:
-            return fixed, 0.0
-        stubs = np.repeat(np.arange(len(codes), dtype=np.int32), degrees)
-        scratch = np.full(len(codes), -1, np.int32), np.zeros(labels.num_classes, np.int64)
-        group = np.empty(size, np.int32)
-        mean, squares = interruptible(
-            lambda stop: _draw_groups(key, draws, stubs, codes, steps, *scratch, group, stop),
-            steps=draws * size,
-        )
-        return mean, math.sqrt(squares / (draws - 1) / draws)
+        codes, degrees = labels.codes.take(by_size.nodes[entries]), by_size.degrees[entries]
+        if size == 1 or codes.min() == codes.max():
+            return 1.0, 0.0
+        if len(codes) <= size:  # there is one possible draw, or none
+            shares = np.bincount(codes) / size
+            return float(np.prod(shares**-shares)) if len(codes) == size else math.nan, 0.0
+        if draws:
+            return _sampled(codes, degrees, size, draws, key)
+        return _exact(codes, degrees, size), 0.0
 
-    results = np.reshape(list(run(baseline, len(sizes), threads=threads)), (-1, 2))
-    return results[:, 0], results[:, 1]
+    return np.reshape(list(run(baseline, len(sizes), threads=threads)), (-1, 2)).T.copy()
+
+
+def _exact(codes: Int32s, degrees: Int64s, size: int) -> float:
+    bound, total = degrees.max() + 1, degrees.sum()
+    groups, count = np.unique(codes * np.array([bound]) + degrees, return_counts=True)
+    clocks = _Clocks(groups // bound, groups % bound / total, count)
+    # The trapezoid rule in log s converges geometrically; these ends and step give 1e-13.
+    root, lightest = math.sqrt(size), len(degrees) - size + 1
+    slowest = np.partition(degrees, lightest - 1)[:lightest].sum() / total
+    step, last = min(0.25, 0.6 / root), math.log((size + 8 * root + 30) / slowest)
+    too_few = size * math.exp(-32 / size - 8 / root)  # equal clocks ring that many the soonest
+    first = math.log(-len(degrees) * math.log1p(-too_few / len(degrees)))
+    times, shares = np.exp(np.arange(first, last + step, step)), np.arange(size + 1) / size
+    integrate = partial(_integrate, clocks, times, shares**-shares, np.empty((4, 2, size + 1)))
+    return step * interruptible(integrate, steps=len(times) * len(count) * size**1.5)
+
+
+def _sampled(
+    codes: Int32s, degrees: Int64s, size: int, draws: int, key: Key
+) -> tuple[float, float]:
+    stubs = np.repeat(np.arange(len(codes), dtype=np.int32), degrees)
+    scratch = np.full(len(codes), -1, np.int32), np.zeros(codes.max() + 1, np.int64)
+    draw = partial(_draw_groups, key, draws, stubs, codes, entropy_steps(size), *scratch)
+    mean, squares = interruptible(partial(draw, np.empty(size, np.int32)), steps=draws * size)
+    return mean, math.sqrt(squares / (draws - 1) / draws)
 
 
 def entropy_steps(bound: int) -> Float64s:
     """Entry t is how much t log t grows when t grows by one."""
     counts = np.arange(1, bound + 1)
     return np.diff(counts * np.log(counts), prepend=0.0)
-
-
-def _fixed_baseline(codes: Int32s, size: int) -> float | None:
-    """The baseline where every draw has the same perplexity, or where no draw exists."""
-    if size == 1 or codes.min() == codes.max():
-        return 1.0
-    if len(codes) > size:
-        return None
-    shares = np.bincount(codes) / size
-    return float(np.prod(shares**-shares)) if len(codes) == size else math.nan
 
 
 @inner

@@ -11,11 +11,9 @@ from hyperjit.core.protocol import Measure
 from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Array, Float64s, Int64s
 from hyperjit.engine.rows import repeats_in_rows
-from hyperjit.measures.counts import TypeCounts, type_counts
-from hyperjit.measures.grid import Grid
-from hyperjit.measures.homophily import HypergraphHomophily
+from hyperjit.measures.assortativity import agreement
+from hyperjit.measures.counts import type_counts
 from hyperjit.measures.neighbours import neighbour_counts, neighbour_lists
-from hyperjit.measures.nominal import agreement
 from hyperjit.measures.undefined import quotient
 
 if TYPE_CHECKING:
@@ -78,13 +76,8 @@ def projection_homophily(
     else:
         neighbours = neighbour_counts(H, labels.codes, threads, force)
         ends, inside = (_by_class(labels.codes, counts, labels) for counts in neighbours)
-
-    index, twos = np.arange(labels.num_classes), np.full(labels.num_classes, 2)
-    cells = np.hstack([[index, twos, twos - 1, ends - inside], [index, twos, twos, inside // 2]])
-    pairs = TypeCounts(labels.classes, labels.class_sizes, *cells[:, cells[3] > 0])
-    grid = Grid(labels.classes, index, twos)
-    scores = HypergraphHomophily(pairs, "standard", "exact", grid).columns()
-    affinity, baseline, bias = (scores[name][1::2] for name in ("affinity", "baseline", "bias"))
+    affinity, baseline = quotient(inside, ends), quotient(labels.class_sizes - 1, H.num_nodes - 1)
+    bias = quotient(affinity - baseline, np.where(affinity < baseline, baseline, 1 - baseline))
     value = float(agreement(inside.sum(), np.square(ends, dtype=float).sum(), ends.sum()))
     growth = _ba_homophily(ends, inside, labels.class_sizes)
     return ProjectionHomophily(

@@ -11,6 +11,7 @@ import numpy as np
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_incidences
 from hyperjit.engine.arrays import Bools, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.branchless import either
 from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.ragged import per_thread
@@ -220,9 +221,9 @@ def _child(children: Int64s, tips: Int32s, parent: int, tip: int) -> int:
         return -1
     while span > 1:
         half = span >> 1
-        low += half * (tips[np.uint64(low + half)] <= tip)
+        low = either(tips[np.uint64(low + half)] <= tip, low + half, low)
         span -= half
-    return (low + 1) * (tips[np.uint64(low)] == tip) - 1
+    return either(tips[np.uint64(low)] == tip, low, -1)
 
 
 @kernel

@@ -75,18 +75,15 @@ class SimplicialHomophily(Result):
         return SimplicialClassHomophily({**grid.keys(), **table})
 
 
-def _preparing(
-    view: Callable[[SimplicialHomophily], Result], keys: tuple[str, ...]
-) -> Callable[..., Statistic | None]:
-    """A sample that only renumbers the nodes has the data's tree, so that is built once."""
-
+def _declared(view: Callable[[SimplicialHomophily], Result], *keys: str) -> Measure:
     def prepare(
         H: Hypergraph, kept: Kept, statistic: str, labels: Labels, **options: Any
     ) -> Statistic | None:
-        table = view(simplicial_homophily(H, labels, **options)).columns()
+        """A sample that only renumbers the nodes has the data's tree, so that is built once."""
+        tree, population = simplex_tree(H), options.get("population", "all")
+        table = view(_compared(H, labels, tree, labels.codes, population, None)).columns()
         if statistic not in table or statistic in keys:
             return None
-        tree, population = simplex_tree(H), options.get("population", "all")
 
         def evaluate(sample: Hypergraph) -> Float64s:
             places = _renumbering(H, sample)
@@ -97,13 +94,7 @@ def _preparing(
 
         return Statistic({key: table[key] for key in keys}, evaluate)
 
-    return prepare
-
-
-def _declared(view: Callable[[SimplicialHomophily], Result], *keys: str) -> Measure:
-    return Measure(
-        "labels", keys, "ratio", "label-permutation", prepare=_preparing(view, keys), closed=True
-    )
+    return Measure("labels", keys, "ratio", "label-permutation", prepare=prepare, closed=True)
 
 
 @_declared(lambda result: result, "size")
@@ -126,7 +117,6 @@ def simplicial_homophily(
     >>> simplicial_homophily(H, ["a", "a", "a", "b"]).ratio
     array([1.2, 2. ])
     """
-    checks.choice("population", population, ("all", "active"))
     # What is left of a trimmed edge is an edge already, so both ways of dropping agree.
     dropping = isinstance(missing, str) and missing == "drop-nodes"
     H, labels = resolve_labels(H, labels, "drop-edges" if dropping else missing)
@@ -150,6 +140,7 @@ def _compared(
     threads: int | None,
 ) -> SimplicialHomophily:
     """`codes` gives the classes of the nodes as the tree numbers them."""
+    checks.choice("population", population, ("all", "active"))
     sizes = np.arange(2, len(tree) + 2)
     edge_types = type_counts(H, labels, threads=threads)
     possible = _candidate_counts(tree, codes, labels, threads)
@@ -186,13 +177,11 @@ def _candidate_counts(
     members = labels.class_sizes
     table = np.zeros((labels.num_classes, len(tree) + 3, len(tree) + 3), np.int64)
     if tree:  # every pair is a candidate
-        table[:, 2, 1], table[:, 2, 2] = (
-            members * (len(codes) - members),
-            members * (members - 1) // 2,
-        )
+        table[:, 2, 1] = members * (len(codes) - members)
+        table[:, 2, 2] = members * (members - 1) // 2
     for size, level in enumerate(tree[:-1], 3):
         table[:, size, : size + 1] = candidate_types(level, codes, labels.num_classes, threads)
-    index, sizes, types = np.nonzero(table)
+    sizes, types, index = np.nonzero(table.transpose(1, 2, 0))
     return TypeCounts(labels.classes, members, index, sizes, types, table[index, sizes, types])
 
 

@@ -13,6 +13,7 @@ from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.result import Columns, Result
 from hyperjit.core.tables import Table
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Matrix, Out, UInt64s
+from hyperjit.engine.branchless import either
 from hyperjit.engine.intrinsics import high_product, prefetch
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.merging import drop_rows
@@ -288,8 +289,8 @@ def _walk_in_batches(
                     lasts[w] = spots[w]
             # The draw left the last member out, to stand in for the walker itself.
             for w in range(len(batch)):
-                own = np.uint64(members[spots[w]] == nodes[w])
-                nodes[w] = node = members[spots[w] + own * (lasts[w] - spots[w])]
+                drawn = members[spots[w]]
+                nodes[w] = node = either(drawn == np.int64(nodes[w]), members[lasts[w]], drawn)
                 prefetch(node_bounds, node)
             for w in range(len(batch)):
                 batch[w, np.uint64(step)] = nodes[w]
@@ -303,8 +304,7 @@ def _weigh(stream: Stream, table: AliasTable, values: Int32s, spots: Out[UInt64s
             prefetch(table.keep, spot)
             prefetch(table.alias, spot)
         for w, spot in enumerate(spots):
-            other = np.uint64(table.alias[spot])
-            spots[w] = spot if uniform(stream) < table.keep[spot] else other
+            spots[w] = either(uniform(stream) < table.keep[spot], spot, table.alias[spot])
             prefetch(values, spots[w])
 
 

@@ -15,7 +15,7 @@ def assert_matches(result, edges, measure):
     """The overall value and each size's, against `measure` of the edges concerned."""
     sizes = sorted({len(edge) for edge in edges} - {0, 1})
     groups = [[edge for edge in edges if len(edge) == size] for size in sizes]
-    assert result.sizes.tolist() == sizes
+    assert result.size.tolist() == sizes
     assert result.edges.tolist() == list(map(len, groups))
     assert_allclose([result.value, *result.values], list(map(measure, [edges, *groups])), atol=1e-9)
 

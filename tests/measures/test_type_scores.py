@@ -234,3 +234,34 @@ def test_many_classes_and_huge_edges():
 def test_bad_arguments(call, message):
     with pytest.raises(hj.InputError, match=message):
         call(hj.Hypergraph([[0, 1]], node_attrs={"x": ["a", "b"]}))
+
+
+@pytest.mark.parametrize("null", ["configuration", "label-permutation", "chung-lu"])
+def test_counts_made_ready_for_samples_are_those_of_a_plain_call(null):
+    """Tabled and listed cells, on samples that keep the sizes and on samples that do not."""
+    rng = np.random.default_rng(0)
+    edges = [rng.choice(300, size, replace=False) for size in [*rng.integers(1, 6, 200), 30, 30]]
+    H, labels, options = from_lists(edges, 300), np.arange(300) % 90, {"samples": 3, "rng": 0}
+    tested = hj.null_test(H, hj.type_counts, labels, null=null, **options)
+    keys = list(zip(*(column.tolist() for column in tested.keys.values()), strict=True))
+
+    def plain(sample):
+        counts = reference.type_counts(sample.to_lists(), labels.tolist())
+        return [counts.get(key, 0) for key in keys]
+
+    assert tested.null_mean == pytest.approx(hj.null_test(H, plain, null=null, **options).null_mean)
+
+
+def test_counts_out_of_order_score_the_same():
+    counts = hj.type_counts(from_lists([[0, 1], [0, 2], [0, 1, 2], [1, 2, 3]]), list("aabb"))
+    cells = (
+        column[::-1] for column in (counts.class_index, counts.size, counts.type, counts.count)
+    )
+    backwards = hj.TypeCounts(counts.classes, counts.class_sizes, *cells)
+    assert hj.same_class_share(backwards).to_frame().equals(hj.same_class_share(counts).to_frame())
+
+
+def test_one_class_ties_with_its_baseline_at_any_size():
+    table = {"class": ["a"], "size": [10**6], "type": [10**6], "count": [3]}
+    scores = hj.hypergraph_homophily(hj.TypeCounts.from_table(table, {"a": 10**9}))
+    assert scores.columns()["ratio"][-1] == 1

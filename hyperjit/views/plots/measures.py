@@ -103,7 +103,7 @@ def _(result: Assortativity, ax: Axes) -> None:
     """The coefficient by size."""
     label = result.kind[0].lower() + result.kind[1:]
     overall = f"overall {result.value:.3g}" if np.isfinite(result.value) else ""
-    marks.by_size(ax, result.sizes, result.values, result.edges, label, overall)
+    marks.by_size(ax, result.size, result.values, result.edges, label, overall)
 
 
 @draw.register

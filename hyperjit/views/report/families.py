@@ -213,7 +213,7 @@ def degree_assortativity(subject: Subject) -> Section:
     result, dynamical = measure(H), measures.dynamical_assortativity(H, threads=subject.threads)
     if math.isnan(result.value):
         raise NotApplicable("all the nodes in groups have the same degree")
-    table = {"size": result.sizes, "edges": result.edges, "rank_correlation": result.values}
+    table = {"size": result.size, "edges": result.edges, "rank_correlation": result.values}
     return Section(
         "Degree assortativity",
         [
