@@ -3,9 +3,10 @@
 import numpy as np
 
 from hyperjit.core import checks
+from hyperjit.engine.arrays import Array
 from hyperjit.engine.combinatorics import log_binomials
 from hyperjit.engine.interning import Interner
-from hyperjit.engine.rows import Rows, distinct_rows, join_rows, take_rows
+from hyperjit.engine.rows import Rows, distinct_rows, take_rows
 
 _CHUNK_VALUES = 1 << 18
 
@@ -19,7 +20,7 @@ def all_faces(edges: Rows, num_nodes: int, min_size: int, force: bool) -> Rows:
         output=_most_incidences(sizes, num_nodes, min_size),
         force=force,
     )
-    levels: list[Rows] = []
+    levels: list[Array] = []
     above = np.empty((0, 0), np.int32)
     for size in range(sizes.max(initial=0), min_size - 1, -1):
         own = np.sort(take_rows(edges, sizes == size).values.reshape(-1, size))
@@ -31,8 +32,21 @@ def all_faces(edges: Rows, num_nodes: int, min_size: int, force: bool) -> Rows:
             all_but_one = kept + (kept >= np.arange(size + 1)[:, None])
             level.add_rows(above[start : start + step].take(all_but_one, axis=1).reshape(-1, size))
         above = level.data.view(np.int32).reshape(-1, size)
-        levels.append(Rows(level.ends // 4, above.ravel()))
-    return join_rows(levels[::-1])
+        levels.append(above)
+    return _joined(levels)
+
+
+def _joined(levels: list[Array]) -> Rows:
+    """The last level first. Copying in chunks lets Ctrl-C be heard, and frees levels on the way."""
+    indptr = np.zeros(sum(map(len, levels)) + 1, np.int64)
+    values, row = np.empty(sum(level.size for level in levels), np.int32), 0
+    while levels:
+        level = levels.pop()
+        for part in np.array_split(level, level.size // _CHUNK_VALUES + 1):
+            ends = indptr[row] + level.shape[1] * np.arange(len(part) + 1)
+            indptr[row : row + len(ends)], values[ends[0] : ends[-1]] = ends, part.ravel()
+            row += len(part)
+    return Rows(indptr, values)
 
 
 def _most_incidences(sizes: np.ndarray, num_nodes: int, min_size: int) -> float:

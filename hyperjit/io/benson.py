@@ -15,6 +15,7 @@ from hyperjit.engine.rows import Rows
 from hyperjit.io import losses
 from hyperjit.io.edge_list import listing_place, read_listing
 from hyperjit.io.parsing import cells, folders, spelling
+from hyperjit.io.parsing.lazy import pc
 from hyperjit.io.parsing.source import Source
 
 LAYOUT = folders.FolderLayout(
@@ -88,8 +89,6 @@ def write(H: Hypergraph, path: Path, compression: str) -> None:
 
 def _labels(files: dict[str, Source]) -> dict[str, Array]:
     """The attribute `label`, or `labels`, a tuple for each node, if any node has several."""
-    import pyarrow.compute as pc
-
     source = files["labels"]
     lists = pc.split_pattern(folders.read_lines(source), ",")
     bounds = lists.offsets.to_numpy()

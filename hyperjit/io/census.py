@@ -10,6 +10,7 @@ from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Array, Bools, Int32s
 from hyperjit.io.chunks import Chunk
 from hyperjit.io.parsing import cells
+from hyperjit.io.parsing.lazy import pa
 
 
 class Census(NamedTuple):
@@ -41,8 +42,6 @@ class Census(NamedTuple):
 
     def column(self, text: bool) -> Array:
         """Each node's value. Text gets its type only now, when all of it has been seen."""
-        import pyarrow as pa
-
         stated = self.codes >= 0
         present, codes = factorise("values", self.codes[stated])
         names = objects(self.names or [])[present].tolist()

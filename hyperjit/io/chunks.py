@@ -155,6 +155,7 @@ def _attribute_column(sheet: Sheet, attribute: str | None) -> str | None:
 
 def _chunk(sheet: Sheet, edge: str, node: str, values: Coded | None) -> Chunk:
     (node_ids, node_of), (edge_ids, edge_of) = sheet.ids(node), sheet.ids(edge)
+    sheet.refuse_totals(edge, edge_ids, edge_of)
     if incidences.complete_rows(sheet, edge_of, node_of) is not None:
         kept = node_of >= 0  # the other rows declare empty edges
         node_of, edge_of, values = node_of[kept], edge_of[kept], values and values.take(kept)

@@ -28,6 +28,7 @@ _HEADING = re.compile(
 _TIME_HEADING = re.compile(r"t|time|timestamp|date|datetime", re.IGNORECASE)
 _GRAPH_COMMENT = re.compile(r"#\s*(FromNodeId\s+ToNodeId|source\W+target)\s*", re.IGNORECASE)
 _COMMENT = re.compile(r"(^|\s)#(?!\S*[,;]#).*")
+_ERROR_CELL = re.compile(rb'#(?<!"#)(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!)')  # not a comment
 _SAMPLE_LINES = 200
 
 
@@ -43,8 +44,6 @@ class Listing(NamedTuple):
 def read(source: Source, *, guessed: bool = False) -> Hypergraph:
     """`guessed` says that the user named no format, so the file must not look like another."""
     source, separators, skip, time, named = dialect(source)
-    if source.comments is not False and b"#" in source.text:
-        _refuse_error_cells(source)
     rows, ids, lines, times = read_listing(source, source.text, separators, skip=skip, time=time)
     if not mark_of(source):
         if source.skip_rows is None and (stray := doubts.stray_line(rows, ids, lines)):
@@ -111,6 +110,9 @@ def read_listing(
         members, times = (cells.compact(fields.filter(mask)) for mask in (~is_time, is_time))
         return members, sizes - 1, lines, times
 
+    if source.comments is not False and (cell := b"#" in text and _ERROR_CELL.search(text)):
+        problem = f"{cell[0].decode()} is a spreadsheet's error; correct it, or pass comments=False"
+        raise source.error(problem, text.count(b"\n", 0, cell.start()) + 1)
     members, sizes, lines, times = zip(
         *split_lines(source, text, separators, digest, skip=skip), strict=True
     )
@@ -189,16 +191,6 @@ def write(H: Hypergraph, path: Path, *, timed: bool = False) -> None:
     write_bytes(path, chain([mark + b"\n"] if marked else [], body))
 
 
-def _refuse_error_cells(source: Source) -> None:
-    """A line that begins with a spreadsheet's error value would pass for a comment."""
-    if found := re.search(rb'#(?<!"#)(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!)', source.text):
-        line = source.text.count(b"\n", 0, found.start()) + 1
-        raise source.error(
-            f"{found[0].decode()} is a spreadsheet's error; correct it, or pass comments=False",
-            line,
-        )
-
-
 def _sample(source: Source) -> dict[int, str]:
     """The first lines by number, and the last line that holds each delimiter that they lack."""
     text, skip = source.text, source.skip_rows or 0
@@ -229,7 +221,7 @@ def _header(source: Source, sample: dict[int, str], separators: str) -> tuple[in
         if source.header or (
             source.header is None
             and len(members) > 1
-            and len(split) > 1
+            and (len(split) > 1 or any(timed))
             and all(map(_HEADING.fullmatch, members))
             and not any(map(_HEADING.fullmatch, others))
         ):

@@ -64,19 +64,7 @@ WRITABLE = tuple(name for name in FORMATS if FORMATS[name].write)
 _FOLDERS = {"benson": benson.LAYOUT, "scholp": scholp.LAYOUT}
 _BINARY = {".hj": "hj", ".parquet": "parquet", ".pq": "parquet"}
 _DELIMITER = re.compile(r"[\t !$-/:-@\[-`{-~]|\\t|tab")
-_UNREAD = (
-    ".xlsx",
-    ".xls",
-    ".ods",
-    ".zip",
-    ".tar",
-    ".tgz",
-    ".pkl",
-    ".pickle",
-    ".hgx",
-    ".hgr",
-    ".mtx",
-)
+_UNREAD = re.compile(r"\.(xlsx?|ods|zip|tar|tgz|pkl|pickle|hgx|hgr|mtx)")
 _GRAPHS = (".edges", ".edgelist")
 _WRITTEN_AS = _BINARY | {
     ".json": "hif",
@@ -178,8 +166,8 @@ def output_format(path: Path, format: str | None, compression: str | None) -> st
             f"the name {path.name!r} does not say what to write; end it in one of "
             f"{', '.join(_WRITTEN_AS)}, or set format= to one of {', '.join(WRITABLE)}"
         )
-    name = (
-        _WRITTEN_AS[ending(path)] if format is None else checks.choice("format", format, WRITABLE)
+    name = checks.choice(
+        "format", _WRITTEN_AS[ending(path)] if format is None else format, WRITABLE
     )
     if compression is not None:
         checks.choice("compression", compression, [suffix[1:] for suffix in COMPRESSIONS])
@@ -201,9 +189,7 @@ def checked_source(path: Path, **options: Any) -> Source:
             if not isinstance(value, str) or not _DELIMITER.fullmatch(value):
                 raise InputError(f"delimiter must be one mark, such as ',' or ' ', not {value!r}")
             given[name] = value if len(value) == 1 else "\t"
-        elif isinstance(value, bool) or not isinstance(
-            value, str | int if "column" in name else str
-        ):
+        elif not isinstance(value, str) and not ("column" in name and type(value) is int):
             raise InputError(f"{name} must be a name, not {value!r}")
     return Source(path, **given)
 
@@ -238,7 +224,7 @@ def _file_format(source: Source) -> str:
     path = source.path
     if ending(path) in _BINARY:
         return _BINARY[ending(path)]
-    if ending(path) in _UNREAD:
+    if _UNREAD.fullmatch(ending(path)):
         raise source.error(
             f"{ending(path)} files are not read; unpack it, or save it as CSV or HIF"
         )
@@ -253,8 +239,8 @@ def _file_format(source: Source) -> str:
 
 
 def _is_xgi(source: Source) -> bool:
-    import msgspec
-
     if re.match(rb'\s*{\s*"(incidences|network-type|metadata|nodes|edges)"', source.text[:100]):
         return False
-    return "edge-dict" in decode(source, dict[str, msgspec.Raw], "JSON")
+    from hyperjit.io.parsing.schemas import Undecoded
+
+    return "edge-dict" in decode(source, Undecoded, "JSON")

@@ -21,6 +21,7 @@ from hyperjit.engine.arrays import Array, Bools, Int32s
 from hyperjit.engine.rows import count_values, row_of_values
 from hyperjit.io import losses
 from hyperjit.io.parsing import json_columns, records, spelling
+from hyperjit.io.parsing.lazy import msgspec, pc
 from hyperjit.io.parsing.source import Source, write_bytes
 
 _FIELDS = {"weight": "weight", "direction": "role"}
@@ -94,8 +95,6 @@ def write(H: Hypergraph, path: Path) -> None:
 
 
 def _section(source: Source, name: str, array: Any, schema: Any) -> Section:
-    import msgspec
-
     columns = None
     with suppress(msgspec.DecodeError):  # raised again below, with the record
         columns = _scanned(array, schema)
@@ -130,14 +129,13 @@ def _whole(ids: Coded) -> Coded:
 
 def _scanned(array: Any, schema: Any) -> dict[tuple[str, ...], Coded] | None:
     """The fast way, which gives None for records that are wrong or have very many names."""
-    from msgspec.structs import fields
-
+    fields = msgspec.structs.fields(schema)
     kinds: dict[Any, Any] = {
         (field.name,): field.type if field.required else Optional[field.type]  # noqa: UP045
-        for field in fields(schema)
+        for field in fields
         if field.name != "attrs"
     }
-    required = {(field.name,) for field in fields(schema) if field.required}
+    required = {(field.name,) for field in fields if field.required}
     if not (parts := json_columns.split(array)):
         return None
     if not required <= {key for key in parts if len(key) == 1} <= set(kinds):
@@ -146,8 +144,6 @@ def _scanned(array: Any, schema: Any) -> dict[tuple[str, ...], Coded] | None:
 
 
 def _decoded(array: Any, schema: Any) -> dict[tuple[str, ...], Coded]:
-    import msgspec
-
     structs = msgspec.json.decode(array, type=list[schema])
     columns: dict[tuple[str, ...], Array] = {}
     for field in schema.__struct_fields__:
@@ -178,8 +174,6 @@ def _placed(attrs: dict[str, Array], rows: Int32s, count: int) -> dict[str, Arra
 
 def _head(H: Hypergraph, lost: list[str]) -> bytes:
     """A JSON object of the network's type and its metadata."""
-    import msgspec
-
     metadata = dict(H.metadata)
     kind = "directed" if records.is_directed(H) else "undirected"
     if kind == "undirected" and str(metadata.get("network-type")) == "asc":
@@ -193,10 +187,8 @@ def _head(H: Hypergraph, lost: list[str]) -> bytes:
 
 def _json_ids(table: Table, lost: list[str]) -> Any:
     ids = table.ids
-    if ids.dtype.kind not in "iu" and set(map(type, values := records.python_values(ids))) - {
-        int,
-        str,
-    }:
+    values = [] if ids.dtype.kind in "iu" else records.python_values(ids)
+    if not set(map(type, values)) <= {int, str}:
         spelled = objects([value if type(value) in (int, str) else str(value) for value in values])
         spelling.refuse_merged_ids(table, ids, records.first_seen(table.noun, spelled)[1])
         lost.append(f"the types of the {table.noun} ids that are not integers, which become text")
@@ -220,8 +212,6 @@ def _json_column(table: Table, name: str, lost: list[str]) -> Array:
 
 def _lines(ids: dict[str, Any], columns: dict[str, Array], count: int, chunk: slice) -> Any:
     """A buffer of records, one on each line. `ids` has the JSON of each id, and each row's."""
-    import pyarrow.compute as pc
-
     fields = {key: tokens.take(rows[chunk]) for key, (tokens, rows) in ids.items()}
     attrs = {name: column[chunk] for name, column in columns.items()}
     inside = {name: json_columns.encoded(column) for name, column in attrs.items()}

@@ -20,6 +20,7 @@ from hyperjit.engine.rows import count_values, row_of_values
 from hyperjit.io import losses
 from hyperjit.io.parsing import cells, doubts, records, spelling
 from hyperjit.io.parsing.delimited import Heading, heading_of, sample, sheet_under
+from hyperjit.io.parsing.lazy import pa, pc, pq
 from hyperjit.io.parsing.sheet import (
     PARQUET,
     UNNAMED,
@@ -100,7 +101,7 @@ def from_sheet(sheet: Sheet, options: Source) -> Hypergraph:
     if isinstance(sheet.columns[node], list):
         doubts.warn_of_spellings(node_ids, node_of, sheet.place)
     complete = complete_rows(sheet, edge_of, node_of)
-    _refuse_totals(sheet, edge, edge_ids, edge_of)
+    sheet.refuse_totals(edge, edge_ids, edge_of)
     if len(edge_ids) == len(edge_of) and len(node_ids):
         _refuse_lists(sheet, node, node_ids, node_of)
     order = records.order_of_appearance(edge_of, len(edge_ids))
@@ -153,17 +154,14 @@ def table_columns(H: Hypergraph) -> dict[str, Column]:
             columns[table.noun] = Column(table, None, table.ids, picks)
         for name, values in table.attrs.items():
             plain = _is_time(table, name) or (table.noun, name) == ("incidence", "role")
-            attributes[name if plain else f"{table.noun}.{name}"] = Column(
-                table, name, values, picks
-            )
+            heading = name if plain else f"{table.noun}.{name}"
+            attributes[heading] = Column(table, name, values, picks)
     return columns | attributes
 
 
 def write(H: Hypergraph, path: Path) -> None:
     if ending(path) in PARQUET:
         return write_parquet(H, path)
-    import pyarrow as pa
-
     lost: list[str] = []
     columns = table_columns(H)
     delimiter = "\t" if ending(path) == ".tsv" else ","
@@ -189,8 +187,6 @@ def write(H: Hypergraph, path: Path) -> None:
 
 
 def write_parquet(H: Hypergraph, path: Path) -> None:
-    import pyarrow.parquet as pq
-
     table = arrow_table(H, "a Parquet file")
     with path.open("wb") as file:
         pq.write_table(table, file, write_page_checksum=True)
@@ -198,8 +194,6 @@ def write_parquet(H: Hypergraph, path: Path) -> None:
 
 def arrow_table(H: Hypergraph, target: str) -> Any:
     """An Arrow column has one type, so one of mixed or unusual values becomes text."""
-    import pyarrow as pa
-
     lost: list[str] = []
     arrays = {}
     for name, (table, attribute, values, rows) in table_columns(H).items():
@@ -209,9 +203,7 @@ def arrow_table(H: Hypergraph, target: str) -> Any:
             if attribute is None:
                 spelling.refuse_merged_ids(table, values, cells.distinct([array])[1])
             else:
-                array = pa.array(
-                    cells.as_numpy(array), mask=cells.matches(array, ""), type=pa.string()
-                )
+                array = pc.if_else(pc.equal(array, ""), None, array)
             lost.append(f"the types of the column {name!r}, which becomes text")
         arrays[name] = array.take(pa.array(rows, mask=rows < 0))
     losses.warn_of(target, lost, losses.metadata(H), losses.repeated_members(H, roles=True))
@@ -227,23 +219,17 @@ def _is_time(table: Table, name: str) -> bool:
 
 
 def _arrow(values: Array, *, ids: bool) -> Any:
-    import pyarrow as pa
-
     try:
         if values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] in "YMWDhm":
             values = values.astype("M8[s]")
         array = pa.array(values.tolist() if values.ndim > 1 else values, from_pandas=True)
     except (pa.ArrowException, OverflowError, TypeError):
         return None
-    plain = (
-        pa.types.is_list(array.type) and not ids and not pa.types.is_nested(array.type.value_type)
-    )
-    return None if pa.types.is_nested(array.type) and not plain else array
+    flat = pa.types.is_list(array.type) and not pa.types.is_nested(array.type.value_type)
+    return None if pa.types.is_nested(array.type) and (ids or not flat) else array
 
 
 def _cells(column: Column, lost: list[str]) -> Any:
-    import pyarrow.compute as pc
-
     table, attribute, values, _ = column
     if attribute is None:
         return spelling.spell_ids(table, values, lost)
@@ -284,15 +270,6 @@ def complete_rows(sheet: Sheet, edge_of: Int32s, node_of: Int32s) -> Bools | Non
                 f"{sheet.place(int(gaps[bad.argmax()]))}: the row has {problem} may lack one"
             )
     return complete
-
-
-def _refuse_totals(sheet: Sheet, name: str, ids: Array, codes: Int32s) -> None:
-    last = ids[codes[-1]] if len(ids) > 1 and codes[-1] >= 0 else None
-    totals = isinstance(last, str) and re.fullmatch(r"(grand )?totals?:?", last, re.IGNORECASE)
-    if totals and isinstance(sheet.columns[name], list) and (codes == codes[-1]).sum() == 1:
-        raise InputError(
-            f"{sheet.place(len(codes) - 1)}: {last!r} begins a row of totals; remove it"
-        )
 
 
 def _refuse_lists(sheet: Sheet, name: str, ids: Array, codes: Int32s) -> None:

@@ -24,6 +24,7 @@ from hyperjit.core.tables import Edges, Incidences, Nodes
 from hyperjit.engine.arrays import Array
 from hyperjit.engine.rows import Rows
 from hyperjit.io.parsing.cells import as_numpy
+from hyperjit.io.parsing.lazy import pa
 from hyperjit.io.parsing.source import Source
 
 VERSION = 1
@@ -51,8 +52,6 @@ _BUILDERS: dict[str, Callable[[Any], Any]] = {
 
 
 def read(source: Source) -> Hypergraph:
-    import pyarrow as pa
-
     try:
         with source.path.open("rb") as file:
             data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -83,8 +82,6 @@ def read(source: Source) -> Hypergraph:
 
 
 def write(H: Hypergraph, path: Path) -> None:
-    import pyarrow as pa
-
     columns: dict[tuple[Any, ...], Array] = {("indptr",): H.indptr, ("indices",): H.indices}
     for table in (H.node_table, H.edge_table, H.incidence_table):
         if table.given_ids is not None:
@@ -164,8 +161,6 @@ def _hypergraph(batch: Any) -> Hypergraph:
 
 def _stored(column: Array) -> tuple[str, Any]:
     """The name of an encoding, and the flat values in Arrow."""
-    import pyarrow as pa
-
     flat = np.ascontiguousarray(column).reshape(-1)
     if flat.dtype.kind != "O":
         numeric = flat.dtype.kind in "iuf" and flat.dtype.isnative and flat.itemsize <= 8

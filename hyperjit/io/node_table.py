@@ -58,6 +58,8 @@ def with_node_table(
             f"no node is in {origin}: it {theirs}, and the edges have ids like "
             f'{H.node_ids.item(0)!r}; correct the ids, or pass id_column="NAME"'
         )
+    if len(rows) and rows[codes[-1]] < 0:
+        sheet.refuse_totals(key, ids, codes)
     attrs = {}
     for name in sheet.columns:
         if name not in (key, UNNAMED):

@@ -9,13 +9,12 @@ from hyperjit.engine.arrays import Bools, Int32s
 from hyperjit.engine.rows import Rows, offsets
 from hyperjit.io.parsing import cells
 from hyperjit.io.parsing.fields import Block, split_lines
+from hyperjit.io.parsing.lazy import pc
 from hyperjit.io.parsing.records import DIRECTIONS
 from hyperjit.io.parsing.source import Source
 
 
 def read(source: Source) -> Hypergraph:
-    import pyarrow.compute as pc
-
     delimiter = source.delimiter or ("," if b"," in source.text else " ")
 
     def digest(block: Block) -> tuple[object, Int32s, Bools]:

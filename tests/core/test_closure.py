@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -44,6 +45,12 @@ def test_a_closure_that_cannot_fit_is_refused(size):
 def test_a_large_edge_is_fine_if_only_large_faces_are_asked_for():
     closed = hj.Hypergraph([range(100)]).downward_closure(min_size=99)
     assert closed.sizes.tolist() == [99] * 100 + [100]
+
+
+def test_a_closure_of_many_chunks_is_whole():
+    closed = hj.Hypergraph([range(18), range(1, 19)]).downward_closure()
+    masks = np.add.reduceat(1 << closed.indices, closed.indptr[:-1])
+    assert np.sort(masks).tolist() == [m for m in range(1, 2**19) if not (m & 1 and m >> 18)]
 
 
 def test_min_size_is_checked():

@@ -1,3 +1,4 @@
+import gc
 import pickle
 from datetime import timedelta
 
@@ -196,6 +197,16 @@ def test_times_may_be_durations():
     assert H.select_times(timedelta(minutes=1)).to_lists() == [[1]]
     with pytest.raises(hj.InputError, match="start must be a duration"):
         H.select_times(1.5)
+
+
+@pytest.mark.parametrize("running", [True, False])
+def test_to_lists_leaves_the_collector_as_it_was(running):
+    (gc.enable if running else gc.disable)()
+    try:
+        hj.Hypergraph([[0]]).to_lists()
+        assert gc.isenabled() == running
+    finally:
+        gc.enable()
 
 
 def test_tables_are_refused_where_a_list_is_due():

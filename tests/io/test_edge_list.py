@@ -279,6 +279,7 @@ def test_reactions_have_roles(read):
         ('1,2\n"3,4\n5\n', {}, "line 2: a quote is not closed"),
         ('"3"x,4\n', {}, "line 1: text follows a closing quote"),
         ("1,2,3\n1,x\n", {"time_column": "last"}, "line 2: the time 'x'"),
+        ("```csv\nA B,c\nc,D E\n```\n", {}, "line 1: '```csv' is unlike"),
         ("1,2", {"time_column": "when"}, 'must be "first" or "last"'),
         ("1,2", {"format": "csv"}, "format must be one of"),
         ("1,2", {"format": "reactions", "header": True}, "header= does not apply"),

@@ -173,6 +173,37 @@ def test_a_bad_node_table_is_named(read, nodes, message):
         read(EDGES, nodes=nodes)
 
 
+def test_a_row_of_totals_is_no_node(read):
+    with pytest.raises(hj.InputError, match="line 4: 'Total' begins a row of totals"):
+        read("a,b\n", nodes="id,age\na,1\nb,2\nTotal,3\n")
+    assert read("a,total\n", nodes="id,age\na,1\ntotal,3\n").num_nodes == 2
+
+
+def test_whole_times_stay_whole_beside_an_isolated_node(read):
+    assert read("edge,node,time\n1,a,5\n,b,\n").edge_attrs["time"].dtype == np.int64
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.hif.json", "a.hj"])
+def test_long_columns_read_back(tmp_path, name):
+    """Past 65,536 rows, strings and objects go through our own hash table."""
+    rng, count = np.random.default_rng(0), 70_000
+    H = hj.Hypergraph.from_csr(
+        np.arange(0, count + 1, 2),
+        np.arange(count) % 999,
+        node_ids=[f"é{node:04}" for node in range(1000)],
+        edge_ids=rng.permutation(count // 2) << 30,
+        node_attrs={"label": rng.choice([None, "a", "b"], 1000)},
+        edge_attrs={"time": rng.integers(99, size=count // 2)},
+        incidence_attrs={"role": np.array(["tail", "head", None])[rng.integers(3, size=count)]},
+    )
+    hj.write(H, tmp_path / name)
+    back = hj.read(tmp_path / name)
+    assert (back.to_lists(), back.edge_ids.tolist()) == (H.to_lists(), H.edge_ids.tolist())
+    for kind, key in (("node_attrs", "label"), ("edge_attrs", "time"), ("incidence_attrs", "role")):
+        assert getattr(back, kind)[key].tolist() == getattr(H, kind)[key].tolist()
+    assert hj.Hypergraph(H.to_lists()).to_lists() == H.to_lists()
+
+
 def test_accents_and_spaces_have_one_spelling(read):
     H = read("Zoe\u0308 Li,b\nZoë\xa0Li,c,b\n", nodes="id,label\nZoë Li,e\u0301\nb,é\nc,é\n")
     assert (H.node_ids.tolist(), set(H.node_attrs["label"])) == (["Zoë Li", "b", "c"], {"é"})
@@ -183,6 +214,7 @@ def test_accents_and_spaces_have_one_spelling(read):
     [
         (EDGES, "id,label\n1,red\n2,\n4,Red.\n", "line 2: 'red' and 'Red.' look alike"),
         ("a,Bob,c\nBOB,a\n", None, "line 2: 'BOB' and 'Bob' look alike"),
+        ("a,O'Neil,c\nO\u2019Neil,a\n", None, "line 1: .* look alike"),
         ("1,2,3\n4,1.2E+11\n", None, r"line 2: '1.2E\+11' is not a plain number"),
         (EDGES, "id;age\n1;3\n2;3,5\n", "line 3: '3,5' is not a plain number"),
     ],

@@ -132,6 +132,8 @@ def test_repeats_get_one_warning(tmp_path):
         ("a.txt", "1,2,1500000000\n2,3,4,1500000100\n3,4,1500000200\n", {}, "looks like a time"),
         ("a.json", "{}", {}, "JSON files cannot be streamed"),
         ("a.parquet", "edge,node", {}, "cannot be read as Parquet"),
+        ("a.txt", "1,2,3\n2,1\n" * 20 + "#N/A,1\n", {}, "line 41: #N/A is a spreadsheet's error"),
+        ("a.csv", "edge,node\n1,2\n1,3\nTotal,2\n", {"chunk_size": 9}, "line 4: 'Total' begins"),
         ("a.txt", "1,2", {"chunk_size": 0}, "chunk_size must be"),
         ("a.txt", "1,2", {"seperator": ","}, "seperator is not an option"),
     ],

@@ -9,21 +9,22 @@ import numpy as np
 
 import hyperjit as hj
 from benchmarks.survey import Repeated
-from hyperjit.core.hypergraph import assemble
+from hyperjit.core.hypergraph import assemble, keep_nodes
 from hyperjit.core.tables import Nodes
 
+# Each file must be written before it is read, so most formats get a share, to keep the survey short.
 WRITTEN = {
-    "hj": "a.hj",
-    "hif": "a.hif.json",
-    "incidences": "a.csv",
-    "parquet": "a.parquet",
-    "edge-list": "a.txt",
-    "timed-edge-list": "a.txt",
-    "benson": "a",
-    "scholp": "a",
+    "hj": ("a.hj", 1),
+    "edge-list": ("a.txt", 1),
+    "incidences": ("a.csv", 0.1),
+    "parquet": ("a.parquet", 0.1),
+    "hif": ("a.hif.json", 0.1),
+    "timed-edge-list": ("a.txt", 0.1),
+    "benson": ("a", 0.1),
+    "scholp": ("a", 0.1),
 }
-SHARES = {"pandas": 1, "polars": 1, "arrow": 1, "scipy": 1}
-SHARES |= dict.fromkeys(["xgi", "hypergraphx", "networkx", "hypernetx"], 0.003)
+SHARES = dict.fromkeys(["pandas", "polars", "arrow", "scipy"], 0.1)
+SHARES |= dict.fromkeys(["xgi", "hypergraphx", "networkx", "hypernetx"], 0.001)
 
 
 def labelled(H):
@@ -41,19 +42,20 @@ def on_share(share, prepare):
     def prepared(H):
         if share == 1 or H.num_edges < 1000:
             return prepare(labelled(H))
-        part = labelled(H).select_edges(H.indptr[1:] <= share * H.num_incidences)
-        return Repeated(share, prepare(part.select_nodes(part.node_ids[part.degrees > 0])))
+        part = labelled(H).select_edges(np.arange(int(share * H.num_edges) + 1))
+        part = keep_nodes(part, part.degrees > 0, trim=True)
+        return Repeated(part.num_incidences / H.num_incidences, prepare(part))
 
     return prepared
 
 
 def writing(format, H):
-    return partial(hj.write, H, WRITTEN[format], format=format)
+    return partial(hj.write, H, WRITTEN[format][0], format=format)
 
 
 def reading(format, H):
     writing(format, H)()
-    return partial(hj.read, WRITTEN[format])
+    return partial(hj.read, WRITTEN[format][0])
 
 
 def xgi_json(H):
@@ -95,12 +97,12 @@ def entry(name, share, prepare):
 
 
 CALLS = {}
-for format in WRITTEN:
-    CALLS |= entry(f"read, {format}", 1, partial(reading, format))
-    CALLS |= entry(f"write, {format}", 1, partial(writing, format))
-CALLS |= entry("read, xgi", 0.03, xgi_json)
-CALLS |= entry("read, hypergraphx", 0.03, hypergraphx_json)
-CALLS |= entry("read, reactions", 0.03, reactions)
+for format, (_, share) in WRITTEN.items():
+    CALLS |= entry(f"read, {format}", share, partial(reading, format))
+    CALLS |= entry(f"write, {format}", share, partial(writing, format))
+CALLS |= entry("read, xgi", 0.01, xgi_json)
+CALLS |= entry("read, hypergraphx", 0.01, hypergraphx_json)
+CALLS |= entry("read, reactions", 0.01, reactions)
 CALLS |= entry("read, hj with a node table", 1, node_table)
 for library, share in SHARES.items():
     for direction in ("from", "to"):

@@ -9,6 +9,7 @@ from hyperjit.io import incidences, losses
 from hyperjit.io.formats import checked_source
 from hyperjit.io.libraries import require
 from hyperjit.io.node_table import with_node_table
+from hyperjit.io.parsing.lazy import pd
 from hyperjit.io.parsing.sheet import frame_sheet
 
 
@@ -44,8 +45,6 @@ from_polars = from_arrow = from_pandas
 
 def to_pandas(H: Hypergraph) -> Any:
     """The incidence table, with a row too for each empty edge and each isolated node."""
-    import pandas as pd
-
     checked_hypergraph(H)
     losses.warn_of("a table", losses.metadata(H), losses.repeated_members(H, roles=True))
     columns = {}

@@ -9,6 +9,7 @@ from hyperjit.engine.rows import row_of_values
 from hyperjit.io import losses
 from hyperjit.io.libraries import expect, require
 from hyperjit.io.parsing import records
+from hyperjit.io.parsing.lazy import pd
 
 
 def from_hypernetx(X: Any) -> Hypergraph:
@@ -35,8 +36,6 @@ def from_hypernetx(X: Any) -> Hypergraph:
 
 def to_hypernetx(H: Hypergraph) -> Any:
     """A `hypernetx.Hypergraph`, with the attributes as properties."""
-    import pandas as pd
-
     hnx = require("hypernetx")
     checked_hypergraph(H)
     losses.warn_of(

@@ -23,6 +23,7 @@ from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Array, Bools, Bytes, Int32s, Int64s, Out
 from hyperjit.engine.interning import Interner
 from hyperjit.engine.kernel import kernel
+from hyperjit.io.parsing.lazy import pa, pc, pd
 
 Parts: TypeAlias = Sequence[Any]
 Place: TypeAlias = Callable[[int], str]
@@ -42,8 +43,6 @@ _MINUS, _ZERO = b"-0"
 
 def compact(strings: Any) -> Any:
     """Make a part: integers if possible, or else strings that are trimmed and unescaped."""
-    import pyarrow.compute as pc
-
     numbers = integers(strings)
     if numbers is None:
         strings = pc.utf8_trim_whitespace(strings)
@@ -62,8 +61,6 @@ def canonical(text: str) -> str:
 
 
 def matches(strings: Any, pattern: str) -> Bools:
-    import pyarrow.compute as pc
-
     return as_numpy(pc.match_substring_regex(strings, f"^(?:{pattern})$"))
 
 
@@ -72,15 +69,11 @@ def as_numpy(values: Any) -> Array:
 
 
 def as_strings(part: Any) -> Any:
-    import pyarrow as pa
-
     return pa.array(part).cast(pa.string()) if isinstance(part, np.ndarray) else part
 
 
 def distinct(parts: Parts) -> tuple[Any, Int32s]:
     """The distinct strings of Arrow arrays, in order of appearance, and each string's index."""
-    import pyarrow as pa
-
     whole = pa.chunked_array(parts, None if parts else pa.string())
     if len(whole) < LONG:
         encoded = whole.combine_chunks().dictionary_encode()
@@ -98,8 +91,6 @@ def read_ids(parts: Parts, *, ascending: bool = True) -> tuple[Array, Int32s]:
 
     Ids are integers if all are, and text otherwise. 7.0 is 7, as data frames write it beside gaps.
     """
-    import pyarrow.compute as pc
-
     if whole := _whole_numbers(parts):
         ids, codes = factorise_integers(whole[0])
         return ids, codes if whole[1] is None else spread(codes, whole[1], -1)
@@ -124,8 +115,6 @@ def read_texts(parts: Parts) -> Coded:
 
 def read_values(parts: Parts) -> Coded:
     """Integers, floats or booleans if every cell is one, or else text. Only a blank is missing."""
-    import pyarrow.compute as pc
-
     if whole := _whole_numbers(parts):
         return _joined(*whole)
     texts, codes = _dictionary(parts)
@@ -174,8 +163,6 @@ def time_column(times: Coded) -> Array:
 
 def parse_dates(texts: Any, date_format: str | None = None) -> Array:
     """Arrow strings as `datetime64`, with NaT where one is no date."""
-    import pandas as pd
-
     strings = as_numpy(texts)
     if date_format is None:
         strings[~matches(texts, ISO_DATE)] = None
@@ -200,8 +187,6 @@ def _buffers(strings: Any) -> tuple[Bytes, Array]:
 
 def _whole_numbers(parts: Parts) -> tuple[list[Array], Bools | None] | None:
     """The integers, if the other cells are blank, and which cells they fill (None if all)."""
-    import pyarrow.compute as pc
-
     if all(isinstance(part, np.ndarray) for part in parts):
         return list(parts), None
     numbers, masks = [], []
@@ -223,9 +208,6 @@ def _joined(numbers: list[Array], filled: Bools | None) -> Coded:
 
 def _dictionary(parts: Parts) -> tuple[Any, Int32s]:
     """The distinct cells less the blank one, and each cell's index among them, or -1."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     texts, codes = distinct(list(map(as_strings, parts)))
     if not pc.all(pc.string_is_ascii(texts), min_count=0).as_py():
         texts, merged = distinct([pa.array(map(canonical, texts.to_pylist()), pa.string())])

@@ -15,6 +15,7 @@ import numpy as np
 from hyperjit.core.errors import InputError
 from hyperjit.io.parsing import cells, doubts
 from hyperjit.io.parsing.fields import after_lines
+from hyperjit.io.parsing.lazy import arrow_csv, pa, pc
 from hyperjit.io.parsing.sheet import UNNAMED, Sheet, distinct_names
 from hyperjit.io.parsing.source import Source
 
@@ -88,8 +89,6 @@ def heading_of(
 
 
 def sheet_under(source: Source, heading: Heading) -> Sheet:
-    import pyarrow as pa
-
     delimiter, names, headed, line, skip = heading
     parts = _read_columns(source, delimiter, skip, len(names))
     source.forget_text()
@@ -149,10 +148,6 @@ def _records(source: Source, delimiter: str, *, strict: bool = False) -> Iterato
 
 
 def _read_columns(source: Source, delimiter: str, skip: int, width: int) -> list[list[Any]]:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-    from pyarrow import csv as arrow_csv
-
     start = after_lines(source.text, skip)
     names = list(map(str, range(width)))
     columns: list[list[Any]] = [[] for _ in names]
@@ -200,8 +195,6 @@ def _check_records(source: Source, delimiter: str, skip: int, width: int) -> Non
 
 def _refuse_second_header(sheet: Sheet) -> None:
     """Files that were joined end to end repeat their header."""
-    import pyarrow.compute as pc
-
     row = 0
     for parts in zip(*sheet.columns.values(), strict=True):
         if not any(isinstance(part, np.ndarray) for part in parts):

@@ -12,6 +12,7 @@ from hyperjit.core.errors import warn
 from hyperjit.engine.arrays import Array, Bools, Int32s
 from hyperjit.engine.rows import Rows, count_values, offsets, repeats_in_rows, take_rows
 from hyperjit.io.parsing.cells import ISO_DATE, NUMBER, Place, distinct, matches
+from hyperjit.io.parsing.lazy import pa, pc
 
 HEADINGS = r"(?i).*(edge|node|member|vertex).*|source|target|from|to|src|dst|([\[{]|sep=).*"
 """Ids that a reader might take for a header, or for JSON."""
@@ -73,7 +74,7 @@ def stray_line(rows: Rows, ids: Array, lines: Array | None = None) -> Doubt | No
         row
         for row in above
         if re.search(_TITLE, ids[rows.values[starts[row]]])
-        and (sizes[row] == 1 < sizes[first:].min() or not any(" " in id_ for id_ in others))
+        and (sizes[row] == 1 < sizes[first:last].min() or not any(" " in id_ for id_ in others))
     ]
     if not (numeric or titles):
         return _lone_first_line(rows, ids, once) if above else None
@@ -105,9 +106,6 @@ def warn_of_spellings(values: Array, codes: Int32s, place: Place) -> None:
 
     Nothing is changed, since Co and CO, or 1.200 and 1200, may well be two things.
     """
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     if values.dtype.kind != "O" or len(values) < 2:
         return
 
@@ -124,7 +122,7 @@ def warn_of_spellings(values: Array, codes: Int32s, place: Place) -> None:
         return
     texts = pa.array(values, pa.string())
     folded = pc.utf8_rtrim(pc.utf8_lower(pc.utf8_normalize(texts, "NFKD")), ". ")
-    groups = distinct([folded])[1]
+    groups = distinct([pc.replace_substring_regex(folded, r"['\x{2010}-\x{2019}-]", "-")])[1]
     if (shared := np.flatnonzero(np.bincount(groups)[groups] > 1)).size:
         one, other = np.flatnonzero(groups == groups[shared[0]])[:2]
         warn(f"{at(one)} and {values[other]!r:.60} look alike, but were kept apart")
@@ -264,8 +262,6 @@ def _is_uniform(table: Int32s, ids: Array) -> bool | None:
 
 def _are_times(ends: Int32s, members: Int32s, ids: Array) -> bool:
     """Whether the fields at one end of the lines are of another kind than the rest."""
-    import pyarrow as pa
-
     if ids.dtype.kind == "O":
         sample = pa.array(ids[ends[:100]], pa.string())
         if not matches(sample, f"{_DATE}|{NUMBER}|nan").all():

@@ -8,6 +8,7 @@ import numpy as np
 from hyperjit.engine.arrays import Bytes, Int32s, Int64s, Out
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.threads import run
+from hyperjit.io.parsing.lazy import pa
 from hyperjit.io.parsing.source import Source
 
 T = TypeVar("T")
@@ -41,8 +42,6 @@ def split_lines(
     Blanks around a field, empty fields, empty lines and comments are dropped. A field may be quoted
     as in CSV, within its line.
     """
-    import pyarrow as pa
-
     kinds = np.full(256, _PLAIN, np.uint8)
     kinds[list(b" \t")] = _BLANK
     kinds[list(separators.encode())] = _SEPARATOR

@@ -14,6 +14,7 @@ from hyperjit.engine.arrays import Array, Int64s
 from hyperjit.io import losses
 from hyperjit.io.atomic import atomic_folder
 from hyperjit.io.parsing import cells, spelling
+from hyperjit.io.parsing.lazy import pa, pc
 from hyperjit.io.parsing.records import is_numbered
 from hyperjit.io.parsing.source import Source, plain_name, write_bytes
 
@@ -65,9 +66,6 @@ class FolderLayout:
 
 def read_lines(source: Source, count: int = 0) -> Any:
     """Every line, trimmed, as Arrow strings. Blank ones at the end go, past the first `count`."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     text = source.text.removesuffix(b"\n")
     whole = pa.array([text], pa.large_binary()).view(pa.large_string())
     lines = pc.utf8_trim_whitespace(pc.split_pattern(whole, "\n").flatten()).cast(pa.string())
@@ -108,8 +106,6 @@ def name_cells(
     table: Any, name: str, column: Array, reader: Callable[[Any], Array], lost: list[str]
 ) -> Any:
     """Values as single lines, noting a loss if `reader` would not give them back."""
-    import pyarrow.compute as pc
-
     spelled = pc.replace_substring_regex(spelling.spell(column, escape=False), r"[\r\n\x00]", " ")
     spelled = pc.utf8_trim(pc.utf8_trim_whitespace(spelled), "\ufeff")
     if not spelling.same_values(column, reader(spelled)):
@@ -130,8 +126,6 @@ def node_names(H: Hypergraph, lost: list[str], *, needed: bool) -> Any:
 
 def numbered_lines(source: Source, what: str, low: int) -> tuple[Int64s, Any]:
     """Lines of `number name`, as distinct numbers and Arrow strings."""
-    import pyarrow.compute as pc
-
     lines = read_lines(source)
     numbers = number_column(source, pc.replace_substring_regex(lines, r"\s.*", ""), what, low)
     order = np.argsort(numbers, kind="stable")

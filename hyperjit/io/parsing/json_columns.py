@@ -13,6 +13,7 @@ from hyperjit.core.columns import Coded, coded
 from hyperjit.engine.arrays import Array, Bytes, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.io.parsing import cells, records
+from hyperjit.io.parsing.lazy import msgspec, pa, pc
 
 MAX_KEYS = 100
 BLOCK = 1 << 13
@@ -29,9 +30,6 @@ def split(array: Any) -> dict[tuple[str, ...], list[Any]] | None:
     `array` is valid JSON. A value that a record lacks is `null`. Gives None unless the array holds
     objects with at most `MAX_KEYS` names in all, no null field, and only objects as `attrs`.
     """
-    import msgspec
-    import pyarrow as pa
-
     data = np.frombuffer(array, np.uint8)
     if data[0] != _OPEN_ARRAY:
         return None
@@ -63,9 +61,6 @@ def split(array: Any) -> dict[tuple[str, ...], list[Any]] | None:
 
 def decoded(parts: cells.Parts, kind: Any) -> Coded:
     """The values, which msgspec checks against the type `kind`."""
-    import msgspec
-    import pyarrow as pa
-    import pyarrow.compute as pc
 
     def decode(tokens: Any) -> list[Any]:
         whole = pa.LargeListArray.from_arrays([0, len(tokens)], tokens.cast(pa.large_binary()))
@@ -88,9 +83,6 @@ def decoded(parts: cells.Parts, kind: Any) -> Coded:
 
 def encoded(column: Array) -> Any:
     """Each value in JSON, as Arrow strings that are null for None. NaN is spelled `null`."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     if column.ndim == 1 and column.dtype.kind in "iu":
         return pa.array(column).cast(pa.string())
     if len((shared := coded(column)).values) < len(column):
@@ -105,8 +97,6 @@ def encoded(column: Array) -> Any:
 
 def objects_of(members: Mapping[str, Any]) -> Any:
     """From columns of JSON, a JSON object for each row, or null where all of them are null."""
-    import pyarrow.compute as pc
-
     pieces: Iterable[Any] = (
         pc.binary_join_element_wise(f",{encoder().encode(name).decode()}:", tokens, "")
         for name, tokens in members.items()
@@ -116,8 +106,6 @@ def objects_of(members: Mapping[str, Any]) -> Any:
 
 
 def encoder() -> Any:
-    import msgspec
-
     return msgspec.json.Encoder(
         enc_hook=lambda value: value.tolist() if hasattr(value, "tolist") else str(value)
     )

@@ -23,6 +23,7 @@ from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, Out
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.rows import Rows, count_values, group_by, offsets, row_of_values
 from hyperjit.io.parsing.cells import distinct, matches, parse_dates
+from hyperjit.io.parsing.lazy import msgspec, pa
 from hyperjit.io.parsing.source import Source
 
 Record: TypeAlias = Mapping[Any, Any]
@@ -33,8 +34,6 @@ _MAX_GAPS = 10**8
 
 def decode(source: Source, schema: Any, what: str) -> Any:
     """JSON as the given type, or an error that names the line or the record."""
-    import msgspec
-
     try:
         return msgspec.json.decode(source.text, type=schema)
     except msgspec.ValidationError as error:
@@ -50,8 +49,6 @@ def decode(source: Source, schema: Any, what: str) -> Any:
 
 def first_seen(noun: str, *lists: Array | list[Any]) -> tuple[Array, Int32s]:
     """The distinct ids in order of appearance, and the index of each value of the joined lists."""
-    import pyarrow as pa
-
     values: Any
     if all(isinstance(part, np.ndarray) for part in lists):
         values = np.concatenate(lists)
@@ -128,8 +125,6 @@ def from_incidences(
 
 def edge_table(count: int, ids: Array | None, attrs: dict[str, Array]) -> Edges:
     """XGI's `timestamp` serves as the time, and times that are ISO text with no zone are dates."""
-    import pyarrow as pa
-
     times = attrs.get("time", attrs.get("timestamp"))
     if times is not None:
         attrs["time"] = times

@@ -7,6 +7,7 @@ from msgspec import UNSET, Meta, Raw, Struct, UnsetType, field
 Id = int | str
 HifId = Id | Annotated[float, Meta(multiple_of=1)]  # to JSON Schema, 1.0 is an integer
 Attrs = dict[str, Any]
+Undecoded = dict[str, Raw]
 
 
 class _Strict(Struct, forbid_unknown_fields=True, gc=False):

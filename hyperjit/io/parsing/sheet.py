@@ -22,6 +22,7 @@ from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, Out
 from hyperjit.engine.kernel import kernel
 from hyperjit.io.parsing import cells, doubts, records
+from hyperjit.io.parsing.lazy import pa, pq
 from hyperjit.io.parsing.source import Source
 
 PARQUET = (".parquet", ".pq")
@@ -68,6 +69,14 @@ class Sheet:
             ids = ids.astype(np.int64)  # pandas makes integers floats beside a gap
         return ids, renumbered(codes, ranks)
 
+    def refuse_totals(self, name: str, ids: Array, codes: Int32s) -> None:
+        last = ids[codes[-1]] if len(ids) > 1 and codes[-1] >= 0 else None
+        totals = isinstance(last, str) and re.fullmatch(r"(?i)(grand )?totals?:?", last)
+        if totals and isinstance(self.columns[name], list) and (codes == codes[-1]).sum() == 1:
+            raise InputError(
+                f"{self.place(len(codes) - 1)}: {last!r} begins a row of totals; remove it"
+            )
+
     def values(self, name: str) -> Coded:
         column = self.columns[name]
         if isinstance(column, list):
@@ -76,8 +85,6 @@ class Sheet:
         return column
 
     def times(self, name: str, date_format: str | None) -> Coded:
-        import pyarrow as pa
-
         column = self.columns[name]
         if not isinstance(column, list):
             if column.values.dtype.kind != "O" or set(map(type, column.values)) - {str, type(None)}:
@@ -105,8 +112,6 @@ def frame_sheet(frame: Any, origin: str = "the table") -> Sheet:
     if hasattr(frame, "iloc") or isinstance(frame, dict):
         named = list(frame.items())
     elif hasattr(frame, "__arrow_c_stream__"):
-        import pyarrow as pa
-
         table = frame.to_arrow() if hasattr(frame, "to_arrow") else pa.table(frame)
         named = list(zip(table.column_names, table.columns, strict=True))
     else:
@@ -120,9 +125,6 @@ def frame_sheet(frame: Any, origin: str = "the table") -> Sheet:
 
 @contextmanager
 def parquet_file(source: Source) -> Iterator[Any]:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
     try:
         with pq.ParquetFile(
             source.path, page_checksum_verification=True, buffer_size=1 << 20, pre_buffer=False
@@ -171,8 +173,6 @@ def distinct_names(place: str, names: list[str]) -> list[str]:
 
 def _column(name: str, column: Any) -> Coded:
     """A copy in NumPy, in which integers beside a gap stay exact."""
-    import pyarrow as pa
-
     if hasattr(column, "iloc") and not isinstance(column.dtype, np.dtype):
         try:
             column = pa.array(column)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from hyperjit.core.errors import InputError
+from hyperjit.io.parsing.lazy import pa
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".lz4")
 
@@ -81,8 +82,8 @@ class Source:
 
     def _not_text(self, line: int | None) -> InputError:
         return self.error(
-            f"this is not {self.encoding or 'UTF-8'} text; save it as UTF-8, or name its encoding, "
-            'such as encoding="cp1252" or encoding="utf-16"',
+            f"this is not {self.encoding or 'UTF-8'} text, or it holds a NUL; save it as UTF-8, or "
+            'name its encoding, such as encoding="cp1252" or encoding="utf-16"',
             line,
         )
 
@@ -104,8 +105,6 @@ def write_bytes(path: Path, pieces: Iterable[Any]) -> None:
 
 
 def opened(path: Path, mode: str) -> Any:
-    import pyarrow as pa
-
     suffix = path.suffix.lower()
     if suffix not in COMPRESSIONS:
         return path.open(mode)

@@ -20,15 +20,13 @@ from hyperjit.io.parsing.cells import (
     read_ids,
     read_times,
 )
+from hyperjit.io.parsing.lazy import pa, pc
 
 CHUNK = 1 << 16
 
 
 def spell(column: Array, *, escape: bool = True) -> Any:
     """Arrow strings, blank where a value is missing. `escape` keeps text from being a formula."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     if column.ndim == 1 and column.dtype.kind in "iu":
         return pa.array(column).cast(pa.string())
     if column.ndim == 1 and column.dtype.kind == "M":
@@ -49,8 +47,6 @@ def spell(column: Array, *, escape: bool = True) -> Any:
 
 
 def _escaped(texts: Any) -> Any:
-    import pyarrow.compute as pc
-
     return pc.replace_substring_regex(texts, f"^({FORMULA})", r"'\1")
 
 
@@ -89,8 +85,6 @@ def refuse_merged_ids(table: Table, ids: Array, codes: Array) -> None:
 
 def spell_times(edges: Table, lost: list[str]) -> Any:
     """The times as cells, with `nan` for a gap. Those that no reader would take are an error."""
-    import pyarrow.compute as pc
-
     times = edges.attr("time")
     cells = spell(times)
     again = read_times([compact(cells)], None, lambda e: f"cannot write edge {edges.ids.item(e)!r}")
@@ -109,8 +103,6 @@ def same_values(column: Array, again: Array) -> bool:
 
 def quoted(cells: Any, special: str) -> Any:
     """Quote the cells that hold a quote, a line break, or a character of the class `special`."""
-    import pyarrow.compute as pc
-
     needed = pc.match_substring_regex(cells, rf'["\r\n{special}]')
     if not as_numpy(needed).any():
         return cells
@@ -120,8 +112,6 @@ def quoted(cells: Any, special: str) -> Any:
 
 def lines(columns: Sequence[Any], delimiter: str = ",") -> Any:
     """One buffer with a line for each row of the cells."""
-    import pyarrow.compute as pc
-
     rows = pc.binary_join_element_wise(*columns, delimiter)
     ended = pc.binary_join_element_wise(rows, "\n", "")
     return ended.buffers()[2][: pc.sum(pc.binary_length(ended)).as_py()] if len(ended) else b""
@@ -129,8 +119,6 @@ def lines(columns: Sequence[Any], delimiter: str = ",") -> Any:
 
 def member_lines(rows: Rows, names: Any, delimiter: str, last: Any = None) -> Iterator[Any]:
     """Buffers with a line of members' names for each row, ending in its cell of `last`, if any."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
 
     def some_lines(chunk: slice) -> Any:
         bounds = rows.indptr[chunk.start : chunk.stop + 1]
