@@ -14,6 +14,8 @@ import numba
 import numpy as np
 from numba import types
 
+from hyperjit.engine.inlining import InliningCompiler
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -35,7 +37,7 @@ def kernel(function: Callable[P, R]) -> Callable[P, R]:
 def inner(function: Callable[P, R]) -> Callable[P, R]:
     """Compile a function that only compiled code calls. It is inlined into its callers."""
     options = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
-    return numba.njit(**options)(function)
+    return numba.njit(pipeline_class=InliningCompiler, **options)(function)
 
 
 class _Kernel:
@@ -96,6 +98,8 @@ def _conformer(kind: Any, *, field: bool = False) -> Callable[[Any], Any]:
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
+    if not array.flags.writeable:
+        return array
     view = array.view()
     view.setflags(write=False)
     return view
