@@ -23,7 +23,7 @@ Stop: TypeAlias = Bytes
 """A flag that a long kernel polls with `is_raised`, and returns early on."""
 
 _NEVER = np.zeros(1, np.uint8)
-_BRIEF_STEPS = 2e7
+_BRIEF_STEPS, _STEPS_PER_THREAD = 2e7, 25_000
 _worker = threading.local()
 
 
@@ -36,6 +36,11 @@ def thread_count(threads: int | None = None) -> int:
     if not isinstance(count, Integral) or count < 1:
         raise ValueError(f"{name} must be a whole number of at least 1, not {count!r}")
     return 1 if hasattr(_worker, "stop") else int(count)
+
+
+def useful_threads(threads: int | None, steps: int) -> int:
+    """No more than tasks of that many compiled steps can use: the rest would queue for the GIL."""
+    return max(min(thread_count(threads), steps // _STEPS_PER_THREAD), 1)
 
 
 def run(

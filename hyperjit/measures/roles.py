@@ -13,10 +13,9 @@ from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.rows import Rows, count_values, transpose
-from hyperjit.engine.threads import run
+from hyperjit.engine.threads import run, useful_threads
 
 _MOST_ROLES = 256
-_SMALLEST_FOR_THREADS = 100_000
 
 
 class RoleAssortativity(Result):
@@ -93,7 +92,7 @@ def role_assortativity(
         scores = _standardised(distinct, weights, ranked)
         return met, min(max(_sum_products(members, edges, x, y, scores), -1.0), 1.0)
 
-    threads = threads if H.num_incidences >= _SMALLEST_FOR_THREADS else 1
+    threads = useful_threads(threads, H.num_incidences)
     found = np.array(list(run(correlate, len(cells[0]), threads=threads))).reshape(-1, 2)
     table = np.empty((count, count, 2))
     table[cells] = table[cells[::-1]] = found

@@ -18,13 +18,12 @@ from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.random import Key, Seed, below, draw_key, item_generator, open_stream
 from hyperjit.engine.rows import Rows, row_positions, take_rows
-from hyperjit.engine.threads import thread_count
+from hyperjit.engine.threads import thread_count, useful_threads
 from hyperjit.measures.counts import TypeCounts
 from hyperjit.studies.statistic import Call, as_statistic, statistic_name
 from hyperjit.studies.tasks import ExecutorLike, PerProcess, check_executor, map_tasks
 
 _MOST_VALUES = 25 * 10**7
-_SMALLEST_FOR_THREADS = 50_000
 
 
 class Interval(NamedTuple):
@@ -122,12 +121,12 @@ def bootstrap(
     draw: Any = partial(_redrawn, data)
     if isinstance(data, Hypergraph):
         draw = partial(_resampled, data, PerProcess(_members_by_size, data))
-    large = isinstance(data, Hypergraph) and data.num_incidences >= _SMALLEST_FOR_THREADS
+    steps = data.num_incidences if isinstance(data, Hypergraph) else 0
     for index, values in map_tasks(
         partial(_measure_resample, draw, prepared, varying, key),
         range(samples),
         executor=executor,
-        threads=threads if large else 1,
+        threads=useful_threads(threads, steps),
         progress="resamples" if checks.flag("progress", progress) else None,
         ordered=False,
     ):

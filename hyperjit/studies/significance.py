@@ -15,14 +15,14 @@ from hyperjit.core.protocol import Kept, Statistic, declaration
 from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Float64s, Int64s
 from hyperjit.engine.random import Key, Seed, draw_key, item_generator
-from hyperjit.engine.threads import thread_count
+from hyperjit.engine.threads import thread_count, useful_threads
 from hyperjit.models.base import Chain, Mixing, Model, Request
 from hyperjit.models.catalogue import null_named
 from hyperjit.studies.statistic import Call, as_statistic, check_options, statistic_name
 from hyperjit.studies.tally import Tally, q_values
 from hyperjit.studies.tasks import ExecutorLike, PerProcess, check_executor, map_tasks
 
-_SMALLEST_FOR_THREADS = 5000
+_STEPS_PER_INCIDENCE = 3
 
 
 class Comparison(NamedTuple):
@@ -157,7 +157,7 @@ def null_tests(
         partial(_measure_sample, model, hub, prepared, key, force),
         range(samples),
         executor=executor,
-        threads=threads if H.num_incidences >= _SMALLEST_FOR_THREADS else 1,
+        threads=useful_threads(threads, _STEPS_PER_INCIDENCE * H.num_incidences),
         progress="null samples" if checks.flag("progress", progress) else None,
     ):
         for tally, value in zip(tallies, values, strict=True):

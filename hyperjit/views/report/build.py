@@ -13,6 +13,7 @@ from hyperjit.core.hypergraph import Hypergraph, as_sets, checked_hypergraph
 from hyperjit.core.labels import MISSING_RULES, LabelsLike, resolve_labels, resolve_values
 from hyperjit.core.result import Columns, Result
 from hyperjit.engine.random import Seed
+from hyperjit.engine.threads import useful_threads
 from hyperjit.io.atomic import PathLike, atomic_path
 from hyperjit.views.marks import LEVEL
 from hyperjit.views.overview import counted, default_labels, facts, numeric_attributes
@@ -32,8 +33,6 @@ from hyperjit.views.report.section import Section, Subject, Table, Valued
 from hyperjit.views.report.terminal import as_terminal_text
 from hyperjit.views.report.verdict import Verdict, judged, untestable
 from hyperjit.views.style import printable, shortened
-
-_SMALLEST_FOR_THREADS = 25_000
 
 
 class Report(Result):
@@ -112,8 +111,7 @@ def report(
         notes += _losses(data, H, "a class")
     valued = None if values is None else _valued(given, values, missing)
     notes += _losses(data, valued.H, "a value") if valued else []
-    if threads is None and H.num_incidences < _SMALLEST_FOR_THREADS:
-        threads = 1  # tasks this brief only fight over the interpreter
+    threads = useful_threads(threads, H.num_incidences)
     with_roles = given if "role" in given.incidence_attrs else None
     subject = Subject(H, classes, valued, seed, samples, threads, with_roles)
 
