@@ -16,7 +16,7 @@ STORE = Path(__file__).parents[2] / "build" / "survey"
 
 
 def drawn(rng, sizes, num_nodes, *, skew=0.6, offset=10, num_classes=4):
-    """Members drawn in proportion to (rank + offset)^-skew, half of them from their edge's class."""
+    """Members drawn in proportion to (rank + offset)^-skew, half from their edge's class."""
     weights = np.arange(offset, num_nodes + offset, dtype=float) ** -skew
     ranks = np.repeat(np.arange(num_nodes), rng.multinomial(sizes.sum(), weights / weights.sum()))
     rng.shuffle(ranks)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import product
+from math import factorial, prod
 
 
 def parse(text):
@@ -25,6 +26,13 @@ def arrangements(stock):
 
 def side(edge, role):
     return sorted(node for node, own in edge if own == role)
+
+
+def vertex_weight(edges):
+    """The inverse of the number of fillings that give these edges, up to a constant."""
+    counts = [*Counter(canonical(edges)).values()]
+    counts += [count for edge in edges for count in Counter(edge).values()]
+    return prod(map(factorial, counts))
 
 
 def stub_law(

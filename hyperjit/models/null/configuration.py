@@ -11,16 +11,9 @@ from hyperjit.core.labels import LabelsLike, resolve_labels
 from hyperjit.core.protocol import Kept
 from hyperjit.engine.arrays import Array
 from hyperjit.engine.rows import Rows, first_equal_rows, row_of_values
+from hyperjit.models.null.rewiring.blocks import blocks_in_place, gathered_blocks
 from hyperjit.models.null.rewiring.model import Rewiring
-from hyperjit.models.null.rewiring.plan import (
-    MOVES,
-    SWEEP,
-    Plan,
-    Space,
-    blocks_in_place,
-    gathered_blocks,
-    groups,
-)
+from hyperjit.models.null.rewiring.plan import MOVES, SWEEP, Plan, Space, groups
 from hyperjit.models.null.rewiring.start import check_inside, realise
 
 
@@ -134,7 +127,7 @@ class Configuration(Rewiring):
             return Plan(H, blocks_in_place(H.indptr), space, groups(self._class_groups(H)))
         if self.by_composition:
             raise InputError("by_composition needs labels")
-        blocks = gathered_blocks(H, by_size=self.by_size, move=self.move)
+        blocks = gathered_blocks(H, space, by_size=self.by_size, move=self.move)
         return Plan(H, blocks, space, groups(), self.move, self.by_size)
 
     def _class_groups(self, H: Hypergraph) -> Array:

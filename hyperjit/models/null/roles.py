@@ -11,8 +11,9 @@ from hyperjit.core.labels import resolve_roles
 from hyperjit.core.protocol import Kept
 from hyperjit.engine.arrays import Array, Int32s
 from hyperjit.engine.rows import Rows, offsets, row_of_values
+from hyperjit.models.null.rewiring.blocks import blocks_in_place
 from hyperjit.models.null.rewiring.model import Rewiring
-from hyperjit.models.null.rewiring.plan import Blocks, Plan, Space, blocks_in_place, groups
+from hyperjit.models.null.rewiring.plan import Blocks, Plan, Space, groups
 from hyperjit.models.null.rewiring.start import check_inside
 
 

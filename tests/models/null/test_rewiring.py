@@ -89,8 +89,11 @@ def test_degrees_and_sizes_are_kept_in_each_role(data, random, kind):
 @pytest.mark.parametrize("labelling", ["stub", "vertex"])
 @pytest.mark.parametrize("by_size", [False, True])
 @pytest.mark.parametrize("spread", [1, 100], ids=["exact bitmaps", "shared bits"])
-def test_every_kind_of_membership_test_gives_the_same_chain(labelling, by_size, spread):
+def test_every_kind_of_membership_test_gives_the_same_chain(
+    labelling, by_size, spread, monkeypatch
+):
     """Spreading the node numbers changes how large edges are searched, but no answer."""
+    monkeypatch.setattr("hyperjit.models.null.rewiring.blocks._LEAST_DUAL_SIZE", np.inf)
     edges = random_edges(np.random.default_rng(0), 120, [3, 16, 17, 32, 33, 64, 90] * 4, skew=0.5)
     options = {"labelling": labelling, "by_size": by_size}
     sample = Configuration.fit(from_lists(edges), **options).sample(rng=0)
@@ -109,8 +112,9 @@ def test_every_kind_of_membership_test_gives_the_same_chain(labelling, by_size, 
         (40, [38] * 60, 0),
         (300, [2] * 400 + [280] * 3, 1),
         (200, [12] * 100, 3),
+        (3000, [60, 60, 90, 90, 90, 200] * 3, 0.7),
     ],
-    ids=["sparse", "dense", "nearly full", "giant edges", "hubs in every edge"],
+    ids=["sparse", "dense", "nearly full", "giant edges", "hubs in every edge", "few large edges"],
 )
 def test_default_length_forgets_the_data(num_nodes, sizes, skew, by_size, labelling):
     H = from_lists(random_edges(np.random.default_rng(0), num_nodes, sizes, skew))
@@ -123,6 +127,18 @@ def test_default_length_forgets_the_data(num_nodes, sizes, skew, by_size, labell
     )
     assert mixing.mixed
     assert short.mean() - long.mean() < 4 * np.sqrt((short.var() + long.var()) / 12)
+
+
+@pytest.mark.parametrize("by_size", [False, True])
+def test_the_dual_keeps_degrees_and_sizes_with_large_slots_on_both_sides(by_size):
+    edges = random_edges(np.random.default_rng(0), 4000, [0, 1, 5] + [300] * 150, skew=0.7)
+    H = from_lists(edges)
+    model = Configuration.fit(H, by_size=by_size)
+    sample = model.sample(rng=0)
+    assert len(model.plan.blocks.homes.nodes)
+    assert model.plan.largest_slot > 100
+    assert (sample.degrees.tolist(), has_repeats(sample)) == (H.degrees.tolist(), False)
+    assert not by_size or degrees_by_size(sample) == degrees_by_size(H)
 
 
 def test_the_diagnostic_catches_a_chain_that_is_too_short():

@@ -1,15 +1,19 @@
 """Each chain against the exact law of a tiny case, at its default length unless said otherwise."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 from functools import cache
-from itertools import combinations, product
+from itertools import combinations, islice, product
 
 import numpy as np
 import pytest
 
+from hyperjit import Hypergraph
 from hyperjit.models import AnnotatedConfiguration, Configuration, DirectedConfiguration
+from hyperjit.models.null.rewiring import blocks as layouts
 from hyperjit.models.null.rewiring.driver import Schedule, rewire
+from hyperjit.models.null.rewiring.plan import Homes, Table
 from tests.reference.rewiring import canonical, joint_counts, parse, stub_law
 from tests.support import assert_law, from_lists
 
@@ -24,6 +28,15 @@ CASES = {
 LAWS = "stub", "vertex"
 MOVES = "sweep", "reshuffle", "trade"
 slow = pytest.mark.slow
+
+
+@pytest.fixture
+def dual(request, monkeypatch):
+    """Whether even tiny plans take their nodes as the slots."""
+    if request.param:
+        monkeypatch.setattr(layouts, "_LEAST_DUAL_SIZE", 0)
+        monkeypatch.setattr(layouts, "_LEAST_DUAL_GAIN", 0)
+    return request.param
 
 
 def hypergraph(text):
@@ -59,7 +72,7 @@ def sampled(model, count):
     return states(model.plan.start, [model.sample(rng=rng).indices for _ in range(count)])
 
 
-def side_by_side(model, members, passes, *, backward=False):
+def side_by_side(model, members, passes, *, backward=False, seed=0):
     """Run one chain from each row of members, all in one call, as blocks of one plan."""
     H, blocks, count = model.plan.start, model.plan.blocks, len(members)
     copies = np.arange(count + 1)
@@ -67,17 +80,28 @@ def side_by_side(model, members, passes, *, backward=False):
     def tiled(values, step):
         return (values + step * copies[:-1, None]).ravel()
 
+    def repeated(rows):
+        return Table(np.tile(rows, (count, 1)), copies * len(rows))
+
+    homes = Homes(
+        np.append(tiled(H.indptr[:-1], H.num_incidences), members.size),
+        tiled(blocks.homes.edges, H.num_edges).astype(np.int32),
+        copies * H.num_edges,
+        np.tile(blocks.homes.nodes, count),
+    )
+    slots = blocks.bounds[-1]
     blocks = blocks._replace(
         indptr=np.append(tiled(blocks.indptr[:-1], H.num_incidences), members.size),
-        slot_of=tiled(blocks.slot_of, H.num_edges).astype(np.int32),
-        bounds=copies * H.num_edges,
-        edges=tiled(blocks.edges, H.num_edges).astype(np.int32),
-        homes=tiled(blocks.homes[:-1], H.num_incidences),
-        strata=np.tile(blocks.strata[::16], (count, 1)),
-        strata_bounds=copies * len(blocks.strata[::16]),
+        slot_of=tiled(blocks.slot_of, slots).astype(np.int32),
+        bounds=copies * slots,
+        loose=np.tile(blocks.loose, count),
+        homes=homes,
+        tiles=repeated(blocks.tiles.rows),
+        strata=repeated(blocks.strata.rows[::16]),
     )
+    whole = Hypergraph.from_csr(homes.indptr, members.ravel(), num_nodes=H.num_nodes)
     schedule = Schedule(np.full(count, passes), np.ones(count), 1)
-    plan, key = replace(model.plan, blocks=blocks), np.uint64(backward)
+    plan, key = replace(model.plan, start=whole, blocks=blocks), np.uint64(2 * seed + backward)
     return rewire(plan, members.ravel(), schedule, key, backward=backward)[0].reshape(count, -1)
 
 
@@ -133,15 +157,66 @@ def test_default_length_mixes_tiny_cases(text, options, labelling):
     assert_law(sampled(model, 2000), target(law, labelling))
 
 
-@pytest.mark.parametrize("labelling", LAWS)
-def test_a_backward_pass_is_the_time_reversal_of_a_forward_one(labelling):
+@pytest.mark.parametrize("dual", [False, True], indirect=True)
+@pytest.mark.parametrize("text", ["012 013 04 1", "01 02 3 3 0"])
+def test_one_pass_keeps_the_law_with_loose_positions_and_on_the_dual(text, dual):
+    H = hypergraph(text)
+    model = Configuration.fit(H)
+    assert (len(model.plan.blocks.homes.nodes) > 0, model.plan.blocks.loose[0] > 0) == (dual, True)
+    mixed = side_by_side(model, np.tile(H.indices, (20_000, 1)), 100)
+    for members in (
+        mixed,
+        *(side_by_side(model, mixed, 1, backward=way, seed=1) for way in (False, True)),
+    ):
+        assert_law(states(H, members), space(text))
+
+
+@pytest.mark.parametrize("by_size", [False, True])
+def test_law_of_large_edges_at_the_default_length(by_size):
+    """Three nodes are in two edges each. The others fill the rest, in as many ways as they can."""
+    sizes = (34, 34, 34) if by_size else (18, 25, 40)
+    others = iter(range(3, 200))
+    shared = [0, 1, 2], [0, 1, 2], []
+    H = from_lists(
+        [s + list(islice(others, k - len(s))) for s, k in zip(shared, sizes, strict=True)]
+    )
+    model, rng = Configuration.fit(H, by_size=by_size), np.random.default_rng(0)
+    assert len(model.plan.blocks.homes.nodes)
+    samples = [model.sample(rng=rng).to_lists() for _ in range(4000)]
+    law = {}
+    for absent in product(range(3), repeat=3):
+        room = [size - 3 + absent.count(edge) for edge, size in enumerate(sizes)]
+        ways = math.factorial(sum(room)) // math.prod(map(math.factorial, room))
+        law |= {(absent, edge): ways * room[edge] for edge in range(3)}
+
+    def outcome(edges):
+        holding = [[node in edge for edge in edges] for node in range(4)]
+        return tuple(row.index(False) for row in holding[:3]), holding[3].index(True)
+
+    assert_law(map(outcome, samples), law)
+    places = (edges[0].index(0) for edges in samples if 0 in edges[0])
+    assert_law(places, dict.fromkeys(range(sizes[0]), 1))
+
+
+@pytest.mark.parametrize(
+    ("text", "labelling", "dual"),
+    [
+        ("01 23 02", "stub", False),
+        ("01 23 02", "vertex", False),
+        ("01 023 2 1", "stub", False),
+        ("01 023 2 1", "vertex", False),
+        ("01 023 12", "stub", True),
+    ],
+    indirect=["dual"],
+)
+def test_a_backward_pass_is_the_time_reversal_of_a_forward_one(text, labelling, dual):
     """Out and back is then reversible: x leads to y as often as y to x, weighted by their laws."""
-    H = hypergraph("01 23 02")
+    H = hypergraph(text)
     model = Configuration.fit(H, labelling=labelling)
     starts = side_by_side(model, np.tile(H.indices, (60_000, 1)), 30, backward=True)
-    hubs = side_by_side(model, starts, 1, backward=True)
+    hubs = side_by_side(model, starts, 1, backward=True, seed=1)
     ends = side_by_side(model, hubs, 1)
-    before, after = (rows[:, ::2] @ [1, 4, 16] for rows in (starts, ends))
+    before, after = (rows[:, H.indptr[:3]] @ [1, 4, 16] for rows in (starts, ends))
     flows = np.zeros((64, 64))
     np.add.at(flows, (before, after), 1)
     busy = np.triu(flows + flows.T > 20, 1)

@@ -11,8 +11,15 @@ from hyperjit.engine.intrinsics import is_raised
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.random import Key, open_stream
 from hyperjit.engine.threads import Stop, interruptible
+from hyperjit.models.null.rewiring.gathering import (
+    copy_edges,
+    gather_dual,
+    scatter_dual,
+    shuffle_range,
+)
+from hyperjit.models.null.rewiring.general_sweep import general_sweep, new_batch
 from hyperjit.models.null.rewiring.ledger import Ledger, open_ledger
-from hyperjit.models.null.rewiring.membership import LARGEST_SMALL, PADDING
+from hyperjit.models.null.rewiring.membership import LARGEST_SMALL, PADDING, Bitmaps, index_tile
 from hyperjit.models.null.rewiring.moves import Pools, reshuffles, trades
 from hyperjit.models.null.rewiring.plan import (
     SWEEP,
@@ -23,9 +30,8 @@ from hyperjit.models.null.rewiring.plan import (
     Plan,
     Space,
     groups,
-    slot_start,
 )
-from hyperjit.models.null.rewiring.sweep import BATCH, Scratch, index_block, sweep
+from hyperjit.models.null.rewiring.sweep import sweep
 
 ACCEPTED, PROPOSED, CLEAN_PASSES, VIOLATIONS = range(4)
 
@@ -40,13 +46,14 @@ class Schedule(NamedTuple):
 
 class _Run(NamedTuple):
     key: Key
-    step: int
+    backward: bool
     blocks: Blocks
     groups: Groups
     schedule: Schedule
     members: Out[Int32s]
     gathered: Out[Int32s]
-    scratch: Scratch
+    cursor: Out[Int64s]
+    bitmaps: Bitmaps
     record: Out[Matrix[Int64s]]
 
 
@@ -60,18 +67,24 @@ def rewire(
     plan: Plan, start: Int32s, schedule: Schedule, key: Key, *, backward: bool = False
 ) -> tuple[Int32s, Matrix[Int64s]]:
     """The members after a run from `start`, and one row of the four counts above per block."""
-    H, incidences = plan.start, plan.block_incidences
-    room = int(incidences.max())
+    H, blocks, incidences = plan.start, plan.blocks, plan.block_incidences
+    room, dual = int(incidences.max()), len(blocks.homes.nodes) > 0
     members = np.concatenate([start, np.zeros(PADDING, np.int32)])
-    scratch = Scratch(
-        np.zeros(H.num_nodes, np.bool_),
-        np.empty(room if len(H.layout.size_counts) - 1 > LARGEST_SMALL else 0, np.uint64),
-        np.empty(4 * BATCH, np.int64),
-    )
-    gathered = np.empty(room + PADDING if len(plan.blocks.edges) else 0, np.int32)
+    words = np.empty(room if plan.largest_slot > LARGEST_SMALL else 0, np.uint64)
+    bitmaps = Bitmaps(words, -(-(H.num_edges if dual else H.num_nodes) // 64))
     record = np.zeros((len(incidences), 4), np.int64)
-    step = -1 if backward else 1
-    run = _Run(key, step, plan.blocks, plan.groups, schedule, members, gathered, scratch, record)
+    run = _Run(
+        key,
+        backward,
+        blocks,
+        plan.groups,
+        schedule,
+        members,
+        np.empty(room + PADDING if len(blocks.homes.edges) else 0, np.int32),
+        np.empty(max(H.num_nodes, H.num_edges) * dual, np.int64),
+        bitmaps,
+        record,
+    )
     steps = float(incidences @ schedule.passes.astype(np.float64))
     if plan.move != SWEEP:
         ledger, pools = _ledger(plan), _pools(plan, room)
@@ -79,12 +92,13 @@ def rewire(
         interruptible(
             lambda stop: _pooled_moves(run, ledger, pools, trading, stop), steps=1e3 * steps
         )
-    elif plan.space == Space() and plan.node_groups is None:
+    elif plan.space == Space() and not len(plan.groups.of):
         interruptible(lambda stop: _plain_sweeps(run, stop), steps=steps)
     else:
         ledger, regrouping = _ledger(plan), _regrouping(plan)
         interruptible(
-            lambda stop: _weighted_sweeps(run, ledger, regrouping, stop), steps=30 * steps
+            lambda stop: _general_sweeps(run, ledger, regrouping, new_batch(), stop),
+            steps=30 * steps,
         )
     return members[: len(start)], record
 
@@ -105,7 +119,8 @@ def _table_rows(edges: int) -> int:
 def _pools(plan: Plan, room: int) -> Pools:
     pool, picks, link = np.empty((3, room + 1), np.int64)
     active = np.empty(plan.start.num_nodes + 1, np.int32)
-    return Pools(pool, picks, active, np.empty(len(active), np.int64), link)
+    inside = np.zeros(plan.start.num_nodes, np.bool_)
+    return Pools(pool, picks, inside, active, np.empty(len(active), np.int64), link)
 
 
 def _regrouping(plan: Plan) -> _Regrouping:
@@ -120,41 +135,53 @@ def _plain_sweeps(run: _Run, stop: Stop) -> None:
     for index in range(len(run.record)):
         if _is_fixed(run, index):
             continue
-        block, members = _open_block(run, index)
-        stream = open_stream(run.key, index)
+        block, members = _block(run, index)
+        stream, homes, loose = (
+            open_stream(run.key, index),
+            run.blocks.homes,
+            run.blocks.loose[index],
+        )
+        edges = homes.edges[homes.bounds[index] : homes.bounds[index + 1]]
+        if len(homes.nodes):
+            gather_dual(stream, block, homes, edges, run.members, members, run.cursor)
+        _open(run, block, members)
+        shuffle_range(stream, members, 0, loose if run.backward else 0)
         for _ in range(run.schedule.passes[index]):
-            accepted = sweep(stream, block, run.groups, members, run.scratch, None, run.step, stop)
-            run.record[index, ACCEPTED] += accepted
+            accepted = sweep(stream, block, members, run.bitmaps, run.backward, stop)
+            run.record[index, ACCEPTED] += accepted + loose
             run.record[index, PROPOSED] += block.positions
             if is_raised(stop):
                 return
-        _copy_block(run, block, False)
+        shuffle_range(stream, members, 0, 0 if run.backward else loose)
+        if len(homes.nodes):
+            scatter_dual(stream, block, homes, edges, run.members, members, run.cursor)
+        _copy(run, block, False)
 
 
 @kernel
-def _weighted_sweeps(run: _Run, shared: Ledger, regrouping: _Regrouping, stop: Stop) -> None:
+def _general_sweeps(
+    run: _Run, shared: Ledger, regrouping: _Regrouping, batch: Out[Matrix[Int64s]], stop: Stop
+) -> None:
     kinds = 2 if len(regrouping.cursor) else 1
     for index in range(len(run.record)):
         if _is_fixed(run, index):
             continue
-        block, members = _open_block(run, index)
-        stream, ledger = (
-            open_stream(run.key, index),
-            _block_ledger(run, index, shared, block, members),
-        )
-        done = 0
+        block, members = _block(run, index)
+        stream = open_stream(run.key, index)
+        _open(run, block, members)
+        ledger, done = _block_ledger(run, index, shared, block, members), 0
         while _goes_on(run, index, ledger, done, stop):
             for turn in range(kinds):
                 grouping = run.groups
-                if kinds == 2 and (turn == 1) == (run.step > 0):
+                if kinds == 2 and (turn == 0) == run.backward:
                     grouping = _regrouped(regrouping, block, members)
-                accepted = sweep(
-                    stream, block, grouping, members, run.scratch, ledger, run.step, stop
+                accepted = general_sweep(
+                    stream, block, grouping, members, run.bitmaps, batch, ledger, run.backward, stop
                 )
                 run.record[index, ACCEPTED] += accepted
                 run.record[index, PROPOSED] += block.positions
             done += 1
-        _copy_block(run, block, False)
+        _copy(run, block, False)
 
 
 @kernel
@@ -162,55 +189,52 @@ def _pooled_moves(run: _Run, shared: Ledger, pools: Pools, trading: bool, stop: 
     for index in range(len(run.record)):
         if _is_fixed(run, index):
             continue
-        block, members = _open_block(run, index)
-        stream, ledger = (
-            open_stream(run.key, index),
-            _block_ledger(run, index, shared, block, members),
-        )
-        done = 0
+        block, members = _block(run, index)
+        stream = open_stream(run.key, index)
+        _copy(run, block, True)
+        ledger, done = _block_ledger(run, index, shared, block, members), 0
         while _goes_on(run, index, ledger, done, stop):
             if trading:
                 accepted, made = trades(stream, block, members, pools, ledger, stop)
             else:
-                inside = run.scratch.inside
-                accepted, made = reshuffles(stream, block, members, inside, pools, ledger, stop)
+                accepted, made = reshuffles(stream, block, members, pools, ledger, stop)
             run.record[index, ACCEPTED] += accepted
             run.record[index, PROPOSED] += made
             done += 1
-        _copy_block(run, block, False)
+        _copy(run, block, False)
 
 
 @inner
 def _is_fixed(run: _Run, index: int) -> bool:
-    return (
-        run.schedule.passes[index] == 0 or run.blocks.bounds[index + 1] == run.blocks.bounds[index]
-    )
+    bounds = run.blocks.bounds
+    return run.schedule.passes[index] == 0 or bounds[index + 1] == bounds[index]
 
 
 @inner
-def _open_block(run: _Run, index: int) -> tuple[Block, Out[Int32s]]:
-    indptr, slot_of, roles, bounds, edges, _, strata, strata_bounds = run.blocks
+def _block(run: _Run, index: int) -> tuple[Block, Out[Int32s]]:
+    indptr, slot_of, roles, bounds, _, homes, tiles, strata = run.blocks
     first, last = bounds[index] * roles, bounds[index + 1] * roles
-    own_strata = strata[strata_bounds[index] : strata_bounds[index + 1]]
+    own_tiles = tiles.rows[tiles.bounds[index] : tiles.bounds[index + 1]]
+    own_strata = strata.rows[strata.bounds[index] : strata.bounds[index + 1]]
     base, slots, positions = indptr[first], last - first, indptr[last] - indptr[first]
-    block = Block(indptr[first:], slot_of, roles, own_strata, first, base, slots, positions)
-    members = run.gathered if len(edges) else run.members
-    _copy_block(run, block, True)
-    index_block(block, members, run.scratch)
-    return block, members
+    block = Block(
+        indptr[first:], slot_of, roles, own_tiles, own_strata, first, base, slots, positions
+    )
+    return block, run.gathered if len(homes.edges) else run.members
 
 
 @inner
-def _copy_block(run: _Run, block: Block, gather: bool) -> None:
-    for slot in range(block.slots if len(run.blocks.edges) else 0):
-        start, end = np.uint64(slot_start(block, slot)), np.uint64(slot_start(block, slot + 1))
-        edge = np.uint32(run.blocks.edges[np.uint64(block.first_slot + slot)])
-        shift = np.uint64(run.blocks.homes[edge]) - start
-        for place in range(start, end):
-            if gather:
-                run.gathered[place] = run.members[place + shift]
-            else:
-                run.members[place + shift] = run.gathered[place]
+def _open(run: _Run, block: Block, members: Int32s) -> None:
+    _copy(run, block, True)
+    for tile in range(len(block.tiles)):
+        index_tile(block, members, run.bitmaps, block.tiles[tile, 0], block.tiles[tile, 1])
+
+
+@inner
+def _copy(run: _Run, block: Block, gather: bool) -> None:
+    homes = run.blocks.homes
+    if len(homes.edges) and not len(homes.nodes):
+        copy_edges(block, homes, run.members, run.gathered, gather)
 
 
 @inner

@@ -123,6 +123,11 @@ def accepts(stream: Stream, ledger: Ledger, ratio: float, change: int) -> bool:
 
 
 @inner
+def has_weights(ledger: Ledger) -> bool:
+    return counts_edges(ledger) or not (ledger.space.loops and ledger.space.several_roles)
+
+
+@inner
 def counts_edges(ledger: Ledger) -> bool:
     return ledger.space.vertex_labelled or not ledger.space.parallel
 

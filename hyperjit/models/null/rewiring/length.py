@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from hyperjit.core.degrees import degrees_by_size
 from hyperjit.engine.arrays import Array, Float64s, Int64s
 from hyperjit.engine.rows import row_of_values
+from hyperjit.models.null.rewiring.blocks import block_degrees
 from hyperjit.models.null.rewiring.plan import SWEEP, TRADE, Plan
 
 _LEAST_PASSES, _SLOWER = 3, 4
@@ -20,14 +20,16 @@ _LEAST_STEPS, _LEAST_BLOCK_STEPS, _LEAST_PENALISED_STEPS = 1500, 100, 200_000
 
 def default_passes(plan: Plan) -> Int64s:
     H, incidences = plan.start, plan.block_incidences
-    edges = np.diff(plan.blocks.bounds)
+    edges = np.diff(plan.blocks.homes.bounds if plan.by_size else np.array([0, H.num_edges]))
     movable = (incidences > 1) & ((edges > 1) | (plan.blocks.roles > 1))
     if not movable.any():
         return np.zeros(len(incidences), np.int64)
     (indptr, degrees, free), total = _by_block(plan), np.maximum(incidences, 1)
     # An incidence outlasts a pass if its own swap is rejected and no other swap takes it.
     memory = np.maximum((1 - free) * np.exp(-free), 1e-9)
-    passes = np.maximum(np.log(np.minimum(0.002, total**-0.5)) / np.log(memory), _LEAST_PASSES)
+    passes = np.log(np.minimum(0.002, total**-0.5)) / np.log(memory)
+    # Loose positions propose nothing, so the others must make up for it.
+    passes = np.maximum(passes / (1 - plan.blocks.loose / total / 2), _LEAST_PASSES)
     if plan.space.vertex_labelled and plan.space.parallel:
         counts = H.layout.size_counts
         for block in np.flatnonzero(movable):
@@ -52,13 +54,11 @@ def removable_copies(plan: Plan, passes: Int64s) -> Float64s:
 
 def _by_block(plan: Plan) -> tuple[Int64s, Int64s, Float64s]:
     """The positive degrees in each block, as rows, and its free share."""
-    H = plan.start
+    indptr, _, degrees = block_degrees(plan.start, plan.by_size)
     if plan.by_size:
-        indptr, _, degrees = degrees_by_size(H)
         sizes = np.arange(len(indptr) - 1)
         return indptr, degrees, _free_shares(row_of_values(indptr), degrees, sizes)
-    degrees = H.degrees[H.degrees > 0]
-    return np.array([0, len(degrees)]), degrees, np.array([_least_free_share(plan)])
+    return indptr, degrees, np.array([_least_free_share(plan)])
 
 
 def _slowness(plan: Plan, indptr: Int64s, degrees: Int64s) -> Float64s:

@@ -25,10 +25,11 @@ from hyperjit.models.null.rewiring.plan import Block, slot_at, slot_start
 
 
 class Pools(NamedTuple):
-    """The pool, its log of exchanges and, for trades, each node's positions as a linked list."""
+    """The pool, its log of exchanges, a flag per node, and a linked list of each node's places."""
 
     pool: Out[Int64s]
     picks: Out[Int64s]
+    inside: Out[Bools]
     active: Out[Int32s]
     head: Out[Int64s]
     link: Out[Int64s]
@@ -39,13 +40,12 @@ def reshuffles(
     stream: Stream,
     block: Block,
     members: Out[Int32s],
-    inside: Out[Bools],
     pools: Pools,
     ledger: Ledger,
     stop: Stop,
 ) -> tuple[int, int]:
     """One reshuffle per edge. Returns how many were accepted, and how many were made."""
-    slots, accepted = block.slots, 0
+    slots, inside, accepted = block.slots, pools.inside, 0
     for _ in range(slots if slots > 1 else 0):
         if is_raised(stop):
             break
@@ -69,7 +69,7 @@ def trades(
     stream: Stream, block: Block, members: Out[Int32s], pools: Pools, ledger: Ledger, stop: Stop
 ) -> tuple[int, int]:
     """One trade per node of the block. Returns how many were accepted, and how many were made."""
-    pool, _, active, head, link = pools
+    pool, _, _, active, head, link = pools
     nodes = accepted = 0
     for position in range(block.positions):
         head[members[position]] = -1

@@ -9,12 +9,9 @@ import numpy as np
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Array, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner
-from hyperjit.engine.rows import count_values, offsets, row_of_values
+from hyperjit.engine.rows import count_values, offsets
 
 MOVES = SWEEP, RESHUFFLE, TRADE = "sweep", "reshuffle", "trade"
-
-_STRATA_ROWS = 256
-_NONE32, _NONE64 = np.empty(0, np.int32), np.empty(0, np.int64)
 
 
 class Space(NamedTuple):
@@ -42,24 +39,45 @@ class Groups(NamedTuple):
     positions: Out[Int64s]
 
 
+class Homes(NamedTuple):
+    """Block b is gathered from the edges `edges[bounds[b]:bounds[b + 1]]` before its run.
+
+    In a *dual* plan slot s lists the edges of node `nodes[s]`. With no edges, nothing is gathered.
+    """
+
+    indptr: Int64s
+    edges: Int32s
+    bounds: Int64s
+    nodes: Int32s
+
+
+class Table(NamedTuple):
+    """Block b's rows are `rows[bounds[b]:bounds[b + 1]]`."""
+
+    rows: Matrix[Int64s]
+    bounds: Int64s
+
+
 class Blocks(NamedTuple):
     """The edges in working order, each with `roles` slots. Block b is edges `bounds[b:b + 2]`.
 
-    Without groups the order, `edges`, is by size, and each block is gathered from `homes[edge]`
-    before its run. Loops over its slots are then predictable, and a partner's slot follows by
-    arithmetic from a random row of `strata[strata_bounds[b]:strata_bounds[b + 1]]`: a run of slots
-    of one size, as (first slot, first position, slots, size), listed about as often as its share of
-    positions.
+    A pass takes the `tiles` in turn: short runs of slots, as (first, last). Without groups a block
+    is gathered in order of size. Loops over its slots are then predictable, and a partner's slot
+    follows by arithmetic from a random row of `strata`: a run of slots of one size, as (first slot,
+    first position, slots, size), listed about as often as its share of positions.
+
+    The first `loose[b]` positions of a block are in no tile. Each is a whole slot, so nothing can
+    clash there, and one shuffle mixes them.
     """
 
     indptr: Int64s
     slot_of: Int32s
     roles: int
     bounds: Int64s
-    edges: Int32s
-    homes: Int64s
-    strata: Matrix[Int64s]
-    strata_bounds: Int64s
+    loose: Int64s
+    homes: Homes
+    tiles: Table
+    strata: Table
 
 
 class Block(NamedTuple):
@@ -68,6 +86,7 @@ class Block(NamedTuple):
     indptr: Int64s
     slot_of: Int32s
     roles: int
+    tiles: Matrix[Int64s]
     strata: Matrix[Int64s]
     first_slot: int
     base: int
@@ -78,7 +97,7 @@ class Block(NamedTuple):
 def groups(keys: Array | None = None) -> Groups:
     """Group the positions that have equal keys, which are small whole numbers."""
     if keys is None or not len(keys):
-        return Groups(_NONE32, _NONE64, _NONE64)
+        return Groups(np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0, np.int64))
     of = keys.astype(np.int32)
     return Groups(of, offsets(count_values(of, int(of.max()) + 1)), np.argsort(of, kind="stable"))
 
@@ -96,34 +115,13 @@ class Plan:
     node_groups: Matrix[Int32s] | None = None
 
     @cached_property
+    def largest_slot(self) -> int:
+        strata = self.blocks.strata.rows
+        return int((strata[:, 3] if len(strata) else np.diff(self.blocks.indptr)).max(initial=0))
+
+    @cached_property
     def block_incidences(self) -> Int64s:
         return np.diff(self.blocks.indptr[self.blocks.bounds * self.blocks.roles])
-
-
-def blocks_in_place(indptr: Int64s, roles: int = 1) -> Blocks:
-    """One block, for a plan with groups."""
-    bounds = np.array([0, (len(indptr) - 1) // roles])
-    strata = np.empty((0, 4), np.int64)
-    return Blocks(
-        indptr, row_of_values(indptr), roles, bounds, _NONE32, _NONE64, strata, 0 * bounds
-    )
-
-
-def gathered_blocks(H: Hypergraph, *, by_size: bool, move: str = SWEEP) -> Blocks:
-    """One block of all the edges or, `by_size`, block k of those of size k."""
-    (first_slots, edges), counts = H.layout.by_size, H.layout.size_counts
-    sizes = np.arange(len(counts))
-    indptr = offsets(np.repeat(sizes, counts))
-    strata = np.column_stack([first_slots[:-1], indptr[first_slots[:-1]], counts, sizes])
-    if by_size:
-        bounds, strata_bounds = first_slots, np.arange(len(strata) + 1)
-        strata[:, :2] = 0
-    else:
-        rows = -(-_STRATA_ROWS * counts * sizes // max(H.num_incidences, 1))
-        strata = np.repeat(strata, rows, axis=0)
-        bounds, strata_bounds = np.array([0, H.num_edges]), np.array([0, len(strata)])
-    slot_of = _NONE32 if move == SWEEP else row_of_values(indptr)
-    return Blocks(indptr, slot_of, 1, bounds, edges, H.indptr, strata, strata_bounds)
 
 
 @inner

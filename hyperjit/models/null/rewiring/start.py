@@ -14,9 +14,10 @@ from hyperjit.engine.combinatorics import log_binomial
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets, repeats_in_rows
 from hyperjit.models.arguments import equal_sums
+from hyperjit.models.null.rewiring.blocks import gathered_blocks
 from hyperjit.models.null.rewiring.driver import VIOLATIONS, Schedule, rewire
 from hyperjit.models.null.rewiring.length import default_passes
-from hyperjit.models.null.rewiring.plan import Plan, Space, gathered_blocks, groups
+from hyperjit.models.null.rewiring.plan import Plan, Space, groups
 
 
 def check_inside(H: Hypergraph, space: Space) -> None:
@@ -66,7 +67,9 @@ def realise(degrees: Any, sizes: Any, space: Space) -> Hypergraph:
     H = assemble(Rows(indptr, members), Nodes(len(degrees)))
     if not space.parallel:
         _check_enough_edges(sizes, np.count_nonzero(degrees), space)
-    return with_members(H, _settled(Plan(H, gathered_blocks(H, by_size=False), space, groups())))
+    return with_members(
+        H, _settled(Plan(H, gathered_blocks(H, space, by_size=False), space, groups()))
+    )
 
 
 def _check_enough_edges(sizes: Int64s, num_nodes: Any, space: Space) -> None:
