@@ -138,13 +138,16 @@ def _wants(function: Callable[..., Any], name: str) -> bool:
 def _cells(name: str, call: Call, result: Any) -> Cells:
     if callable(call.statistic):
         result, call = call.statistic(result), dataclasses.replace(call, statistic=None)
+    declared = declaration(type(result))
     if call.statistic is None:
-        value = getattr(result, "value", result) if declaration(type(result)) else result
+        value = getattr(result, "value", result) if declared else result
         value = value.item() if isinstance(value, np.generic) else value
         if isinstance(value, int):
             return [(name, None, int(value) if abs(value) < 2**63 else float(value))]
         if isinstance(value, float | str):
             return [(name, None, value)]
+        if declared and declared.estimate:  # a ratio, say, where a null test takes the count
+            call = dataclasses.replace(call, statistic=declared.estimate)
     keys, values, _ = result_cells(result, call)
     if not keys and len(values) == 1:
         return [(name, None, values.item())]

@@ -12,6 +12,8 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.random import Seed
 from hyperjit.engine.threads import thread_count
 from hyperjit.io.atomic import PathLike
+from hyperjit.measures.counts import type_counts
+from hyperjit.studies.statistic import Call
 from hyperjit.studies.sweep.fingerprint import fingerprint
 from hyperjit.studies.sweep.grid import Grid, as_seed, checked_replicates
 from hyperjit.studies.sweep.rows import Cells, Failure, RowTask, Sampler, checked_calls
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FAILURES_SHOWN = 5
+_SPARSE = (type_counts, None), (type_counts, "count")
 
 
 def sweep(
@@ -89,7 +92,7 @@ def sweep(
             if save and not isinstance(result, Failure):
                 save(key(missing[position]), result)
     _report_failures(points, numbers, rows)
-    table = _table(points, numbers, list(calls), rows)
+    table = _table(points, numbers, calls, rows)
     table.attrs["seed"] = sampler.seed
     return table
 
@@ -130,15 +133,18 @@ def _report_failures(points: Grid, numbers: list[int], rows: list[Cells | Failur
 
 
 def _table(
-    points: Grid, numbers: list[int], measures: list[str], rows: list[Cells | Failure]
+    points: Grid, numbers: list[int], calls: Mapping[str, Call], rows: list[Cells | Failure]
 ) -> "pd.DataFrame":
     import pandas as pd
 
-    found: dict[str, dict[str | None, list[Any]]] = {name: {} for name in measures}
+    found: dict[str, dict[str | None, list[Any]]] = {name: {} for name in calls}
+    # Type counts list no cell that is 0. Any other cell that a sample lacks is undefined.
+    counts = [n for n, c in calls.items() if (c.measure, c.statistic) in _SPARSE]
+    zeros = [np.nan if isinstance(cells, Failure) else 0 for cells in rows]
     for row, cells in enumerate(rows):
         for name, key, value in [] if isinstance(cells, Failure) else cells:
             if key not in found[name]:
-                found[name][key] = [np.nan] * len(rows)
+                found[name][key] = zeros.copy() if name in counts else [np.nan] * len(rows)
             found[name][key][row] = value
     columns: dict[str, Any] = points.columns(np.arange(len(rows)) // len(numbers))
     columns["replicate"] = np.tile(numbers, points.count)

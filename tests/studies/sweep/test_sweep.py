@@ -96,6 +96,15 @@ def test_a_measure_with_several_values_gets_a_column_for_each():
     assert (table["share[1,3]"][3], table["ratio[0,2,2]"][3]) == (share[1, 3], ratio[0, 2, 2])
 
 
+def test_a_count_that_a_sample_lacks_is_0_and_bare_homophily_is_its_ratio():
+    def model(mixed):
+        return hj.Hypergraph([[0, 1], [2, 3 - 3 * mixed], [3]], node_attrs={"label": [0, 0, 1, 1]})
+
+    table = hj.sweep(model, {"mixed": [0, 1]}, {"n": hj.type_counts, "h": hj.hypergraph_homophily})
+    assert (table["n[1,2,2]"].tolist(), table["n[1,2,1]"].tolist()) == ([1, 0], [0, 1])
+    assert table["h[1,2,2]"].tolist() == pytest.approx([3, 0])
+
+
 def test_a_failing_point_is_named_and_loses_no_other_row():
     with pytest.warns(hj.HyperjitWarning, match=r"6 of 18 rows.*\nat homogeneous=7, edges_by"):
         table = swept({**GRID, "homogeneous": [0.2, 7, 0.9]})
