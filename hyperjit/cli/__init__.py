@@ -5,14 +5,13 @@
 
 import warnings
 from importlib import import_module
-from pkgutil import iter_modules
 from typing import Any
 
 import click
 
 from hyperjit import __version__
 
-_NOT_COMMANDS = {"calls", "messages", "options", "output"}
+_NAMES = ["report", "info", "measure", "test", "fit", "generate", "sweep", "convert"]
 _INTERRUPTED = 130
 
 
@@ -20,11 +19,10 @@ class _Commands(click.Group):
     """Imports a command when it is asked for, and reports its failure in one line."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted({module.name for module in iter_modules(__path__)} - _NOT_COMMANDS)
+        return _NAMES
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        known = name in self.list_commands(ctx)
-        return import_module(f"{__name__}.{name}").command if known else None
+        return import_module(f"{__name__}.{name}").command if name in _NAMES else None
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -6,18 +6,15 @@ from typing import Any
 
 import click
 
-from hyperjit import measures, models
+from hyperjit import measures
 from hyperjit.cli import options
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.protocol import declaration
-from hyperjit.studies.statistic import Call
-from hyperjit.views.overview import default_labels
 
-_PUBLIC = {name: getattr(part, name) for part in (measures, models) for name in part.__all__}
 MEASURES = {
     name.replace("_", "-"): function
-    for name, function in sorted(_PUBLIC.items())
-    if inspect.isfunction(function) and declaration(function)
+    for name in sorted(measures.__all__)
+    if inspect.isfunction(function := getattr(measures, name)) and declaration(function)
 }
 EPILOG = "\b\nMEASURE is one of these, or the start of one:\n  " + "\n  ".join(MEASURES)
 _WITH_FLAGS = ("labels", "values", "missing", "rng", "threads", "force")
@@ -32,14 +29,14 @@ def _measure(ctx: click.Context, _: click.Parameter, text: str) -> Callable[...,
 
 
 def measure_options(function: Callable[..., Any]) -> Callable[..., Any]:
-    """MEASURE and DATA, and the options that `call_for` takes."""
+    """MEASURE and DATA, and the options that `arguments` takes."""
     decorators = (
         click.argument("measure", callback=_measure),
         options.data(),
         options.labels,
         options.values,
         options.missing,
-        options.settings("--set", "settings", help="An option of the measure. May be repeated."),
+        options.settings("-s", "--set", "settings", help="An option of the measure."),
         options.force,
     )
     for decorate in reversed(decorators):
@@ -47,7 +44,7 @@ def measure_options(function: Callable[..., Any]) -> Callable[..., Any]:
     return function
 
 
-def call_for(
+def arguments(
     H: Hypergraph,
     measure: Callable[..., Any],
     *,
@@ -56,7 +53,8 @@ def call_for(
     missing: str,
     settings: dict[str, Any],
     force: bool,
-) -> Call:
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """What follows `H` in the call of the measure."""
     declared, parameters = declaration(measure), inspect.signature(measure).parameters
     takes = declared.takes if declared else None
     options.check_settings(settings, measure, reserved=_WITH_FLAGS)
@@ -64,12 +62,9 @@ def call_for(
         if given is not None and name != takes:
             instead = f"; it takes --{takes}" if takes else ""
             raise click.UsageError(f"{measure.__name__} takes no --{name}{instead}")
-    if takes == "labels" and labels is None and (labels := default_labels(H)) is None:
-        raise click.UsageError(
-            f"{measure.__name__} needs classes: name a node attribute with --labels, or give a "
-            "table of them with --nodes"
-        )
+    if takes == "labels":
+        labels = options.classes(H, labels, measure.__name__)
     flags = {"missing": missing, "force": force}
     chosen = {name: value for name, value in flags.items() if name in parameters}
     attribute = {"labels": (labels,), "values": (values,), None: ()}[takes]
-    return Call(measure, attribute, {**chosen, **settings})
+    return attribute, chosen | settings

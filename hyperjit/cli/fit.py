@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from hyperjit import models
-from hyperjit.cli import options, output
+from hyperjit.cli import options
+from hyperjit.cli.output import Output, file
 from hyperjit.core.result import Result
 from hyperjit.engine.random import Seed
 from hyperjit.models.base import Model
@@ -30,20 +31,11 @@ def fitted(
     if labels is not None and "labels" not in wanted:
         raise click.UsageError(f"{kind.__name__} is fitted without labels; leave out --labels")
     H = data.read()
-    needs_labels = "labels" in wanted and wanted["labels"].default is inspect.Parameter.empty
-    if labels is None and needs_labels:
-        if "label" not in H.node_attrs:
-            raise click.UsageError(f"{kind.__name__} needs classes; name them with --labels")
-        labels = "label"
+    if "labels" in wanted and wanted["labels"].default is inspect.Parameter.empty:
+        labels = options.classes(H, labels, kind.__name__)
     given: dict[str, Any] = {} if labels is None else {"labels": labels}
     given |= {"force": True} if force and "force" in wanted else {}
     return fit_named(name, H, rng=rng, **settings, **given)
-
-
-def refuse_overwriting(path: Path | None, *inputs: Any) -> None:
-    for source in inputs:
-        if path and source and path.exists() and path.samefile(source):
-            raise click.UsageError(f"--output would overwrite the input {str(source)!r}")
 
 
 def _fittable() -> str:
@@ -54,15 +46,8 @@ def _fittable() -> str:
 @click.argument("model")
 @options.data()
 @options.labels
-@options.settings("-s", "--set", "settings", help="An option of the model's fit. May be repeated.")
-@click.option(
-    "-o",
-    "--output",
-    "path",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    callback=output.in_a_folder,
-    help="Save the model as JSON, for `hyperjit generate`.",
-)
+@options.settings("-s", "--set", "settings", help="An option of the model's fit.")
+@file("Save the model as JSON, for `hyperjit generate`.")
 @options.seed
 @options.force
 @options.threads
@@ -71,7 +56,7 @@ def command(
     data: options.Source,
     labels: str | None,
     settings: dict[str, Any],
-    path: Path | None,
+    output: Path | None,
     seed: int | None,
     force: bool,
 ) -> None:
@@ -80,13 +65,11 @@ def command(
     \b
     hyperjit fit edge-copying email-Enron/ --set rule=conditioned -o model.json
     """
-    refuse_overwriting(path, data.path, data.options["nodes"])
     found = fitted(model, data, labels, settings, seed, force)
-    if path is not None:
-        models.save(found, path)
+    if output is not None:
+        models.save(found, output)
+        click.echo(f"Wrote the model to {output}", err=True)
     click.echo(printable(repr(found)))
     for value in vars(found).values():
         if isinstance(value, Result):
-            output.Output(None, "text").write(value.to_frame(), value.summary())
-    if path is not None:
-        click.echo(f"Wrote the model to {path}", err=True)
+            Output(None, "text").write(value.to_frame(), value.summary())

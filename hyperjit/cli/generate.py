@@ -9,8 +9,9 @@ import click
 import numpy as np
 
 import hyperjit as hj
-from hyperjit.cli import options, output
-from hyperjit.cli.fit import fitted, refuse_overwriting
+from hyperjit.cli import options
+from hyperjit.cli.fit import fitted
+from hyperjit.cli.output import data_format, file, refuse_overwriting, to
 from hyperjit.models.base import Model
 from hyperjit.models.catalogue import model_classes, model_named
 
@@ -45,7 +46,7 @@ def _built(name: str, settings: dict[str, Any]) -> Model:
     return constructor(**settings)
 
 
-def _loaded(path: str, settings: dict[str, Any]) -> Model:
+def loaded(path: str | Path, settings: dict[str, Any]) -> Model:
     model = hj.models.load(path)
     options.check_settings(settings, type(model), reserved=("nodes",))
     return dataclasses.replace(model, **settings) if settings else model
@@ -64,22 +65,9 @@ def _numbered(path: Path, count: int) -> list[Path]:
 @click.argument("model")
 @options.data(required=False)
 @options.labels
-@options.settings(
-    "-s",
-    "--set",
-    "settings",
-    help="A parameter, or with DATA an option of the fit. May be repeated.",
-)
-@click.option(
-    "-o",
-    "--output",
-    "path",
-    required=True,
-    type=click.Path(writable=True, path_type=Path),
-    callback=output.in_a_folder,
-    help="The file to write. Its ending gives the format.",
-)
-@click.option("--to", metavar="NAME", help="The format to write, if the ending does not tell.")
+@options.settings("-s", "--set", "settings", help="A parameter, or with DATA an option of the fit.")
+@file("The file to write. Its ending gives the format.", required=True, dir_okay=True)
+@to
 @click.option(
     "--samples", type=click.IntRange(1, 10**6), default=1, help="Write this many numbered files."
 )
@@ -91,7 +79,7 @@ def command(
     data: options.Source | None,
     labels: str | None,
     settings: dict[str, Any],
-    path: Path,
+    output: Path,
     to: str | None,
     samples: int,
     seed: int | None,
@@ -107,26 +95,21 @@ def command(
     hyperjit generate model.json --samples 10 -o sample.hif.json
     hyperjit generate chung-lu congress-bills/ -o null.hif.json
     """
-    from hyperjit.io.formats import output_format
-
-    try:
-        to = output_format(path, to, None)
-    except hj.InputError as error:
-        raise click.UsageError(str(error).replace("format=", "to=")) from None
+    format = data_format(output, to)
     saved = model.endswith(".json") or (Path(model).is_file() and not model.isidentifier())
     if saved and data is not None:
         raise click.UsageError("a saved model is fitted already; leave out DATA")
     if labels is not None and data is None:
         raise click.UsageError("--labels needs DATA")
-    rng, paths = np.random.default_rng(seed), _numbered(path, samples)
+    rng, paths = np.random.default_rng(seed), _numbered(output, samples)
     inputs = [data.path, data.options["nodes"]] if data else [model] if saved else []
     for target in paths:
-        refuse_overwriting(target, *inputs)
+        refuse_overwriting(target, inputs)
     if data is not None:
         found = fitted(model, data, labels, settings, rng, force)
     else:
-        found = _loaded(model, settings) if saved else _built(model, settings)
+        found = loaded(model, settings) if saved else _built(model, settings)
     for target in paths:
         H = found.sample(rng=rng, force=force)
-        hj.write(H, target, format=to)
+        hj.write(H, target, format=format)
         click.echo(f"Wrote {H.num_edges:,} edges on {H.num_nodes:,} nodes to {target}", err=True)

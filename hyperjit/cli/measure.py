@@ -43,31 +43,29 @@ def command(
     **choices: Any,
 ) -> None:
     """Compute one measure, as a table."""
+    measure = choices["measure"]
     if resamples is None and (confidence, statistic) != (None, None):
         raise click.UsageError("--confidence and --statistic need --bootstrap")
-    if indices and (resamples or choices["measure"] is not hj.hypergraph_homophily):
+    if indices and (resamples or measure is not hj.hypergraph_homophily):
         raise click.UsageError("--indices is for hypergraph-homophily, without --bootstrap")
-    if stream and (resamples or choices["measure"] not in _COUNT_BASED):
-        names = ", ".join(measure.__name__.replace("_", "-") for measure in _COUNT_BASED)
+    if stream and (resamples or measure not in _COUNT_BASED):
+        names = ", ".join(known.__name__.replace("_", "-") for known in _COUNT_BASED)
         raise click.UsageError(f"--stream is for {names}, without --bootstrap")
     if executor is not None and not (resamples or stream):
         raise click.UsageError("--scheduler needs --bootstrap or --stream")
     # A stream cannot be searched for the attribute that looks like classes.
     H = hj.Hypergraph([], node_attrs={"label": []}) if stream else data.read()
-    call = calls.call_for(H, **choices)
+    args, settings = calls.arguments(H, **choices)
     result: Any
     if stream:
-        rest = dict(call.options)
-        reading = {"missing": rest.pop("missing"), "executor": executor, **data.options}
-        result = hj.stream_type_counts(data.path, *call.args, **reading)
-        result = result if call.measure is hj.type_counts else call.measure(result, **rest)
+        reading = {"missing": settings.pop("missing"), "executor": executor, **data.options}
+        result = hj.stream_type_counts(data.path, *args, **reading)
+        result = result if measure is hj.type_counts else measure(result, **settings)
     elif resamples:
-        study: dict[str, Any] = {"statistic": statistic, "samples": resamples, "rng": seed}
-        study |= {} if confidence is None else {"confidence": confidence}
-        result = hj.bootstrap(
-            H, call.measure, *call.args, executor=executor, **study, **call.options
-        )
+        settings |= {"statistic": statistic, "samples": resamples, "rng": seed}
+        settings |= {} if confidence is None else {"confidence": confidence}
+        result = hj.bootstrap(H, measure, *args, executor=executor, **settings)
     else:
-        seeded = {"rng": seed} if "rng" in inspect.signature(call.measure).parameters else {}
-        result = call.measure(H, *call.args, **call.options, **seeded)
+        settings |= {"rng": seed} if "rng" in inspect.signature(measure).parameters else {}
+        result = measure(H, *args, **settings)
     output.write(result.indices() if indices else result.to_frame(), result.summary())

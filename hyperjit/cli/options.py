@@ -14,8 +14,10 @@ from typing import Any, TypeAlias
 import click
 
 import hyperjit as hj
+from hyperjit.cli.output import refuse_overwriting
 from hyperjit.core.labels import MISSING_RULES
 from hyperjit.engine.threads import thread_count
+from hyperjit.views.overview import default_labels
 
 Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -49,6 +51,7 @@ def settings(*names: str, help: str, parse: Callable[[str], Any] = parse_value) 
             found[name] = parse(text)
         return found
 
+    help += " May be repeated."
     return click.option(*names, multiple=True, metavar="NAME=VALUE", callback=collect, help=help)
 
 
@@ -89,23 +92,31 @@ def data(*, required: bool = True) -> Decorator:
             type=click.Path(exists=True, path_type=Path),
             help="A table of node attributes, joined by id.",
         )
-        @settings("--read", help="An option of the reader. May be repeated.")
+        @settings("--read", help="An option of the reader.")
         @wraps(function)
         def with_source(data: Path | None, format: Any, nodes: Any, read: Any, **rest: Any) -> Any:
             if data is None:
                 if format or nodes or read:
                     raise click.UsageError("--format, --nodes and --read need DATA")
                 return function(data=None, **rest)
-            target = click.get_current_context().params.get("output")
-            for source in (data, nodes):
-                if source and target and Path(target).exists() and source.samefile(target):
-                    raise click.UsageError(f"--output would overwrite the input {str(source)!r}")
+            given = click.get_current_context().params
+            refuse_overwriting(given.get("output") or given.get("target"), (data, nodes))
             check_settings(read, hj.read, reserved=("path", "format", "nodes"))
             return function(data=Source(data, {"format": format, "nodes": nodes, **read}), **rest)
 
         return with_source
 
     return decorate
+
+
+def classes(H: hj.Hypergraph, labels: str | None, user: str) -> str:
+    """--labels, or else the attribute that looks like classes."""
+    if labels is None and (labels := default_labels(H)) is None:
+        raise click.UsageError(
+            f"{user} needs classes: name a node attribute with --labels, or give a table of them "
+            "with --nodes"
+        )
+    return labels
 
 
 def _use_threads(ctx: click.Context, _: click.Parameter, count: int | None) -> None:

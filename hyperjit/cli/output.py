@@ -1,6 +1,7 @@
-"""Where a command's table goes: the terminal, or CSV or JSON."""
+"""Where a command writes: a table to the terminal, CSV or JSON, and anything else to a file."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -8,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from hyperjit.core.errors import InputError
 from hyperjit.io.atomic import atomic_path
+from hyperjit.io.formats import output_format
 from hyperjit.views.tables import as_csv, as_json, as_text
 
 if TYPE_CHECKING:
@@ -46,16 +49,32 @@ def in_a_folder(ctx: click.Context, _: click.Parameter, path: Path | None) -> Pa
     return path
 
 
+def file(help: str, **settings: Any) -> Any:
+    """The option --output, which the command gets as `output`: a Path."""
+    kind = click.Path(dir_okay=settings.pop("dir_okay", False), writable=True, path_type=Path)
+    return click.option("-o", "--output", type=kind, callback=in_a_folder, help=help, **settings)
+
+
+def refuse_overwriting(target: Path | None, inputs: Iterable[Path | str | None]) -> None:
+    for source in inputs:
+        if target and source and target.exists() and target.samefile(source):
+            raise click.UsageError(f"the output would overwrite the input {str(source)!r}")
+
+
+def data_format(target: Path, to: str | None, compression: str | None = None) -> str:
+    try:
+        return output_format(target, to, compression)
+    except InputError as error:
+        raise click.UsageError(re.sub(r"\bformat(=|(?= must))", "--to", str(error))) from None
+
+
+to = click.option("--to", metavar="NAME", help="The format to write, if the ending does not say.")
+
+
 def table(function: Callable[..., Any]) -> Callable[..., Any]:
     """A decorator for --output and --as, which the command gets as `output`: an Output."""
 
-    @click.option(
-        "-o",
-        "--output",
-        type=click.Path(dir_okay=False, writable=True, path_type=Path),
-        callback=in_a_folder,
-        help="Save the table as a .csv or .json file.",
-    )
+    @file("Save the table as a .csv or .json file.")
     @click.option(
         "--as", "form", type=click.Choice(list(_ENCODERS)), help="Print or save it in this form."
     )

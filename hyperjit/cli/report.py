@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from hyperjit.cli import options
-from hyperjit.cli.output import in_a_folder
+from hyperjit.cli.output import file
 from hyperjit.views import report
 
 
@@ -12,15 +12,7 @@ from hyperjit.views import report
 @options.labels
 @options.values
 @options.missing
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    callback=in_a_folder,
-    default="report.html",
-    show_default=True,
-    help="The page to write.",
-)
+@file("The page to write.", default="report.html", show_default=True)
 @click.option(
     "--samples",
     type=click.IntRange(1),

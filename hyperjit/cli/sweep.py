@@ -1,6 +1,5 @@
 import tomllib
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 
 import hyperjit as hj
 from hyperjit.cli import calls, options, output
-from hyperjit.cli.generate import constructor_named
+from hyperjit.cli.generate import constructor_named, loaded
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.protocol import declaration
@@ -33,12 +32,10 @@ def _plan(file: Path) -> dict[str, Any]:
         raise InputError('it needs model = "NAME" and a [measures] table')
     if both := fixed.keys() & grid.keys():
         raise InputError(f"{min(both)} is in both [parameters] and [grid]")
-    if name.endswith(".json"):
-        model = hj.models.load(file.parent / name)
-        options.check_settings(fixed, type(model), reserved=("nodes",))
-        model = replace(model, **fixed) if fixed else model
-    else:
-        model = partial(constructor_named(name), **fixed)
+    saved = name.endswith(".json")
+    model: Any = (
+        loaded(file.parent / name, fixed) if saved else partial(constructor_named(name), **fixed)
+    )
     store = plan.get("store")
     return {
         "model": model,

@@ -1,10 +1,10 @@
-from dataclasses import replace
 from typing import Any
 
 import click
 
 from hyperjit.cli import calls, options, output
 from hyperjit.studies.significance import null_tests
+from hyperjit.studies.statistic import Call
 
 
 @click.command("test", epilog=calls.EPILOG)
@@ -16,7 +16,7 @@ from hyperjit.studies.significance import null_tests
     "vertex-configuration and pooled-configuration.  "
     "[default: the measure's own, mostly configuration]",
 )
-@options.settings("--fit", help="An option for fitting the null. May be repeated.")
+@options.settings("--fit", help="An option for fitting the null.")
 @click.option("--statistic", metavar="COLUMN", help="What to test.  [default: the measure's own]")
 @click.option("--samples", type=click.IntRange(1), default=999, show_default=True)
 @click.option(
@@ -45,7 +45,7 @@ def command(
     if fit and null is None:
         raise click.UsageError("--fit needs --null")
     H = data.read()
-    call = replace(calls.call_for(H, **choices), statistic=statistic)
+    call = Call(choices["measure"], *calls.arguments(H, **choices), statistic)
     settings: dict[str, Any] = {"samples": samples, "alternative": alternative, "rng": seed}
     settings |= {"executor": executor, "force": choices["force"]}
     (result,) = null_tests(H, [call], null=null, null_options=fit, **settings)

@@ -197,3 +197,11 @@ def test_a_closed_pipe_is_quiet():
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, cwd=root)
     os.close(writer)
     assert (done.returncode, done.stderr) == (1, b"")
+
+
+def test_plain_commands_do_not_import_the_models():
+    code = (
+        "import sys, hyperjit.cli.convert, hyperjit.cli.info, hyperjit.cli.measure;"
+        "sys.exit('hyperjit.models' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

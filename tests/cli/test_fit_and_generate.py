@@ -74,7 +74,9 @@ def test_a_constructor_with_positional_parameters():
 
 
 def test_a_model_that_needs_labels_keeps_the_nodes(data):
-    assert "name them with --labels" in run("fit hsbm data.hif.json", 2)
+    hj.write(hj.Hypergraph([[0, 1]]), "bare.txt")
+    assert "HSBM needs classes: name a node attribute with --labels" in run("fit hsbm bare.txt", 2)
+    assert run("fit hsbm data.hif.json") == run("fit hsbm data.hif.json --labels side")
     run("generate hsbm data.hif.json --labels side -o out.hif.json")
     assert hj.read("out.hif.json").node_attrs["side"].tolist() == data.node_attrs["side"].tolist()
 

@@ -3,8 +3,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import hyperjit as hj
-from hyperjit.views.report import growth
-from hyperjit.views.report.section import NotApplicable, Subject
+from hyperjit.views.reporting import growth
+from hyperjit.views.reporting.section import NotApplicable, Subject
 from tests.models.examples.copying import model
 from tests.support import from_lists
 

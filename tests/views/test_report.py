@@ -11,13 +11,13 @@ import pytest
 
 import hyperjit as hj
 from hyperjit.core.labels import resolve_labels
-from hyperjit.views.report import comparison, families
-from hyperjit.views.report import evidence as testing
-from hyperjit.views.report.contents import SECTIONS
-from hyperjit.views.report.evidence import ALL, answered, class_question
-from hyperjit.views.report.page import render
-from hyperjit.views.report.section import Subject
-from hyperjit.views.report.verdict import judged
+from hyperjit.views.reporting import comparison, families
+from hyperjit.views.reporting import evidence as testing
+from hyperjit.views.reporting.contents import SECTIONS
+from hyperjit.views.reporting.evidence import ALL, answered, class_question
+from hyperjit.views.reporting.page import render
+from hyperjit.views.reporting.section import Subject
+from hyperjit.views.reporting.verdict import judged
 from tests.support import data_path, data_set, from_lists
 
 

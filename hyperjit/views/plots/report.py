@@ -4,8 +4,8 @@ from matplotlib.axes import Axes
 
 from hyperjit.views import style
 from hyperjit.views.plots import draw
-from hyperjit.views.report.build import Report
-from hyperjit.views.report.findings import draw_by_size
+from hyperjit.views.reporting.build import Report
+from hyperjit.views.reporting.findings import draw_by_size
 
 
 @draw.register

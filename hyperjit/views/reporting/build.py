@@ -17,21 +17,21 @@ from hyperjit.engine.threads import useful_threads
 from hyperjit.io.atomic import PathLike, atomic_path
 from hyperjit.views.marks import LEVEL
 from hyperjit.views.overview import counted, default_labels, facts, numeric_attributes
-from hyperjit.views.report import example
-from hyperjit.views.report.comparison import comparison
-from hyperjit.views.report.contents import sections_for
-from hyperjit.views.report.evidence import (
+from hyperjit.views.reporting import example
+from hyperjit.views.reporting.comparison import comparison
+from hyperjit.views.reporting.contents import sections_for
+from hyperjit.views.reporting.evidence import (
     Evidence,
     answered,
     class_question,
     sample_counts,
     value_question,
 )
-from hyperjit.views.report.findings import class_sections, evidence_table, value_section
-from hyperjit.views.report.page import render
-from hyperjit.views.report.section import Section, Subject, Table, Valued
-from hyperjit.views.report.terminal import as_terminal_text
-from hyperjit.views.report.verdict import Verdict, judged, untestable
+from hyperjit.views.reporting.findings import class_sections, evidence_table, value_section
+from hyperjit.views.reporting.page import render
+from hyperjit.views.reporting.section import Section, Subject, Table, Valued
+from hyperjit.views.reporting.terminal import as_terminal_text
+from hyperjit.views.reporting.verdict import Verdict, judged, untestable
 from hyperjit.views.style import printable, shortened
 
 

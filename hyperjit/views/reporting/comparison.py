@@ -9,7 +9,7 @@ from hyperjit.core.errors import ConvergenceError, InputError
 from hyperjit.studies.significance import null_tests
 from hyperjit.studies.tally import q_values
 from hyperjit.views.overview import counted
-from hyperjit.views.report.section import Scores, Section, Subject, Table
+from hyperjit.views.reporting.section import Scores, Section, Subject, Table
 
 _SAMPLES, _FEWER_SAMPLES = 99, 49
 _QUICK_STEPS = 1e8

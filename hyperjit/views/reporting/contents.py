@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from hyperjit.core.errors import LimitError
-from hyperjit.views.report import families
-from hyperjit.views.report.growth import growth
-from hyperjit.views.report.section import NotApplicable, Section, Subject
+from hyperjit.views.reporting import families
+from hyperjit.views.reporting.growth import growth
+from hyperjit.views.reporting.section import NotApplicable, Section, Subject
 
 SECTIONS: dict[str, Callable[[Subject], Section]] = {
     "Hypergraph homophily": families.composition,

@@ -23,7 +23,7 @@ from hyperjit.studies.significance import NullTest, null_tests
 from hyperjit.studies.statistic import Call, as_statistic
 from hyperjit.studies.tally import q_values
 from hyperjit.views.marks import LEVEL, Compared, range_means, size_ranges
-from hyperjit.views.report.section import Subject
+from hyperjit.views.reporting.section import Subject
 
 ALL = -1
 """In place of a class or a size: the row is over all of them."""

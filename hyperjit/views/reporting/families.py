@@ -15,8 +15,8 @@ from hyperjit.measures.undefined import defined_mean
 from hyperjit.studies.statistic import Call
 from hyperjit.views.marks import rows_height
 from hyperjit.views.plotting import plot
-from hyperjit.views.report.evidence import DETAILED_CLASSES
-from hyperjit.views.report.section import Chart, NotApplicable, Scores, Section, Subject, Table
+from hyperjit.views.reporting.evidence import DETAILED_CLASSES
+from hyperjit.views.reporting.section import Chart, NotApplicable, Scores, Section, Subject, Table
 from hyperjit.views.style import shortened
 
 _STEPS = 10

@@ -9,9 +9,9 @@ import numpy as np
 from hyperjit.core.result import Columns
 from hyperjit.engine.arrays import Array, Int64s
 from hyperjit.views import marks, style
-from hyperjit.views.report.evidence import ALL, DETAILED_CLASSES, Evidence, Rows
-from hyperjit.views.report.section import Chart, Section, Table
-from hyperjit.views.report.verdict import findings
+from hyperjit.views.reporting.evidence import ALL, DETAILED_CLASSES, Evidence, Rows
+from hyperjit.views.reporting.section import Chart, Section, Table
+from hyperjit.views.reporting.verdict import findings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

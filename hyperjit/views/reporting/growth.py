@@ -9,7 +9,7 @@ from hyperjit.measures.intersections import intersection_profile
 from hyperjit.measures.overlaps import OverlapCounter, arrivals_of
 from hyperjit.models.copying import EdgeCopying
 from hyperjit.views.plotting import plot
-from hyperjit.views.report.section import Chart, NotApplicable, Section, Subject, Table
+from hyperjit.views.reporting.section import Chart, NotApplicable, Section, Subject, Table
 
 _MAX_INCIDENCES, _MAX_STEPS = 1_500_000, 1e8
 _LARGEST_PREDICTED = 300

@@ -11,7 +11,7 @@ from typing import Any
 
 from hyperjit.engine.threads import run
 from hyperjit.views import style
-from hyperjit.views.report.section import Chart, Section, Table
+from hyperjit.views.reporting.section import Chart, Section, Table
 
 MAX_ROWS = 1000
 _STYLE: dict[Any, Any] = {

@@ -8,8 +8,8 @@ import numpy as np
 import hyperjit
 from hyperjit.core.result import frame
 from hyperjit.views.overview import counted
-from hyperjit.views.report.evidence import Evidence
-from hyperjit.views.report.verdict import Verdict, findings
+from hyperjit.views.reporting.evidence import Evidence
+from hyperjit.views.reporting.verdict import Verdict, findings
 from hyperjit.views.style import shortened
 from hyperjit.views.tables import as_text
 

@@ -8,7 +8,7 @@ import numpy as np
 from hyperjit.engine.arrays import Array, Bools
 from hyperjit.views.marks import LEVEL
 from hyperjit.views.overview import counted
-from hyperjit.views.report.evidence import Evidence, Rows
+from hyperjit.views.reporting.evidence import Evidence, Rows
 from hyperjit.views.style import shortened
 
 ABOVE, BELOW, NEITHER, FIXED = "homophilous", "heterophilous", "no evidence", "not testable"
