@@ -71,7 +71,7 @@ def noah(H, width=4, parts=1):
 
 
 def noah_fit(H):
-    return Repeated(3, partial(NoAH.fit, H, "label", max_iterations=2, rng=0))
+    return Repeated(2, partial(NoAH.fit, H, "label", hitting_sets=1, max_iterations=1, rng=0))
 
 
 def agents(H):
@@ -97,7 +97,7 @@ CALLS = {
     "HABCD.sample": sample_of(habcd),
     "NoAH.sample, 4 attributes": sample_of(noah),
     "NoAH.sample, 16 attributes, 1/30 of the edges": sample_of(noah, width=16, parts=30),
-    "NoAH.fit, 2 iterations": noah_fit,
+    "NoAH.fit, 1 hitting set, 1 iteration": noah_fit,
     "NoAH.log_likelihood, 4 attributes": lambda H: partial(noah(H).log_likelihood, H),
     "GroupAttractiveness.sample, a turn for each incidence": lambda H: Repeated(
         1, Sample(agents(H))

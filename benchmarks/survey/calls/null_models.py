@@ -47,12 +47,14 @@ def beta_triples(H):
 
 
 def greedy(level, parts):
-    return lambda H: Sample(DKSeries.fit(share(H, parts), node_level=level, attempts=1))
+    return lambda H: Sample(
+        DKSeries.fit(share(H, parts).select_sizes(0, 100), node_level=level, attempts=1)
+    )
 
 
 def distances(H):
-    part = share(H, 30)
-    return Repeated(1 / 30, lambda: DKSeries.fit(part).distances(part))
+    part = share(H, 100)
+    return Repeated(1 / 100, lambda: DKSeries.fit(part).distances(part))
 
 
 CALLS = {
@@ -78,7 +80,7 @@ CALLS = {
     "LabelPermutation.sample": sample_of(LabelPermutation.fit),
     "DKSeries.sample, levels 0 and 0": sample_of(DKSeries.fit, node_level=0, edge_level=0),
     "DKSeries.sample, levels 1 and 1": sample_of(DKSeries.fit),
-    "DKSeries.sample, level 2, 1 attempt, 1/10 of the edges": greedy(2, 10),
-    "DKSeries.sample, level 2.5, 1 attempt, 1/30 of the edges": greedy(2.5, 30),
-    "DKSeries.distances, 1/30 of the edges": distances,
+    "DKSeries.sample, level 2, 1 attempt, 1/10 of the edges up to size 100": greedy(2, 10),
+    "DKSeries.sample, level 2.5, 1 attempt, 1/100 of the edges up to size 100": greedy(2.5, 100),
+    "DKSeries.distances, 1/100 of the edges": distances,
 }

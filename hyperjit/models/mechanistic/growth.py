@@ -5,15 +5,14 @@ from typing import Any
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Bools
+from hyperjit.models.arguments import one_of
 from hyperjit.models.base import Request
 
 
 def checked_length(num_steps: Any, num_nodes: Any, first_nodes: int) -> dict[str, int]:
     """The one field that ends the growth."""
-    if (num_steps is None) == (num_nodes is None):
-        raise InputError("give either num_nodes or num_steps, to say when the growth stops")
+    one_of(num_nodes=num_nodes, num_steps=num_steps)
     if num_nodes is None:
         return {"num_steps": checks.integer("num_steps", num_steps, 0, 2**31 - 1 - first_nodes)}
     return {"num_nodes": checks.integer("num_nodes", num_nodes, first_nodes)}

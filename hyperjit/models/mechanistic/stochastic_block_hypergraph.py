@@ -13,6 +13,7 @@ from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.random import Key, Stream, below, exponential, open_stream, shuffle, uniform
 from hyperjit.engine.rows import RowWriter, collect_rows, group_by, write_row
+from hyperjit.models.arguments import one_of
 from hyperjit.models.base import Model, Request
 
 _RULES = ("weighted", "majority", "max", "min", "first")
@@ -54,8 +55,7 @@ class StochasticBlockHypergraph(Model):
     visits: str = "random"
 
     def __post_init__(self) -> None:
-        if sum(given is not None for given in (self.num_nodes, self.class_sizes, self.labels)) != 1:
-            raise InputError("give exactly one of num_nodes, class_sizes and labels")
+        one_of(num_nodes=self.num_nodes, class_sizes=self.class_sizes, labels=self.labels)
         if self.num_nodes is not None:
             self._set(num_nodes=checks.integer("num_nodes", self.num_nodes, 1))
             num_nodes, num_classes = self.num_nodes, self.num_classes

@@ -85,7 +85,7 @@ def test_class_sets_follow_the_mixing(mixing, law):
 @pytest.mark.parametrize(
     ("kind", "options", "message"),
     [
-        (PreferentialAttachment, {"num_steps": 5}, "either num_nodes or num_steps"),
+        (PreferentialAttachment, {"num_steps": 5}, "one of num_nodes and num_steps"),
         (PreferentialAttachment, {"new_node": 0}, "above 0"),
         (PreferentialAttachment, {"sizes": {0: 1}}, "a size in sizes"),
         (PreferentialAttachment, {"sizes": {2: 1, "2": 1}}, "a size twice"),

@@ -225,7 +225,7 @@ def test_a_table_of_attributes_is_joined_by_id():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: NoAH(), "either num_nodes or attributes"),
+        (lambda: NoAH(), "exactly one of num_nodes and attributes"),
         (lambda: NoAH(attributes=[[0, 2]]), r"attributes\[0, 1\] is 2"),
         (lambda: NoAH(num_nodes=5, core=0), "at least one node"),
         (lambda: NoAH(num_nodes=8, founder_weights=[1]), r"shape \(2\)"),

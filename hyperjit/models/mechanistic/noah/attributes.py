@@ -28,7 +28,9 @@ class Profiles(NamedTuple):
 def find_profiles(attributes: Array) -> Profiles:
     """The distinct rows of a matrix."""
     packed = np.packbits(attributes, axis=1) if attributes.dtype == np.bool_ else attributes
-    as_bytes = np.ascontiguousarray(packed).view(f"V{packed.shape[1] * packed.itemsize}").ravel()
+    width = packed.shape[1] * packed.itemsize
+    kind = f"u{width}" if width <= 2 else f"V{width}"  # small integers sort far faster
+    as_bytes = np.ascontiguousarray(packed).view(kind).ravel()
     _, first, code, counts = np.unique(as_bytes, True, True, True)
     return Profiles(attributes[first], code.astype(np.int32), counts.astype(np.float64))
 

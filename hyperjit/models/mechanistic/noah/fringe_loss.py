@@ -4,13 +4,22 @@ Fringe nodes of equal attributes are taken together, as are edges whose cores ha
 """
 
 from collections.abc import Callable
-from typing import TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
 from hyperjit.core import checks
+from hyperjit.core.columns import factorise
 from hyperjit.engine.arrays import Bools, Float64s
-from hyperjit.engine.rows import Rows, count_values, row_of_values
+from hyperjit.engine.rows import (
+    Rows,
+    count_values,
+    first_equal_rows,
+    group_by,
+    row_of_values,
+    take_rows,
+)
 from hyperjit.engine.threads import run_chunks
 from hyperjit.models.base import Request
 from hyperjit.models.mechanistic.noah.attributes import (
@@ -46,30 +55,37 @@ class FringeLoss:
 
         self.threads, self.width = request.threads, attributes.shape[1]
         inside, outside = restricted(edges, core), restricted(edges, ~core)
-        count = len(edges.indptr) - 1
+        # Cores with the same profiles have the same means, so only the first of them needs any.
+        profiles = find_profiles(attributes[core])
+        cores = Rows(inside.indptr, profiles.code.take(inside.values))
+        firsts, alike = factorise("cores", first_equal_rows(cores, len(profiles.values)))
+        indptr, held = take_rows(cores, firsts)
         checks.affordable(
-            "the edges' attributes", output=4 * count * self.width, force=request.force
+            "the edges' attributes", output=4 * len(firsts) * self.width, force=request.force
         )
-        members = csr_array(
-            (np.ones(len(inside.values)), inside.values, inside.indptr), (count, core.sum())
-        )
-        means = (members @ csr_array(attributes[core])).toarray()
-        means /= np.maximum(np.diff(inside.indptr), 1)[:, None]
-        self.means, self.kind, self.copies = find_profiles(means)
+        members = csr_array((np.ones(len(held)), held, indptr), (len(firsts), len(profiles.values)))
+        means = (members @ csr_array(profiles.values)).toarray()
+        self.means, kinds, _ = find_profiles(means / np.maximum(np.diff(indptr), 1)[:, None])
+        self.kind = kinds.take(alike)
+        self.copies = count_values(self.kind, len(self.means)).astype(np.float64)
         values, code, self.counts = find_profiles(attributes[~core])
         self.values = values.astype(np.float64)
         self.edge, self.profile = row_of_values(outside.indptr), code[outside.values]
-        shape = len(self.means), len(values)
-        self.present = csr_array(
-            (np.ones(len(self.edge)), (self.kind[self.edge], self.profile)), shape
-        )
         self.degree_gap = SortedGap(count_values(outside.values, len(code)), penalties.degrees)
         self.size_gap = SortedGap(np.diff(outside.indptr), penalties.sizes)
         checks.affordable(
             f"a fringe with {len(values):,} different sets of attributes",
-            steps=passes * shape[0] * shape[1] * (self.width / 8 + 10),
+            steps=passes * len(self.means) * len(values) * (self.width / 8 + 10),
             force=request.force,
         )
+
+    @cached_property
+    def present(self) -> Any:
+        """The incidences of each profile in each kind of edge."""
+        from scipy.sparse import csr_array
+
+        cells, shape = (self.kind[self.edge], self.profile), (len(self.means), len(self.values))
+        return csr_array((np.ones(len(self.edge)), cells), shape)
 
     def start(self) -> Float64s:
         return even_logits(len(self.edge) / max(len(self.kind) * self.counts.sum(), 1), self.width)
@@ -79,12 +95,12 @@ class FringeLoss:
 
     def log_chances(self, affinity: Float64s) -> Float64s:
         """The log probability of each edge's fringe, given its core."""
-        order = np.argsort(self.kind[self.edge], kind="stable")
-        kinds, odds = self.kind[self.edge[order]], np.empty(len(order))
+        kinds, odds = self.kind[self.edge], np.empty(len(self.edge))
+        starts, order = group_by(kinds, len(self.means))
 
         def block(rows: slice, _: Float64s, chances: Float64s) -> Float64s:
-            mine = order[slice(*np.searchsorted(kinds, [rows.start, rows.stop]))]
-            joined = chances[self.kind[self.edge[mine]] - rows.start, self.profile[mine]]
+            mine = order[starts[rows.start] : starts[rows.stop]]
+            joined = chances[kinds[mine] - rows.start, self.profile[mine]]
             odds[mine] = np.log(joined / (1 - joined))
             return np.log1p(-chances) @ self.counts
 
@@ -100,8 +116,10 @@ class FringeLoss:
         size_value, by_size = self.size_gap(np.concatenate(sizes), self.copies)
         degree_value, by_degree = self.degree_gap(np.sum(degrees, axis=0), self.counts)
 
+        incidences = self.present
+
         def block(rows: slice, factors: Float64s, chances: Float64s) -> tuple[float, Float64s]:
-            present, copies = self.present[rows].toarray(), self.copies[rows, None]
+            present, copies = incidences[rows].toarray(), self.copies[rows, None]
             absent = copies * self.counts - present
             value = -np.vdot(present, np.log(chances)) - np.vdot(absent, np.log1p(-chances))
             pushes = by_size[rows, None] * self.counts + copies * by_degree

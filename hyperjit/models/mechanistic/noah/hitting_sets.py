@@ -3,6 +3,7 @@
 import numpy as np
 
 from hyperjit.engine.arrays import Bools, Int32s, Out
+from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.random import Key, open_stream, shuffle
 from hyperjit.engine.rows import Rows, transpose
@@ -39,18 +40,21 @@ def _minimal_hitting_set(
 ) -> None:
     stream, count = open_stream(key, index), 0
     shuffle(stream, order, len(order))
-    for edge in order:
+    for turn, edge in enumerate(order):
+        prefetch(hits, order[min(turn + 16, len(order) - 1)])
         if hits[edge] == 0:
             for node in edges.values[edges.indptr[edge] : edges.indptr[edge + 1]]:
                 picked[count] = node
                 count += 1
                 for place in range(memberships.indptr[node], memberships.indptr[node + 1]):
-                    hits[memberships.values[place]] += 1
+                    hits[np.uint32(memberships.values[np.uint64(place)])] += 1
     shuffle(stream, picked[:count], count)
     for node in picked[:count]:
         own = memberships.values[memberships.indptr[node] : memberships.indptr[node + 1]]
         for edge in own:
-            chosen[node] |= hits[edge] == 1
+            if hits[np.uint32(edge)] == 1:
+                chosen[node] = True
+                break
         if not chosen[node]:
             for edge in own:
-                hits[edge] -= 1
+                hits[np.uint32(edge)] -= 1

@@ -13,7 +13,7 @@ from hyperjit.engine.arrays import Bools, Float64s
 from hyperjit.engine.random import Seed
 from hyperjit.engine.rows import Rows
 from hyperjit.engine.threads import thread_count
-from hyperjit.models.arguments import same_nodes
+from hyperjit.models.arguments import one_of, same_nodes
 from hyperjit.models.base import Model, Request
 from hyperjit.models.mechanistic.laws import draw_indices, shares
 from hyperjit.models.mechanistic.noah.attributes import as_sets, resolve_attributes
@@ -70,8 +70,7 @@ class NoAH(Model):
     fringe_affinity: Any = None
 
     def __post_init__(self) -> None:
-        if (self.num_nodes is None) == (self.attributes is None):
-            raise InputError("give either num_nodes or attributes")
+        one_of(num_nodes=self.num_nodes, attributes=self.attributes)
         if self.attributes is None:
             self._set(num_nodes=checks.integer("num_nodes", self.num_nodes, 1))
         else:

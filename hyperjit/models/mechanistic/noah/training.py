@@ -77,7 +77,7 @@ class SortedGap:
         """The penalty and its gradient. Each expected value may stand for several `copies`."""
         if not self.weight:
             return 0.0, np.zeros(len(expected))
-        order, matched = np.argsort(expected, kind="stable"), np.empty(len(expected))
+        order, matched = np.argsort(expected), np.empty(len(expected))
         if copies is None:
             matched[order], total = np.diff(self.totals), expected
         else:

@@ -8,6 +8,7 @@ import numpy as np
 
 from hyperjit.engine.arrays import Bools, Int32s, Int64s, Out
 from hyperjit.engine.coins import kappa
+from hyperjit.engine.combinatorics import log_orderings
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.merging import merge_rows
 from hyperjit.engine.random import Key, Stream, below, open_stream, uniform
@@ -16,7 +17,7 @@ from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
 from hyperjit.engine.subsets import count_candidates, draw_set, independent_sets
 from hyperjit.models.base import Request
 from hyperjit.models.null.beta.split import LIGHT, Split
-from hyperjit.models.null.beta.table import draw_kinds, filled, log_factorials
+from hyperjit.models.null.beta.table import draw_kinds, filled
 
 _LONGEST_SCAN = 32
 
@@ -53,7 +54,7 @@ class Sampler:
         beta = np.where(self._counts, kinds.beta - kinds.beta[layers[row_of_values(layers)]], 0)
         weights, layer = np.exp(beta) * self._counts, row_of_values(layers)[first]
         log_weights = np.log(np.add.reduceat(weights, layers[:-1])) + kinds.beta[layers[:-1]]
-        fitting = log_totals + log_factorials(left) - left * log_weights[layer]
+        fitting = log_totals + log_orderings(left.astype(np.int64)) - left * log_weights[layer]
         self._quick = _Quick(np.full(len(light), -1), alias_table(weights, layers))
         quick = (fitting > math.log(0.15)) & (left <= _LONGEST_SCAN)
         self._quick.layer[light] = np.where(quick, layer, -1)

@@ -10,6 +10,7 @@ import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.combinatorics import log_orderings
 from hyperjit.engine.intrinsics import is_raised
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.random import Stream, exponential
@@ -29,7 +30,7 @@ class Layer(NamedTuple):
     def log_tuples(self) -> Float64s:
         """The log of (sum of weights)^size / size!, which bounds each size's total product."""
         log_total = self.beta[0] + math.log(np.exp(self.beta - self.beta[0]) @ self.counts)
-        return self.sizes * log_total - log_factorials(self.sizes)
+        return self.sizes * log_total - log_orderings(self.sizes)
 
     def weighty(self) -> "Layer":
         """Leave out the sizes that have no candidates, or a negligible share of the edges."""
@@ -59,10 +60,6 @@ class Table(NamedTuple):
     lowest: Int64s
     highest: Int64s
     cells: Out[Float64s]
-
-
-def log_factorials(sizes: Int32s | Int64s) -> Float64s:
-    return np.log(np.maximum(np.arange(sizes.max(initial=0) + 1), 1)).cumsum()[sizes]
 
 
 def lay_out(layers: list[Layer], force: bool) -> tuple[Kinds, Table]:
