@@ -154,7 +154,7 @@ def counter(H: Any, labels: Any) -> Callable[[Any], TypeCounts]:
     def count(sample: Hypergraph) -> TypeCounts:
         alike = sample.layout is H.layout or np.array_equal(sample.layout.size_counts, sizes)
         if alike and sample.num_nodes == H.num_nodes:
-            return TypeCounts(labels.classes, labels.class_sizes, *tallies.count(sample))
+            return TypeCounts(labels.classes, labels.class_sizes, *tallies.count(*sample.rows))
         return type_counts(sample, labels)
 
     return count

@@ -22,8 +22,7 @@ from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import below, open_stream
 from hyperjit.engine.rows import Rows, offsets, transpose
-from hyperjit.measures.counts import type_counts
-from hyperjit.measures.tallies import tally_classes
+from hyperjit.measures.tallies import Tallies, tally_classes
 from hyperjit.measures.undefined import defined_mean, quotient
 
 if TYPE_CHECKING:
@@ -69,7 +68,7 @@ class MessagePassingHomophily(Result):
         (indptr, members), scores = parts.rows, parts.scores
         if step:
             _aggregate(parts.rows, self.node_scores[step - 1], self.edge_aggregator, scores, None)
-        order = np.argsort(parts.edges[:-1], kind="stable")
+        order = np.argsort(parts.edges, kind="stable")
         edges, codes = parts.edges[order], self.labels.codes.take(members[indptr[:-1]])[order]
         classes = self.labels.classes.take(codes)
         return frame({"edge": H.edge_ids.take(edges), "class": classes, "score": scores[order]})
@@ -161,15 +160,28 @@ class _Parts(NamedTuple):
 
 
 def _split_by_class(H: Hypergraph, labels: Labels, threads: int | None) -> _Parts:
-    counts = type_counts(H, labels, threads=threads)
-    by_size = np.bincount(counts.type, counts.count, 2).astype(np.int64)
-    total, next_part = int(by_size.sum()), by_size.cumsum() - by_size
+    tallies, by_size = Tallies(H, labels), np.zeros(len(H.layout.size_counts) + 1, np.int64)
+
+    def count(start: int, stop: int) -> tuple[int, Int64s]:
+        _, _, sizes, counts = tallies.count(H.indptr[start : stop + 1], H.indices)
+        return start, np.bincount(sizes, counts).astype(np.int64)
+
+    earlier = {}  # for each chunk of edges, how many parts of each size the ones before it have
+    for start, counts in run_rows(count, H.indptr, threads=threads):
+        earlier[start] = by_size[: len(counts)].copy()
+        by_size[: len(counts)] += counts
+    total, firsts = int(by_size.sum()), offsets(by_size)
     checks.integer("the number of nodes, and of pairs of an edge and a class", total + H.num_nodes)
-    next_part[0] = total
     indptr = offsets(np.repeat(np.arange(len(by_size), dtype=np.int32), by_size))
-    members, edges = np.empty(H.num_incidences, np.int32), np.empty(total + 1, np.int32)
-    scores, tallies = np.empty(total + H.num_nodes), np.zeros((2, labels.num_classes), np.int64)
-    _fill_parts(H.rows, labels.codes, tallies, next_part, indptr, members, scores, edges)
+    members, edges = np.empty(H.num_incidences, np.int32), np.empty(total, np.int32)
+    scores = np.empty(total + H.num_nodes)
+
+    def fill(start: int, stop: int) -> None:
+        next_part = earlier[start] + firsts[: len(earlier[start])]
+        state = np.zeros((3, labels.num_classes), np.int64), next_part
+        _fill_parts(H.rows, labels.codes, start, stop, *state, indptr, members, scores, edges)
+
+    run_rows(fill, H.indptr, threads=threads)
     return _Parts(Rows(indptr, members), scores, edges, int(by_size[1]))
 
 
@@ -193,27 +205,29 @@ def _aggregate(
 def _fill_parts(
     rows: Rows,
     codes: Int32s,
-    tallies: Out[Matrix[Int64s]],
+    first: int,
+    last: int,
+    by_class: Out[Matrix[Int64s]],
     next_part: Out[Int64s],
     indptr: Int64s,
     members: Out[Int32s],
     shares: Out[Float64s],
     edges: Out[Int32s],
 ) -> None:
-    """A class's first member opens its part. The later ones open a spare part of size 0."""
-    tally, cursors = tallies[0], tallies[1]
-    for edge in range(len(rows.indptr) - 1):
+    """A class's first member opens its part, and its last one clears its counts."""
+    tally, placed, parts = by_class[0], by_class[1], by_class[2]
+    for edge in range(first, last):
         start, stop = rows.indptr[edge], rows.indptr[edge + 1]
         tally_classes(rows.values, start, stop, codes, tally)
         for node in rows.values[start:stop]:
             code = np.uint32(codes[np.uint32(node)])
-            size = np.uint64(tally[code])
-            part = np.uint64(next_part[size])
-            shares[part], edges[part] = tally[code] / (stop - start), edge
-            cursor = either(size > 0, indptr[part], cursors[code])
-            members[np.uint64(cursor)] = node
-            next_part[size] += size > 0
-            tally[code], cursors[code] = 0, cursor + 1
+            size, place = tally[code], placed[code]
+            parts[code] = either(place == 0, next_part[np.uint64(size)], parts[code])
+            next_part[np.uint64(size)] += place == 0
+            part, more = np.uint64(parts[code]), place + 1 < size
+            members[np.uint64(indptr[part] + place)] = node
+            shares[part], edges[part] = size / (stop - start), edge
+            tally[code], placed[code] = either(more, size, 0), either(more, place + 1, 0)
 
 
 @kernel

@@ -231,7 +231,6 @@ def _fill_rows(
         while place < end:
             place, gathered = _gather(scan, place, end, _NO_EDGE)
             for position in range(gathered):
-                prefetch(tally, scan.buffer[position + _AHEAD])
                 other = np.uint32(scan.buffer[position])
                 found[np.uint64(count)] = other
                 count += tally[other] == 0

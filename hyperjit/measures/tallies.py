@@ -50,10 +50,10 @@ class Tallies:
             self._coding = _Coding(labels.codes, shifts, classes, width, packed, tabled)
         self._cells = int(self._slots[tabled]) * classes
 
-    def count(self, H: Hypergraph) -> Matrix[Int64s]:
+    def count(self, indptr: Int64s, indices: Int32s) -> Matrix[Int64s]:
         """Rows of class, size, type and count, with a column for each cell, in order of size."""
         table = np.zeros(self._cells, np.int64)
-        return self._read(table, self._add(H.indptr, H.indices, table))
+        return self._read(table, self._add(indptr, indices, table))
 
     def count_on_threads(self, H: Hypergraph, threads: int | None) -> Matrix[Int64s]:
         tables = []

@@ -30,14 +30,19 @@ def test_scores_match_the_twin(drawn, over_edges, over_members, steps):
 
 
 @pytest.mark.parametrize("aggregator", twin.AGGREGATORS)
-def test_long_rows_split_over_threads_match_the_twin(aggregator, monkeypatch):
-    monkeypatch.setattr("hyperjit.engine.ragged.CHUNK_VALUES", 100)
+@pytest.mark.parametrize("chunk", [20, 100])
+def test_long_rows_split_over_threads_match_the_twin(aggregator, chunk, monkeypatch):
+    monkeypatch.setattr("hyperjit.engine.ragged.CHUNK_VALUES", chunk)
     rng = np.random.default_rng(0)
     edges = [rng.choice(60, size, replace=False).tolist() for size in rng.integers(0, 50, 80)]
     labels = rng.integers(2, size=61).tolist()
     options = {"steps": 2, "node_aggregator": aggregator, "edge_aggregator": aggregator}
     result = hj.message_passing_homophily(from_lists(edges, 61), labels, threads=3, **options)
-    assert_allclose(result.node_scores, twin.scores(edges, labels, **options)[0], rtol=1e-12)
+    node_scores, edge_scores = twin.scores(edges, labels, **options)
+    assert_allclose(result.node_scores, node_scores, rtol=1e-12)
+    table = result.edge_scores(2)
+    assert table["edge"].is_monotonic_increasing
+    assert {(e, c): s for e, c, s in table.to_numpy().tolist()} == pytest.approx(edge_scores[2])
 
 
 def test_delta_counts_moves_below_mu_among_nodes_in_edges():
