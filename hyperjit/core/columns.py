@@ -14,7 +14,7 @@ import numpy as np
 
 from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Array, Bools, Int32s, frozen
-from hyperjit.engine.interning import distinct_values
+from hyperjit.engine.interning import distinct_values, first_places, text_codes
 
 LONG = 1 << 16
 """A shorter column is not worth compiling a hash table for."""
@@ -103,7 +103,9 @@ def is_missing(column: Array) -> Bools:
     if column.dtype.kind != "O":
         return column != column
     values, codes = coded(column)
-    if set(map(type, values)) <= {str, int, bool, float, type(None)}:
+    if (kinds := set(map(type, values))) <= {str, int, bool}:
+        return np.zeros(len(column), np.bool_)
+    if kinds <= {str, int, bool, float, type(None)}:
         return ((values != values) | np.equal(values, np.array(None)))[codes]
     return np.fromiter(map(_is_missing, values), np.bool_, len(values))[codes]
 
@@ -151,10 +153,23 @@ def factorise(name: str, values: Array | list[Any]) -> tuple[Array, Int32s]:
         return factorise_integers([values])
     values, codes = coded(values)
     if values.dtype.kind == "O":
-        distinct, ranks = _factorise_objects(name, values.tolist())
+        distinct, ranks = _factorise_objects(name, values)
     else:
         distinct, ranks = _unique(values)
     return distinct, ranks[codes]
+
+
+def by_appearance(name: str, values: Array) -> tuple[Array, Int32s]:
+    """As `factorise`, for objects, but in order of appearance."""
+    listed = values.tolist()
+    if len(listed) >= LONG and (codes := text_codes(listed)) is not None:
+        return _narrowed(values[first_places(codes)].tolist()), codes
+    index: dict[Any, int] = defaultdict(counter().__next__)
+    try:
+        codes = np.fromiter(map(index.__getitem__, listed), np.int32, len(listed))
+    except TypeError as error:
+        raise InputError(f"{name} must be numbers, text or tuples; found an {error}") from None
+    return _narrowed(list(index)), codes
 
 
 def factorise_integers(parts: Sequence[Array]) -> tuple[Array, Int32s]:
@@ -193,20 +208,16 @@ def _exact(values: Any, floats: Array) -> list[Any] | None:
     return [None if gap else int(value) for value, gap in zip(listed, gaps.tolist(), strict=True)]
 
 
-def _factorise_objects(name: str, values: list[Any]) -> tuple[Array, Int32s]:
-    index: dict[Any, int] = defaultdict(counter().__next__)
+def _factorise_objects(name: str, values: Array) -> tuple[Array, Int32s]:
+    distinct, codes = by_appearance(name, values)
+    keys = distinct.tolist()
     try:
-        codes = np.fromiter(map(index.__getitem__, values), np.int32, len(values))
-    except TypeError as error:
-        raise InputError(f"{name} must be numbers, text or tuples; found an {error}") from None
-    distinct = list(index)
-    try:
-        order = sorted(range(len(distinct)), key=distinct.__getitem__)
+        order = sorted(range(len(distinct)), key=keys.__getitem__)
     except (TypeError, ArithmeticError):
-        keys = [(0, value) if isinstance(value, Real) else (1, repr(value)) for value in distinct]
+        keys = [(0, value) if isinstance(value, Real) else (1, repr(value)) for value in keys]
         order = sorted(range(len(distinct)), key=keys.__getitem__)
     places = np.array(order, np.int64)
-    return _narrowed(distinct)[places], inverse(places)[codes]
+    return distinct[places], inverse(places)[codes]
 
 
 def _narrowed(values: list[Any]) -> Array:

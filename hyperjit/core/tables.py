@@ -12,9 +12,10 @@ from typing import Any, ClassVar, Self, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from hyperjit.core.columns import Coded, as_column, factorise, is_missing
+from hyperjit.core.columns import LONG, Coded, as_column, by_appearance, factorise, is_missing
 from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, frozen
+from hyperjit.engine.interning import text_codes
 from hyperjit.engine.rows import Rows, group_by
 
 Attrs: TypeAlias = Mapping[str, Any]
@@ -56,9 +57,8 @@ class Table:
             ids = as_column(name, ids)
             if len(ids) != count:
                 raise InputError(f"there are {len(ids):,} {name} for {count:,} {cls.noun}s")
-            if ids.dtype.kind == "O" and ids.ndim == 1 and _are_distinct_texts(ids.tolist()):
-                return cls(count, ids).with_attrs(attrs)  # which spares a sort
-            distinct, codes = factorise(name, ids)
+            unsorted = ids.dtype.kind == "O" and ids.ndim == 1
+            distinct, codes = (by_appearance if unsorted else factorise)(name, ids)
             refuse_missing_ids(cls.noun, distinct)
             if len(distinct) < count:
                 twice = distinct.item(np.bincount(codes).argmax())
@@ -75,6 +75,9 @@ class Table:
             order, ascending = self._sorted_ids
             places = np.minimum(np.searchsorted(ascending, ids), self.count - 1)
             return np.where(ascending[places] == ids, order[places], -1).astype(np.int32)
+        many = ids.dtype.kind == "O" and len(ids) >= max(LONG, self.count // 4)
+        if many and (codes := text_codes([*self.ids.tolist(), *ids.tolist()])) is not None:
+            return np.where(codes < self.count, codes, np.int32(-1))[self.count :]
         try:
             return np.fromiter(map(self._index.get, ids.tolist(), repeat(-1)), np.int32, len(ids))
         except TypeError as error:
@@ -195,10 +198,6 @@ class Layout:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Layout, (self.indptr,)
-
-
-def _are_distinct_texts(ids: list[Any]) -> bool:
-    return set(map(type, ids)) == {str} and len(set(ids)) == len(ids)
 
 
 def refuse_missing_ids(noun: str, ids: Array) -> None:

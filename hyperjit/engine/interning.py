@@ -79,11 +79,27 @@ class Interner:
 
 def distinct_values(values: Array) -> tuple[Array, Int32s]:
     """The values with distinct bytes, in order of appearance, and each value's index among them."""
-    interner = Interner(len(values), values.nbytes)
-    codes = interner.add_rows(values)
-    firsts = np.empty(interner.count, np.int64)
+    codes = Interner(len(values), values.nbytes).add_rows(values)
+    return values[first_places(codes)], codes
+
+
+def text_codes(values: list[Any]) -> Int32s | None:
+    """Number Python strings. None if a value is of another type, or holds a NUL."""
+    try:
+        data = np.frombuffer("\0".join([*values, ""]).encode(), np.uint8)
+    except (TypeError, UnicodeError):
+        return None
+    ends = np.append(0, np.flatnonzero(data == 0) + 1)
+    return (
+        Interner(len(values), len(data)).add(data, ends) if len(ends) == len(values) + 1 else None
+    )
+
+
+def first_places(codes: Int32s) -> Int64s:
+    """Where each number first appears."""
+    firsts = np.empty(codes.max(initial=-1) + 1, np.int64)
     _find_firsts(codes, firsts)
-    return values[firsts], codes
+    return firsts
 
 
 @kernel

@@ -33,8 +33,8 @@ _CHUNKS_PER_PIECE = 4
 class Chunk(NamedTuple):
     """Row r puts node `node_ids[node_of[r]]` in edge `edge_ids[edge_of[r]]`, or in none if -1.
 
-    Ids are ascending. In an edge list they number the lines. `values` is the node attribute that
-    was asked for, which in text has no type yet.
+    Edge ids are ascending, and in an edge list number the lines. `values` is the node attribute
+    that was asked for, which in text has no type yet.
     """
 
     node_ids: Array
@@ -154,7 +154,8 @@ def _attribute_column(sheet: Sheet, attribute: str | None) -> str | None:
 
 
 def _chunk(sheet: Sheet, edge: str, node: str, values: Coded | None) -> Chunk:
-    (node_ids, node_of), (edge_ids, edge_of) = sheet.ids(node), sheet.ids(edge)
+    node_ids, node_of = sheet.ids(node, ascending=False)
+    edge_ids, edge_of = sheet.ids(edge)
     sheet.refuse_totals(edge, edge_ids, edge_of)
     if incidences.complete_rows(sheet, edge_of, node_of) is not None:
         kept = node_of >= 0  # the other rows declare empty edges

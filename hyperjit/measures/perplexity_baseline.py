@@ -37,7 +37,7 @@ def size_baselines(
     H: Hypergraph, labels: Labels, sizes: Int64s, draws: int, rng: Seed, threads: int | None
 ) -> Matrix[Float64s]:
     """Two rows: each size's baseline, exact if `draws` is 0, and its standard error."""
-    by_size, key = degrees_by_size(H), draw_key(rng) if draws else np.uint64(0)
+    by_size, key = degrees_by_size(H, threads), draw_key(rng) if draws else np.uint64(0)
 
     def baseline(rank: int) -> tuple[float, float]:
         size = int(sizes[rank])

@@ -1,6 +1,7 @@
 import gc
 import pickle
 from datetime import timedelta
+from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 import hyperjit as hj
 from hyperjit.core.degrees import degrees_by_size
+from hyperjit.engine import ragged
 from tests.support import edge_lists, from_lists
 
 ids = st.one_of(
@@ -145,7 +147,8 @@ def test_selections(data, chosen, size):
 
 @given(edge_lists(repeats=True))
 def test_degrees_by_size(data):
-    indptr, nodes, degrees = degrees_by_size(from_lists(*data))
+    with patch.object(ragged, "CHUNK_VALUES", 3):
+        indptr, nodes, degrees = degrees_by_size(from_lists(*data), threads=2)
     sizes = np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))
     found = zip(np.repeat(sizes, degrees), np.repeat(nodes, degrees), strict=True)
     assert sorted(found) == sorted((len(edge), node) for edge in data[0] for node in edge)
@@ -207,6 +210,17 @@ def test_to_lists_leaves_the_collector_as_it_was(running):
         assert gc.isenabled() == running
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("odd", ["", "a\0b", "\ud800", 7])
+def test_many_string_ids_are_found(odd):
+    ids = [odd, *(f"n{node}" for node in range(70_000))]
+    ranks = {id_: rank for rank, id_ in enumerate(ids)}
+    H = hj.Hypergraph([ids], nodes=ids[::-1], node_attrs={"rank": {"stranger": -1} | ranks})
+    assert H.to_lists() == [ids]
+    assert H.node_attrs["rank"].tolist() == list(range(len(ids)))[::-1]
+    with pytest.raises(hj.InputError, match="'n5' is listed more than once"):
+        hj.Hypergraph([], nodes=[*ids, "n5"])
 
 
 def test_tables_are_refused_where_a_list_is_due():

@@ -12,7 +12,7 @@ from benchmarks.survey import Repeated
 from hyperjit.core.hypergraph import assemble, keep_nodes
 from hyperjit.core.tables import Nodes
 
-# Each file must be written before it is read, so most formats get a share, to keep the survey short.
+# A file must be written before it is read, so most formats get a share, to keep the survey short.
 WRITTEN = {
     "hj": ("a.hj", 1),
     "edge-list": ("a.txt", 1),

@@ -9,6 +9,7 @@ import numpy as np
 
 from hyperjit.core.columns import (
     as_column,
+    by_appearance,
     coded,
     factorise,
     inverse,
@@ -22,7 +23,7 @@ from hyperjit.core.tables import Edges, Incidences, Nodes, Table, refuse_missing
 from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, Out
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.rows import Rows, count_values, group_by, offsets, row_of_values
-from hyperjit.io.parsing.cells import distinct, matches, parse_dates
+from hyperjit.io.parsing.cells import matches, parse_dates
 from hyperjit.io.parsing.lazy import msgspec, pa
 from hyperjit.io.parsing.source import Source
 
@@ -54,14 +55,16 @@ def first_seen(noun: str, *lists: Array | list[Any]) -> tuple[Array, Int32s]:
         values = np.concatenate(lists)
     else:
         values = list(chain.from_iterable(lists))
-    if len(values) and type(values[0]) is str and set(map(type, values)) == {str}:
-        codes = distinct([pa.array(values, pa.large_string())])[1]
-        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
-        return (objects(values) if isinstance(values, list) else values)[firsts], codes
-    ids, codes = factorise(f"{noun} ids", values)
+    if len(values) and type(values[0]) is str:
+        ids, codes = by_appearance(
+            f"{noun} ids", objects(values) if isinstance(values, list) else values
+        )
+    else:
+        ids, codes = factorise(f"{noun} ids", values)
+        order = order_of_appearance(codes, len(ids))
+        ids, codes = ids[order], inverse(order)[codes]
     refuse_missing_ids(noun, ids)
-    order = order_of_appearance(codes, len(ids))
-    return ids[order], inverse(order)[codes]
+    return ids, codes
 
 
 def order_of_appearance(codes: Int32s, count: int) -> Int64s:

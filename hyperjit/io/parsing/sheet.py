@@ -30,6 +30,10 @@ UNNAMED = ""
 """The name of a first column with no heading, which is a data frame's index."""
 
 
+class _Texts(Coded):
+    """Strings, of which no two are equal."""
+
+
 @dataclass(frozen=True)
 class Sheet:
     """Each column is `Coded` or, if it comes from text, a list of parts (see `cells`)."""
@@ -58,6 +62,8 @@ class Sheet:
         column = self.columns[name]
         if isinstance(column, list):
             return cells.read_ids(column, ascending=ascending)
+        if isinstance(column, _Texts) and not ascending:
+            return column
         if column.values.ndim > 1:
             raise InputError(f"{self.origin}: the column {name!r} has several values in each row")
         values, codes = column.stated()
@@ -191,7 +197,7 @@ def _column(name: str, column: Any) -> Coded:
         column, codes = column.drop_null(), places_among(cells.as_numpy(column.is_valid()))
     if str(column.type) in ("string", "large_string"):
         texts, ranks = cells.distinct(getattr(column, "chunks", [column]))
-        return Coded(cells.as_numpy(texts), renumbered(codes, ranks))
+        return _Texts(cells.as_numpy(texts), renumbered(codes, ranks))
     return Coded(np.require(cells.as_numpy(column), requirements="O"), codes)
 
 
