@@ -1,20 +1,13 @@
-"""Merge equal rows on many threads, when few of them are equal.
-
-The rows' keys are dealt into buckets that fit the cache, and only rows that clash are compared.
-"""
+"""Merge equal rows on many threads."""
 
 import numpy as np
 
-from hyperjit.engine.arrays import Bools, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.hashing import set_key
+from hyperjit.engine.arrays import Int32s, Int64s, Out
 from hyperjit.engine.kernel import kernel
-from hyperjit.engine.rows import Rows, first_equal_rows, offsets, take_rows
+from hyperjit.engine.rows import Rows, first_equal_rows, offsets
 from hyperjit.engine.threads import run_chunks
 
 _CHUNK = 1 << 17
-_BUCKET = 1 << 13
-_MOST_BUCKETS = 1 << 10
-_ROW = (1 << 31) - 1
 
 
 def merge_rows(rows: Rows, bound: int, threads: int | None) -> Rows:
@@ -24,11 +17,13 @@ def merge_rows(rows: Rows, bound: int, threads: int | None) -> Rows:
 
 def repeated_rows(rows: Rows, bound: int, threads: int | None) -> Int64s:
     """The rows, in order, that have the same values as an earlier one."""
-    suspects = _clashing_rows(rows, threads)
-    if not len(suspects):
-        return suspects
-    first = first_equal_rows(take_rows(rows, suspects), bound)
-    return suspects[first != np.arange(len(first))]
+    first = first_equal_rows(rows, bound, threads)
+
+    def repeated(start: int, stop: int) -> Int64s:
+        return start + np.flatnonzero(first[start:stop] != np.arange(start, stop, dtype=np.int32))
+
+    chunks = run_chunks(repeated, len(first), _CHUNK, threads=threads)
+    return np.concatenate([np.empty(0, np.int64), *chunks])
 
 
 def drop_rows(rows: Rows, dropped: Int64s, threads: int | None) -> Rows:
@@ -47,67 +42,6 @@ def drop_rows(rows: Rows, dropped: Int64s, threads: int | None) -> Rows:
 
     run_chunks(copy, count, _CHUNK, threads=threads)
     return Rows(indptr, values)
-
-
-def _clashing_rows(rows: Rows, threads: int | None) -> Int64s:
-    count = len(rows.indptr) - 1
-    buckets = min(1 << (count // _BUCKET).bit_length(), _MOST_BUCKETS)
-    words, clashing = np.empty(count, np.int64), np.zeros(count, np.bool_)
-    bounds = np.zeros((-(-count // _CHUNK), buckets + 2), np.int64)
-
-    def deal(start: int, stop: int) -> None:
-        _deal(rows, start, np.empty(stop - start, np.int64), bounds[start // _CHUNK], words)
-
-    def probe(start: int, stop: int) -> None:
-        fullest = (bounds[:, start + 1 : stop + 1] - bounds[:, start:stop]).sum(axis=0).max()
-        table = np.empty(1 << int(4 * fullest).bit_length(), np.int64)
-        _probe(words, bounds, start, stop, table, clashing)
-
-    run_chunks(deal, count, _CHUNK, threads=threads)
-    run_chunks(probe, buckets, 32, threads=threads)
-    return np.flatnonzero(clashing)
-
-
-@kernel
-def _deal(
-    rows: Rows, start: int, keys: Out[Int64s], bounds: Out[Int64s], words: Out[Int64s]
-) -> None:
-    """Sort one chunk by the low bits of its keys. A word is a key's high bits, and its row."""
-    mask = len(bounds) - 3
-    for row in range(len(keys)):
-        keys[row] = set_key(rows.values[rows.indptr[start + row] : rows.indptr[start + row + 1]])
-        bounds[(keys[row] & mask) + 2] += 1
-    bounds[0] = start
-    for bucket in range(1, len(bounds)):
-        bounds[bucket] += bounds[bucket - 1]
-    for row in range(len(keys)):
-        cursor = (keys[row] & mask) + 1
-        words[np.uint64(bounds[cursor])] = (keys[row] & ~_ROW) | (start + row)
-        bounds[cursor] += 1
-
-
-@kernel
-def _probe(
-    words: Int64s,
-    bounds: Matrix[Int64s],
-    start: int,
-    stop: int,
-    table: Out[Int64s],
-    clashing: Out[Bools],
-) -> None:
-    mask = len(table) - 1
-    for bucket in range(start, stop):
-        for slot in range(len(table)):
-            table[slot] = -1  # no word, since no row has the number _ROW
-        for chunk in range(len(bounds)):
-            for place in range(bounds[chunk, bucket], bounds[chunk, bucket + 1]):
-                word = words[np.uint64(place)]
-                slot = (word >> 31) & mask
-                while table[slot] != -1 and (table[slot] ^ word) >> 31:
-                    slot = (slot + 1) & mask
-                if table[slot] != -1:
-                    clashing[word & _ROW] = clashing[table[slot] & _ROW] = True
-                table[slot] = word
 
 
 @kernel

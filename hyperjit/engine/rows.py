@@ -5,13 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, Out
-from hyperjit.engine.hashing import set_key
+from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.hashing import member_key, set_key
 from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.ragged import per_thread, run_rows
 from hyperjit.engine.threads import run, run_chunks, thread_count
 
 _SMALLEST_PART = 1 << 18
+_CHUNK, _BUCKET, _MOST_BUCKETS = 1 << 17, 1 << 13, 1 << 10
+_SUMS, _ROWS_PER_SUM = 2048, 128
+_ROW = (1 << 31) - 1
 
 
 class Rows(NamedTuple):
@@ -75,16 +79,25 @@ def transpose(rows: Rows, bound: int, threads: int | None = 1) -> Rows:
 
 def row_positions(indptr: Int64s, chosen: Array) -> tuple[Int64s, Int64s]:
     """The offsets of the chosen rows laid end to end, and where each of their values is now."""
-    starts = indptr[:-1][chosen]
-    sizes = indptr[1:][chosen] - starts
-    packed = offsets(sizes)
-    return packed, np.repeat(starts - packed[:-1], sizes) + np.arange(packed[-1])
+    starts, packed = _packed(indptr, chosen)
+    return packed, np.repeat(starts - packed[:-1], np.diff(packed)) + np.arange(packed[-1])
 
 
-def take_rows(rows: Rows, chosen: Array) -> Rows:
+def take_rows(rows: Rows, chosen: Array, threads: int | None = 1) -> Rows:
     """The rows picked by a mask or by indices."""
-    indptr, positions = row_positions(rows.indptr, chosen)
-    return Rows(indptr, rows.values[positions])
+    starts, indptr = _packed(rows.indptr, chosen)
+    values = np.empty(indptr[-1], np.int32)
+
+    def copy(start: int, stop: int) -> None:
+        _copy_rows(rows.values, starts[start:stop], indptr[start : stop + 1], values)
+
+    run_rows(copy, indptr, threads=threads)
+    return Rows(indptr, values)
+
+
+def _packed(indptr: Int64s, chosen: Array) -> tuple[Int64s, Int64s]:
+    starts = indptr[:-1][chosen]
+    return starts, offsets(indptr[1:][chosen] - starts)
 
 
 def join_rows(parts: Sequence[Rows]) -> Rows:
@@ -100,12 +113,20 @@ def repeats_in_rows(rows: Rows, bound: int) -> Bools:
     return repeated
 
 
-def first_equal_rows(rows: Rows, bound: int) -> Int32s:
+def first_equal_rows(rows: Rows, bound: int, threads: int | None = 1) -> Int32s:
     """For each row, the first row with the same values in any order. Values are below `bound`."""
-    count = len(rows.indptr) - 1
-    table = np.full(1 << (2 * count).bit_length(), -1, np.int32)
-    first, tally = np.empty(count, np.int32), np.zeros(bound, np.int32)
-    _match_rows(rows.indptr, rows.values, np.empty(count, np.int64), table, tally, first)
+    first, tally = (
+        _first_with_equal_key(rows, threads),
+        per_thread(lambda: np.zeros(bound, np.int32)),
+    )
+
+    def confirm(start: int, stop: int) -> int:
+        return _confirm(rows, start, stop, tally(), first)
+
+    if sum(run_rows(confirm, rows.indptr, threads=threads)):
+        # These share a key with a different row, and so can only equal each other.
+        others = np.flatnonzero(first < 0)
+        first[others] = others[first_equal_rows(take_rows(rows, others), bound)]
     return first
 
 
@@ -114,6 +135,27 @@ def distinct_rows(rows: Rows, bound: int) -> Rows:
     first = first_equal_rows(rows, bound)
     kept = first == np.arange(len(first))
     return rows if kept.all() else take_rows(rows, kept)
+
+
+def _first_with_equal_key(rows: Rows, threads: int | None) -> Int32s:
+    """The keys are dealt into buckets, so that each table fits the cache."""
+    count = len(rows.indptr) - 1
+    buckets = min(1 << (count // _BUCKET).bit_length(), _MOST_BUCKETS)
+    words, first = np.empty(count, np.int64), np.empty(count, np.int32)
+    bounds = np.zeros((-(-count // _CHUNK), buckets + 2), np.int64)
+
+    def deal(start: int, stop: int) -> None:
+        keys, sums = np.empty(stop - start, np.int64), np.empty(_SUMS + 1, np.int64)
+        _deal(rows, start, sums, keys, bounds[start // _CHUNK], words, first)
+
+    def probe(start: int, stop: int) -> None:
+        table = np.empty(1 << int(8 * _BUCKET).bit_length(), np.int64)
+        while not _probe(words, bounds, start, stop, table, first):
+            table = np.empty(4 * len(table), np.int64)
+
+    run_chunks(deal, count, _CHUNK, threads=threads)
+    run_chunks(probe, buckets, 32, threads=threads)
+    return first
 
 
 def collect_rows(
@@ -140,9 +182,19 @@ def collect_rows(
                 return sizes[: used[0]], values[: used[1]]
             room = used.tolist()
 
-    parts = [(np.empty(0, np.int32),) * 2, *run_chunks(one, total, chunk, threads=threads)]
-    sizes, values = (np.concatenate(column) for column in zip(*parts, strict=True))
-    return Rows(offsets(sizes), values)
+    parts = run_chunks(one, total, chunk, threads=threads)
+    places = np.cumsum([(0, 0), *((len(sizes), len(values)) for sizes, values in parts)], axis=0)
+    joined = Rows(np.zeros(places[-1, 0] + 1, np.int64), np.empty(places[-1, 1], np.int32))
+
+    def join(start: int, stop: int) -> None:
+        for (sizes, values), (row, place) in zip(
+            parts[start:stop], places[start:stop], strict=True
+        ):
+            _accumulate(sizes, place, joined.indptr[row + 1 :])
+            joined.values[place : place + len(values)] = values
+
+    run_rows(join, places[:, 1], threads=threads)
+    return joined
 
 
 @inner
@@ -179,51 +231,135 @@ def _scatter_rows(
 @kernel
 def _mark_repeats(indptr: Int64s, values: Int32s, last_row: Out[Int32s], out: Out[Bools]) -> None:
     for row in range(len(indptr) - 1):
-        for position in range(indptr[row], indptr[row + 1]):
-            out[position] = last_row[values[position]] == row
-            last_row[values[position]] = row
+        for position in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            value = np.uint32(values[position])
+            out[position], last_row[value] = last_row[value] == row, row
 
 
 @kernel
-def _match_rows(
-    indptr: Int64s,
-    values: Int32s,
+def _accumulate(sizes: Int32s, total: int, ends: Out[Int64s]) -> None:
+    for row in range(len(sizes)):
+        total += sizes[row]
+        ends[row] = total
+
+
+@kernel
+def _copy_rows(source: Int32s, starts: Int64s, indptr: Int64s, values: Out[Int32s]) -> None:
+    for row in range(len(starts)):
+        prefetch(source, starts[np.uint64(min(row + 16, len(starts) - 1))])
+        shift = np.uint64(starts[row] - indptr[row])
+        for place in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            values[place] = source[place + shift]
+
+
+@kernel
+def _deal(
+    rows: Rows,
+    start: int,
+    sums: Out[Int64s],
     keys: Out[Int64s],
-    table: Out[Int32s],
-    tally: Out[Int32s],
+    bounds: Out[Int64s],
+    words: Out[Int64s],
     first: Out[Int32s],
 ) -> None:
-    mask = len(table) - 1
-    for row in range(len(first)):
-        keys[row] = set_key(values[indptr[row] : indptr[row + 1]])
-    for row in range(len(first)):
-        prefetch(table, keys[min(row + 16, len(first) - 1)] & mask)
-        slot = keys[row] & mask
-        while table[slot] >= 0:
-            other = table[slot]
-            if keys[other] == keys[row] and _same_values(
+    """Sort one chunk by the low bits of its keys. A word is a key's high bits, and its row."""
+    mask = len(bounds) - 3
+    for row in range(0, len(keys), _ROWS_PER_SUM):
+        ends = rows.indptr[start + row : start + min(row + _ROWS_PER_SUM, len(keys)) + 1]
+        _set_keys(ends, rows.values, sums, keys[row:])
+    for row in range(len(keys)):
+        bounds[np.uint64((keys[row] & mask) + 2)] += 1
+        first[np.uint64(start + row)] = start + row
+    bounds[0] = start
+    for bucket in range(1, len(bounds)):
+        bounds[bucket] += bounds[bucket - 1]
+    for row in range(len(keys)):
+        cursor = np.uint64((keys[row] & mask) + 1)
+        words[np.uint64(bounds[cursor])] = (keys[row] & ~_ROW) | (start + row)
+        bounds[cursor] += 1
+
+
+@inner
+def _set_keys(ends: Int64s, values: Int32s, sums: Out[Int64s], keys: Out[Int64s]) -> None:
+    """Loops over short ragged rows lose to branch misses, so take differences of a running sum."""
+    held = values[ends[0] : ends[-1]]
+    if len(held) >= len(sums):
+        for row in range(len(ends) - 1):
+            keys[row] = set_key(values[ends[row] : ends[row + 1]])
+        return
+    sums[0] = total = 0
+    for place in range(len(held)):
+        total += member_key(held[place])
+        sums[place + 1] = total
+    for row in range(len(ends) - 1):
+        keys[row] = sums[np.uint64(ends[row + 1] - ends[0])] - sums[np.uint64(ends[row] - ends[0])]
+
+
+@kernel
+def _probe(
+    words: Int64s,
+    bounds: Matrix[Int64s],
+    start: int,
+    stop: int,
+    table: Out[Int64s],
+    first: Out[Int32s],
+) -> bool:
+    """Say whether the table had room for each bucket's distinct keys."""
+    for bucket in range(start, stop):
+        slots, listed, distinct = 4, 0, 0
+        for chunk in range(len(bounds)):
+            listed += bounds[chunk, bucket + 1] - bounds[chunk, bucket]
+        while slots < min(4 * listed, len(table)):
+            slots *= 2
+        for slot in range(slots):
+            table[slot] = -1  # no word, since no row has the number _ROW
+        for chunk in range(len(bounds)):
+            for place in range(bounds[chunk, bucket], bounds[chunk, bucket + 1]):
+                word = words[np.uint64(place)]
+                at = np.uint64((word >> 31) & (slots - 1))
+                while table[at] != -1 and (table[at] ^ word) >> 31:
+                    at = (at + np.uint64(1)) & np.uint64(slots - 1)
+                if table[at] != -1:
+                    first[word & _ROW] = table[at] & _ROW
+                    continue
+                table[at], distinct = word, distinct + 1
+                if 2 * distinct > slots:
+                    return False
+    return True
+
+
+@kernel
+def _confirm(rows: Rows, start: int, stop: int, tally: Out[Int32s], first: Out[Int32s]) -> int:
+    """Mark with -1, and count, the rows that differ from their `first`."""
+    (indptr, values), refuted = rows, 0
+    for row in range(start, stop):
+        other = first[row]
+        if other != row:
+            prefetch(indptr, first[min(row + 16, stop - 1)])
+            prefetch(values, indptr[first[min(row + 8, stop - 1)]])
+            own, earlier = (
                 values[indptr[row] : indptr[row + 1]],
                 values[indptr[other] : indptr[other + 1]],
-                tally,
-            ):
-                break
-            slot = (slot + 1) & mask
-        if table[slot] < 0:
-            table[slot] = row
-        first[row] = table[slot]
+            )
+            if not _same_values(own, earlier, tally):
+                first[row], refuted = -1, refuted + 1
+    return refuted
 
 
 @inner
 def _same_values(left: Int32s, right: Int32s, tally: Out[Int32s]) -> bool:
     if len(left) != len(right):
         return False
-    for position in range(len(left)):
+    alike = 0
+    while alike < len(left) and left[alike] == right[alike]:
+        alike += 1
+    for position in range(alike, len(left)):
         tally[left[position]] += 1
         tally[right[position]] -= 1
     same = True
-    for position in range(len(left)):
+    for position in range(alike, len(left)):
         same &= tally[left[position]] == 0
         tally[left[position]] = 0
-    for position in range(len(right)):
+    for position in range(alike, len(right)):
         tally[right[position]] = 0
     return same
