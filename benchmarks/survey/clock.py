@@ -93,7 +93,8 @@ def _best(call, H, limit):
         timing, result = _once(call)
         runs.append(timing)
     best = min(runs, key=lambda run: run.seconds)
-    best.megabytes = _megabytes("VmHWM") - before
+    commands = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
+    best.megabytes = max(_megabytes("VmHWM") - before, commands)
     # A sample may be of another size than the data that its model is fitted to.
     work = result if isinstance(call, Sample) else H
     best.floor = _gathering(work) * getattr(call, "passes", 1)
