@@ -18,7 +18,7 @@ from hyperjit.models import (
 )
 
 INDEPENDENT_EDGES = HyperLSM, HEM, EuclideanDistance, HyperbolicDistance
-FITTED_EDGES, ITERATIONS = 10_000, 10
+SHARE, ITERATIONS = 20_000, 10
 
 
 def mean_degree(H):
@@ -34,9 +34,9 @@ def like(kind, H):
     return kind(mean_degree=mean_degree(H), **fields)
 
 
-def first_edges(H, count):
-    """The first edges, and only their nodes."""
-    indptr = H.indptr[: count + 1]
+def share_of(H):
+    """The first edges, up to `SHARE` incidences, and only their nodes."""
+    indptr = H.indptr[H.indptr <= SHARE]
     nodes, indices = np.unique(H.indices[: indptr[-1]], return_inverse=True)
     labels = {"label": H.node_attrs["label"][nodes]}
     return hj.Hypergraph.from_csr(indptr, indices, node_attrs=labels)
@@ -47,7 +47,7 @@ def sample(kind, H):
 
 
 def fit(kind, H):
-    part = first_edges(H, FITTED_EDGES)
+    part = share_of(H)
     passes = ITERATIONS * part.num_incidences / H.num_incidences
     return Repeated(passes, partial(kind.fit, part, max_iterations=ITERATIONS))
 
@@ -59,7 +59,7 @@ def score_edges(kind, H):
 
 
 def on_a_sample(kind, method, H):
-    part = first_edges(H, FITTED_EDGES)
+    part = share_of(H)
     model = like(kind, part).fix(rng=0)
     drawn = model.sample(rng=0)
     return Repeated(drawn.num_incidences / H.num_incidences, partial(getattr(model, method), drawn))
@@ -91,15 +91,15 @@ CALLS = {
     "RandomSpatial.sample, a sixth of the edges": random_spatial,
     "SpatialClusters.sample, up to 1,000 neighbours": clusters,
     **{
-        f"{kind.__name__}.fit, 10,000 edges, 10 iterations": partial(fit, kind)
+        f"{kind.__name__}.fit, 20,000 incidences, 10 iterations": partial(fit, kind)
         for kind in (*INDEPENDENT_EDGES, LatentIncidence)
     },
     **{f"{kind.__name__}.score_edges": partial(score_edges, kind) for kind in INDEPENDENT_EDGES},
-    "LatentIncidence.score_edges, 10,000 edges": partial(
+    "LatentIncidence.score_edges, 20,000 incidences": partial(
         on_a_sample, LatentIncidence, "score_edges"
     ),
     **{
-        f"{kind.__name__}.log_likelihood, 10,000 edges": partial(
+        f"{kind.__name__}.log_likelihood, 20,000 incidences": partial(
             on_a_sample, kind, "log_likelihood"
         )
         for kind in (*INDEPENDENT_EDGES, LatentIncidence)

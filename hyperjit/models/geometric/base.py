@@ -214,6 +214,9 @@ class IndependentEdges(Geometric):
     ) -> Weighted:
         """About `count` candidates, weighted to stand for all."""
 
+    def _rough_controls(self, size: int, count: int, rng: np.random.Generator) -> Weighted:
+        return self._controls(size, count, rng, 1)
+
     def _afford_output(self, request: Request, proposals: float) -> None:
         if proposals > 1e7:  # fewer cannot give much, so small samples are spared the estimate
             expected = self.expected_edges()
@@ -226,7 +229,7 @@ class IndependentEdges(Geometric):
         `refine` draws more for as long as a handful of them carry most of the expected edges.
         """
         while count_sets(self.num_nodes, size, self._repeats) > count:
-            probes = self._controls(size, count, np.random.default_rng(0), 1)
+            probes = self._rough_controls(size, count, np.random.default_rng(0))
             if count >= _MAX_PROBES or not refine:
                 return probes
             terms = probes.weights * self._link(size).chances(self._scores(probes.members))

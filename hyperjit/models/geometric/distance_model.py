@@ -14,7 +14,7 @@ from hyperjit.models.geometric.candidates import Weighted
 from hyperjit.models.geometric.distances import Space, spreads
 from hyperjit.models.geometric.fitting import Search, node_degrees
 from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link
-from hyperjit.models.geometric.stars import Law, sample_stars, star_controls
+from hyperjit.models.geometric.stars import Law, sample_stars, star_controls, star_probes
 from hyperjit.models.geometric.surroundings import Index, build_index
 
 _MAX_MOVE = 1.5
@@ -79,6 +79,9 @@ class DistanceModel(IndependentEdges):
         self, size: int, count: int, rng: np.random.Generator, threads: int | None
     ) -> Weighted:
         return star_controls(self._index, self._law(size), count, rng, threads)
+
+    def _rough_controls(self, size: int, count: int, rng: np.random.Generator) -> Weighted:
+        return star_probes(self._index, self._law(size), count, rng)
 
     def _edges(self, request: Request) -> Rows:
         laws = [self._law(size) for size in self.sizes if size <= self.num_nodes]

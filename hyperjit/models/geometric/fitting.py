@@ -54,6 +54,7 @@ class Search:
         # A long climb on sampled controls would fit their noise, which also hides small gains.
         self._length, self._patience = (50, 1) if exact else (10, 3)
         self._best, self._stalled, self._steps = -math.inf, 0, 0
+        self._trust, self._least_kept = 1.0, -math.inf
 
     def rounds(self) -> Iterator[None]:
         with progress_bar("fitting", self._iterations) as advance:
@@ -74,6 +75,7 @@ class Search:
 
         `units` are steps in each array that change the value about equally. No entry moves by more
         than `limit`, which is kept by a tanh, since SciPy sets up its bounds one entry at a time.
+        The limit halves whenever fresh controls bear out little of the last round's gain.
         """
         from scipy.optimize import minimize
 
@@ -88,13 +90,15 @@ class Search:
             """The arrays after the steps, and their derivatives by the steps."""
             moves, slopes = steps * unit, unit
             if limit is not None:
-                shares = np.tanh(moves / limit)
-                moves, slopes = limit * shares, unit * (1 - shares**2)
+                shares = np.tanh(moves / (limit * self._trust))
+                moves, slopes = limit * self._trust * shares, unit * (1 - shares**2)
             return list(map(np.reshape, np.split(origin + moves, cuts), shapes)), slopes
 
         def loss(steps: Float64s) -> tuple[float, Float64s]:
             arrays, slopes = moved(steps)
             value, *gradients = objective(*arrays)
+            if not values and value < self._least_kept:
+                self._trust /= 2
             values.append(value)
             return -value, -packed(gradients) * slopes
 
@@ -105,6 +109,7 @@ class Search:
         # Only a round's first value is free of the noise that the round goes on to fit.
         gained = values[0] - self._best > self._tolerance * abs(values[0])
         self._best, self._stalled = max(self._best, values[0]), 0 if gained else self._stalled + 1
+        self._least_kept = values[0] + (-found.fun - values[0]) / 3
         return moved(found.x)[0]
 
 

@@ -103,10 +103,10 @@ class HEM(TensorModel):
             # Sizes can pull opposite ways and cancel in one matrix, so the least is tried alone.
             least = min(edges.keys() - {1})
             brief = partial(Search, data.exact, min(_TRIAL_STEPS, max_iterations), tolerance)
-            trials = [
-                first._climbed(data, brief(), penalty, rng)
-                for first in (model, start({least: edges[least]}))
-            ]
+            starts = [model, start({least: edges[least]})]
+            if dimensions >= num_classes:
+                starts.append(starts[1]._on_axes(least))
+            trials = [first._climbed(data, brief(), penalty, rng) for first in starts]
             cases = data.cases(model._controls, rng)
             model = max(trials, key=lambda trial: trial._likelihood(data, cases))
         model = model._climbed(data, search, penalty, rng)
@@ -128,6 +128,22 @@ class HEM(TensorModel):
             model = replace(model, positions=positions, labels=labels)
         return model
 
+    def _on_axes(self, size: int) -> Self:
+        """Give each class an axis, far enough out for edges of this size to stay within classes.
+
+        Padding shrinks the scores of small edges, and no short climb would make up for that.
+        """
+        positions = np.full(self._points.shape, _OTHER_AXES)
+        positions[np.arange(self.num_nodes), self.labels] = self._reach(self.sizes[-1] - size)
+        return replace(self, positions=positions)
+
+    def _reach(self, padding: int) -> float:
+        """The coordinate on a class's own axis at which about 9 pairs in 10 stay within a class."""
+        between = (-2.12 - math.log(max(self.num_classes - 1, 1))) * self.dimensions ** (
+            padding / 2
+        )
+        return (between - (self.dimensions - 2) * _OTHER_AXES**2) / (2 * _OTHER_AXES)
+
     def _with_best_sparsity(self, cases: list[Cases]) -> Self:
         sparsity = {size: best_scale(cases, size, self._scores, 1) for size in self.sizes}
         return replace(self, sparsity=sparsity)
@@ -142,11 +158,7 @@ class HEM(TensorModel):
         return Law(tensor, 0.0, Link(at_size(self.sparsity, size)), False)
 
     def _drawn(self, places: Float64s, rng: np.random.Generator) -> dict[str, Any]:
-        # More classes need longer positions, for about 9 pairs in 10 to stay within a class.
-        between = -2.12 - math.log(max(self.num_classes - 1, 1))
-        shared = (self.dimensions - 2) * _OTHER_AXES**2
-        own = (between * math.sqrt(self.dimensions) - shared) / (2 * _OTHER_AXES)
-        return {"positions": self._near_axes(places, own, _OTHER_AXES, rng, 0.2)}
+        return {"positions": self._near_axes(places, self._reach(1), _OTHER_AXES, rng, 0.2)}
 
     def _solved(self) -> dict[str, Any]:
         return self._solved_sparsity() if self.sparsity is None else {}

@@ -19,7 +19,6 @@ from hyperjit.models.geometric.base import (
     per_size,
     positive,
 )
-from hyperjit.models.geometric.candidates import Weighted
 from hyperjit.models.geometric.distance_model import DistanceModel
 from hyperjit.models.geometric.distances import (
     Space,
@@ -40,11 +39,11 @@ from hyperjit.models.geometric.fitting import (
 from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
 from hyperjit.models.geometric.spectral import (
     co_membership,
-    evenly_spaced,
     leading_vectors,
     normalised,
+    untangled,
 )
-from hyperjit.models.geometric.stars import LEAST_STARS, Law
+from hyperjit.models.geometric.stars import Law
 
 MAX_RADIUS = 30.0
 """Farther out, a float's rounding of the direction moves a point by a noticeable distance."""
@@ -123,16 +122,10 @@ class HyperbolicDistance(DistanceModel):
             model = model._with_best_sparsity(data.cases(model._controls, rng))
             model = model._climbed(data, search, rng)
             # The last controls are flattered by the fit, so the density is set on fresh ones.
-            cases = data.cases(model._controls_at_every_node, rng, effort=2)
+            cases = data.cases(model._controls, rng, effort=2)
             model = model._with_best_sparsity(cases)
             found.append((model, model._likelihood(data, cases)))
         return max(found, key=lambda pair: pair[1])[0]
-
-    def _controls_at_every_node(
-        self, size: int, count: int, rng: np.random.Generator, threads: int | None
-    ) -> Weighted:
-        """A few central nodes anchor most edges, so a sample of nodes misjudges the density."""
-        return self._controls(size, max(count, LEAST_STARS * self.num_nodes), rng, threads)
 
     def _law(self, size: int) -> Law:
         # The hazard over exp(-D) is greatest either at D = 0 or in the limit of large D.
@@ -216,11 +209,11 @@ def _spectral_start(
     num_nodes, dimensions = shape
     adjacency = co_membership(edges, num_nodes, lambda size: 1 / (size - 1))
     degrees = node_degrees(edges, num_nodes)
-    vectors = leading_vectors(normalised(adjacency, 0.1), dimensions + 1, rng, absolute=False)
-    directions = vectors[:, 1:] + rng.normal(0, 1e-3, shape)
+    vectors = leading_vectors(normalised(adjacency), dimensions + 1, rng, absolute=False)
+    directions, linked = vectors[:, 1:] + rng.normal(0, 1e-3, shape), np.flatnonzero(degrees)
     if dimensions == 2:
-        turns = evenly_spaced(np.arctan2(*directions.T))
-        directions = np.column_stack([np.sin(turns), np.cos(turns)])
+        turns = untangled(adjacency[linked][:, linked], np.arctan2(*directions[linked].T))
+        directions[linked] = np.column_stack([np.sin(turns), np.cos(turns)])
     radius = math.log1p(num_nodes / degrees.mean())
     radii = np.maximum(radius - np.log((1 + degrees) / (1 + degrees.mean())), 0.1)
     return directions * (np.minimum(radii, MAX_RADIUS - 1) / lengths(directions))[:, None]

@@ -12,6 +12,7 @@ from hyperjit.engine.arrays import Float64s, Int32s
 
 DENSE_EIGENPROBLEM = 400
 _MAX_ITERATIONS = 2000
+_UNTANGLINGS = 100
 
 
 def co_membership(
@@ -83,8 +84,26 @@ def laplacian_positions(
 
 def evenly_spaced(coordinates: Float64s) -> Float64s:
     """Ranks on a scale of one turn: eigenvectors get the order right, but not the spacing."""
-    turns = np.linspace(0, 2 * math.pi, len(coordinates), endpoint=False, dtype=np.float64)
-    return turns[np.argsort(np.argsort(coordinates, axis=0), axis=0)]
+    turns = np.linspace(0, 2 * math.pi, len(coordinates), endpoint=False)
+    spaced = np.empty(coordinates.shape)
+    np.put_along_axis(spaced.T, np.argsort(coordinates.T), turns, axis=-1)
+    return spaced
+
+
+def untangled(adjacency: Any, angles: Float64s) -> Float64s:
+    """Evenly spaced angles at which linked nodes are close, even where eigenvectors failed.
+
+    On sparse data a few long links bend eigenvectors, or a twig captures them. So nodes move to a
+    mean of their neighbours that gives ever less weight to the far ones, and are spaced out again.
+    """
+    links, angles = adjacency.tocoo(), evenly_spaced(angles)
+    pulls = links.copy()
+    for softness in np.geomspace(1, min(10 / len(angles), 1), _UNTANGLINGS):
+        points = np.exp(1j * angles)
+        pulls.data = links.data / (abs(points[links.row] - points[links.col]) ** 2 + softness**2)
+        means = pulls @ points / (pulls @ np.ones(len(points)))
+        angles = evenly_spaced(np.angle(means + 0.3 * points))
+    return angles
 
 
 def _lowest_vectors(adjacency: Any, count: int, rng: np.random.Generator) -> Float64s:

@@ -39,8 +39,9 @@ SURPRISE = 1e7
 """How many proposals a chunk may make beyond what a pilot led us to expect."""
 _PILOT = 128
 _CHUNK_STEPS = 4e6
+_CHUNK_ANCHORS = 4096
 _BATCH = 32
-_THIN, _COUNT = 0, -1
+_COUNT, _THIN, _LIST = range(3)
 LEAST_STARS = 8
 
 
@@ -58,15 +59,16 @@ class Law(NamedTuple):
 
 
 class _Job(NamedTuple):
-    """Write `each` stars of every anchor with their weights; or else thin them, or only count them.
+    """Count each anchor's stars, thin them, or list about `wanted[i]` of anchor i with weights.
 
     The job ends early if the anchors expect more than `limit` stars.
     """
 
+    task: int
     anchors: Int64s
-    each: int
     cells_per_draw: float
     key: Key = np.uint64(0)
+    wanted: Float64s = np.empty(0)
     limit: float = math.inf
 
 
@@ -88,7 +90,7 @@ def sample_stars(
     steps, sizes = np.array([*map(_steps, laws)]), np.array([law.size for law in laws])
 
     def stars_of(anchors: Int64s) -> Float64s:
-        return np.array([expected_stars(index, law, anchors) for law in laws])
+        return np.array([expected_stars(index, law, anchors, 1).sum() for law in laws])
 
     def sample(stars: Float64s, surprise: float) -> Rows:
         jobs = zip(laws, stars / num_nodes, keys, strict=True)
@@ -109,30 +111,58 @@ def sample_stars(
         return sample(stars, math.inf)
 
 
-def expected_stars(index: Index, law: Law, anchors: Int64s) -> float:
-    job = _Job(anchors, _COUNT, CELLS_PER_DRAW)
-    return _run(index, law, job, new_view(index), _writer(0, 0), np.empty(0))
+def expected_stars(index: Index, law: Law, anchors: Int64s, threads: int | None) -> Float64s:
+    stars, view = np.empty(len(anchors)), per_thread(lambda: new_view(index))
+
+    def count(start: int, stop: int) -> None:
+        job = _Job(_COUNT, anchors[start:stop], CELLS_PER_DRAW)
+        _run(index, law, job, view(), _writer(0, 0), stars[start:stop])
+
+    run_chunks(count, len(anchors), _CHUNK_ANCHORS, threads=threads)
+    return stars
 
 
 def star_controls(
     index: Index, law: Law, count: int, rng: np.random.Generator, threads: int | None
 ) -> Weighted:
-    """About `count` stars, weighted to stand for all sets. They fall where the chances are high."""
-    num_nodes, key = len(index.tree.order), draw_key(rng)
-    each = max(count // num_nodes, LEAST_STARS)
-    stride = max(num_nodes * each / count, 1.0)
+    """About `count` stars, weighted to stand for all sets. They fall where the chances are high.
+
+    A few central nodes can anchor most edges, so most stars go by what each anchor expects.
+    """
+    anchors = np.arange(len(index.tree.order))
+    stars = np.minimum(expected_stars(index, law, anchors, threads), 1e290) + 1e-300
+    shares = 0.75 * stars / stars.sum() + 0.25 / len(anchors)
+    return _listed(index, law, anchors, count * shares, draw_key(rng), threads)
+
+
+def star_probes(index: Index, law: Law, count: int, rng: np.random.Generator) -> Weighted:
+    """As `star_controls`, but rougher, from a few anchors."""
+    num_nodes = len(index.tree.order)
+    stride = max(num_nodes * LEAST_STARS / count, 1.0)
     anchors = np.arange(rng.random() * stride, num_nodes, stride).astype(np.int64)
-    anchors, view = np.minimum(anchors, num_nodes - 1), per_thread(lambda: new_view(index))
+    wanted = np.full(len(anchors), count * stride / num_nodes)
+    members, weights = _listed(
+        index, law, anchors.clip(max=num_nodes - 1), wanted, draw_key(rng), 1
+    )
+    return Weighted(members, weights * stride)
+
+
+def _listed(
+    index: Index, law: Law, anchors: Int64s, wanted: Float64s, key: Key, threads: int | None
+) -> Weighted:
     # Boxes bound more loosely with each dimension, so it takes more of them to keep weights even.
     cells = CELLS_PER_DRAW * 2 ** min(max(index.space.points.shape[1] - 2, 0), 3)
+    view = per_thread(lambda: new_view(index))
 
     def part(start: int, stop: int) -> Weighted:
-        weights, writer = np.empty((stop - start) * each), _writer((stop - start) * each, law.size)
-        _run(index, law, _Job(anchors[start:stop], each, cells, key), view(), writer, weights)
+        room = int(wanted[start:stop].sum()) + stop - start + 1
+        weights, writer = np.empty(room), _writer(room, law.size)
+        job = _Job(_LIST, anchors[start:stop], cells, key, wanted[start:stop])
+        _run(index, law, job, view(), writer, weights, room)
         written = writer.used[0]
-        return Weighted(writer.values.reshape(-1, law.size)[:written], weights[:written] * stride)
+        return Weighted(writer.values.reshape(-1, law.size)[:written], weights[:written])
 
-    parts = run_chunks(part, len(anchors), int(_CHUNK_STEPS / each / _steps(law)), threads=threads)
+    parts = run_chunks(part, len(anchors), _CHUNK_ANCHORS, threads=threads)
     return Weighted(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -144,7 +174,7 @@ def _sample(
 
     def fill(start: int, stop: int, writer: RowWriter) -> None:
         usual = stars * (stop - start)
-        job = _Job(np.arange(start, stop), _THIN, CELLS_PER_DRAW, key, 2 * usual + surprise)
+        job = _Job(_THIN, np.arange(start, stop), CELLS_PER_DRAW, key, limit=2 * usual + surprise)
         if _run(index, law, job, view(), writer, np.empty(0), usual) > job.limit:
             raise _Surprise
 
@@ -175,12 +205,12 @@ def _run(
     job: _Job,
     view: View,
     writer: RowWriter,
-    weights: Float64s,
+    out: Float64s,
     stars: float = 0,
 ) -> float:
     work = _Scratch(np.empty((_BATCH, law.size), np.int32), np.empty(_BATCH), np.empty(law.size))
     return interruptible(
-        lambda halt: _stars(index, law, job, view, work, writer, weights, halt),
+        lambda halt: _stars(index, law, job, view, work, writer, out, halt),
         steps=stars * _steps(law) / 10,
     )
 
@@ -193,15 +223,16 @@ def _stars(
     view: View,
     work: _Scratch,
     writer: RowWriter,
-    weights: Out[Float64s],
+    out: Out[Float64s],
     halt: Stop,
 ) -> float:
-    """Do the job, and return the expected number of stars."""
+    """Do the job, with the counts or the weights in `out`. Returns the expected number of stars."""
     # The spread is at least the least of the members' sums. From an exponent of 1 it is at least
     # their mean, and as exp is convex, the anchors then share one envelope.
     constant = law.envelope / (law.size if law.exponent >= 1.0 else 1)
     start, stop, count, expected = 0, 0, 0, 0.0
-    for anchor in job.anchors:
+    for place, anchor in enumerate(job.anchors):
+        wanted = job.wanted[place] if job.task == _LIST else 0.0
         if not start <= anchor < stop:
             start, stop, count = start_view(index, anchor, view)
         own = anchor - start if start < stop else len(view.items) - 1
@@ -210,7 +241,7 @@ def _stars(
             stars = constant
             for drawn in range(1, law.size):
                 stars *= total / drawn
-            draws = (law.size - 1) * (job.each if job.each > 0 else min(stars, 1e12))
+            draws = (law.size - 1) * (max(wanted, 2.0) if job.task == _LIST else min(stars, 1e12))
             floor = total / (job.cells_per_draw * draws)
             if not heaviest > floor:
                 break
@@ -219,10 +250,12 @@ def _stars(
         expected += stars
         if expected > job.limit or is_raised(halt):
             break
-        if job.each == _COUNT or total == 0.0:
+        if job.task == _COUNT:
+            out[place] = stars
+        if job.task == _COUNT or total == 0.0:
             continue
         stream = open_stream(job.key, anchor)
-        left = poisson(stream, stars) if job.each == _THIN else job.each
+        left = poisson(stream, stars) if job.task == _THIN else int(wanted + uniform(stream))
         while left and not is_raised(halt):
             batch = min(left, _BATCH)
             left -= batch
@@ -237,8 +270,8 @@ def _stars(
                 rate = work.rates[star] / share
                 if not 0.0 < rate < math.inf:
                     continue
-                if job.each != _THIN:
-                    weights[writer.used[0]] = stars / rate / job.each
+                if job.task == _LIST:
+                    out[writer.used[0]] = stars / rate / wanted
                 elif not _kept(stream, index.space, law, members, rate, most, work.sums):
                     continue
                 for slot in range(law.size):

@@ -123,6 +123,21 @@ def test_hem_recovers_four_classes_at_the_default_degree():
     assert table.max(axis=0).sum() > 0.85 * 400
 
 
+def test_hem_keeps_pairs_within_classes_however_much_they_are_padded():
+    labels, rng = np.arange(120) % 6, np.random.default_rng(0)
+    pairs = [(a, b) for a, b in rng.integers(120, size=(4000, 2)) if labels[a] == labels[b]]
+    H = from_lists([*pairs, range(0, 36, 6)]).simplify().select_sizes(2)
+    found = HEM.fit(H, num_classes=6, max_iterations=20).sample(rng=0).select_sizes(2, 2)
+    assert np.equal(*labels[found.indices.reshape(-1, 2).T]).mean() > 0.65
+
+
+def test_hyperbolic_distance_fits_sparse_data_far_better_than_the_truth():
+    truth = HyperbolicDistance(num_nodes=1500, mean_degree=2.5).fix(rng=0)
+    H = truth.sample(rng=0)
+    model = HyperbolicDistance.fit(H, max_iterations=20)
+    assert model.log_likelihood(H) > 0.9 * truth.log_likelihood(H)
+
+
 def test_the_laplacian_adds_up_the_squared_distances():
     positions, weights = normal(6, 2), {2: 1, 3: 1 / 3, 4: 0.2}
     adjacency = co_membership(listed(EDGES)[0].edges, 6, weights.get).toarray()
@@ -247,6 +262,13 @@ def test_a_distance_model_keeps_the_counts_of_sparse_data_with_hubs(kind):
     assert np.bincount(model.sample(rng=0).sizes) == pytest.approx(wanted, rel=0.06)
 
 
+@quietly
+@pytest.mark.slow
+def test_hyperbolic_distance_finds_the_departments_of_a_shop():
+    H = HyperbolicDistance.fit(data_set("walmart-trips"), max_iterations=60).sample(rng=0)
+    assert hj.perplexity_homophily(H, "label").value > 0.25
+
+
 @pytest.mark.slow
 def test_latent_incidence_makes_no_hub_of_a_rare_product():
     H = data_set("walmart-trips")
@@ -301,5 +323,6 @@ def test_hem_finds_the_classes_of_a_school():
 @pytest.mark.parametrize("kind", FAMILY)
 def test_a_fit_to_school_contacts_sees_the_classes(kind):
     H = data_set("contact-high-school-classes")
-    least = 0.05 if kind is HEM else 0.1  # by default it has two communities for the nine classes
-    assert hj.perplexity_homophily(kind.fit(H).sample(rng=0), "label").value > least
+    # Two communities, HEM's default, could keep at most 0.15 of the nine classes' 0.73.
+    model, least = (HEM.fit(H, num_classes=9), 0.35) if kind is HEM else (kind.fit(H), 0.1)
+    assert hj.perplexity_homophily(model.sample(rng=0), "label").value > least

@@ -111,10 +111,9 @@ def test_no_star_is_accepted_with_a_ratio_above_one(name, view, monkeypatch):
     model = DISTANCE_MODELS[name]()
     index = model._index
     for law in map(model._law, model.sizes):
-        members, weights = stars.star_controls(index, law, 9000, np.random.default_rng(0), 1)
-        # A control's weight is its anchor's number of stars, over its rate and the 1,000 drawn.
-        places = np.argsort(index.tree.order)[:, None]
-        anchors = np.array([stars.expected_stars(index, law, place) for place in places])
+        members, weights = stars.star_probes(index, law, 9000, np.random.default_rng(0))
+        # A probe's weight is its anchor's number of stars, over its rate and the 1,000 drawn.
+        anchors = stars.expected_stars(index, law, np.arange(9), 1)[np.argsort(index.tree.order)]
         chances = model._link(law.size).chances(model._scores(members))
         hazards = -np.log1p(-np.minimum(chances, 1 - 2.0**-53))
         assert 0.2 < (hazards * weights * 1000 / anchors[members[:, 0]]).max() <= 1 + 1e-9
