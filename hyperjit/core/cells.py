@@ -35,6 +35,9 @@ class Cells(NamedTuple):
     def largest(self) -> int:
         return int(self.sizes.max(initial=0))
 
+    def take(self, chosen: Array) -> "Cells":
+        return Cells(self.form, take_rows(self.keys, chosen), self.sizes[chosen])
+
 
 def observed_cells(form: str, edges: Rows, codes: Int32s) -> tuple[Cells, Int64s]:
     """The cells that hold some of these non-empty edges, smallest first, and how many each."""

@@ -16,6 +16,7 @@ import numpy as np
 from hyperjit.core.cells import Cells, table_parts
 from hyperjit.core.errors import LimitError
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.branchless import either
 from hyperjit.engine.kernel import inner
 from hyperjit.engine.random import Stream, exponential, uniform
 from hyperjit.engine.rows import Rows, offsets, take_rows
@@ -109,7 +110,7 @@ def draw_composition(stream: Stream, walk: Walk, state: int, out: Out[Int32s]) -
         span = walk.log_at.shape[1] - code
         while span > 1:  # the last class from which the total reaches the level
             half = span >> 1
-            code += half if walk.log_from[state, np.uint64(code + half)] >= level else 0
+            code += either(walk.log_from[state, np.uint64(code + half)] >= level, half, 0)
             span -= half
         move = walk.parts.indptr[state]
         if walk.parts.indptr[state + 1] > move + 1:

@@ -134,18 +134,18 @@ def _total(
             return
         # Counts this far apart share a term. By Bernstein's bound the far ones add under e^-36.
         period = 2 * int(14.0 + 4.5 * math.sqrt(variance)) + 1
-        points, log_scale = 0, 0.0
-        while 2 * points < period:
-            angle = 2.0 * math.pi * points / period
-            root, exponent = complex(math.cos(angle), math.sin(angle)), 0j
-            if variance * (1.0 - root.real) > 38.0:
-                break
-            for term in range(_TERMS - 1, -1, -1):
-                exponent = (exponent + sums[term] / (term + 1)) * root
-            log_scale = log_scale if points else exponent.real
-            value = cmath.exp(exponent - complex(log_scale, size * angle))
-            roots[points], values[points] = root, value * ((2.0 if points else 1.0) / period)
-            points += 1
+        angle, points = 2.0 * math.pi / period, 0
+        turn, root = complex(math.cos(angle), math.sin(angle)), 1.0 + 0j
+        while 2 * points < period and variance * (1.0 - root.real) < 38.0:
+            roots[points], values[points] = root, 0j
+            root, points = root * turn, points + 1
+        for term in range(_TERMS - 1, -1, -1):
+            for point in range(points if abs(sums[term]) > _ROUNDING else 0):
+                values[point] = (values[point] + sums[term] / (term + 1)) * roots[point]
+        log_scale = values[0].real
+        for point in range(points):
+            value = cmath.exp(values[point] - complex(log_scale, size * angle * point))
+            values[point] = value * ((2.0 if point else 1.0) / period)
         for place in range(heavy):
             tails = 1.0 / (1.0 + work.odds[place])
             log_scale += log_weights[np.uint32(work.items[place])] - math.log1p(-tails)
@@ -156,16 +156,24 @@ def _total(
             chance += values[point].real
         logs[size], tilts[size] = log_scale + (heavy - size) * tilt + math.log(chance), tilt
         work.heavy[index] = heavy
-        for point in range(points if len(counts) else 0):
-            root = roots[point]
-            value = values[point] * root * (masses[index] / chance)
-            for place in range(heavy):
-                real, imaginary = root.real + 1.0 / work.odds[place], root.imag
-                share = value.real * real + value.imag * imaginary
-                counts[np.uint32(work.items[place])] += share / (real**2 + imaginary**2)
-            for term in range(_TERMS):
-                work.series[index, term] += value.real
-                value *= root
+        if len(counts) == 0:
+            continue
+        for term in range(_TERMS):
+            total = 0.0
+            for point in range(points):
+                values[point] *= roots[point]
+                total += values[point].real
+            work.series[index, term] = total * masses[index] / chance
+            for place in range(0 if term else heavy):
+                total, inverse = 0.0, 1.0 / work.odds[place]
+                for point in range(points):
+                    value, real, imaginary = (
+                        values[point],
+                        roots[point].real + inverse,
+                        roots[point].imag,
+                    )
+                    total += (value.real * real + value.imag * imaginary) / (real**2 + imaginary**2)
+                counts[np.uint32(work.items[place])] += total * masses[index] / chance
 
 
 @kernel

@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from hyperjit.engine.combinatorics import log, log_binomials
 from hyperjit.engine.products import product_totals
-from hyperjit.engine.symmetric import inclusion_totals, symmetric_table
-from tests.reference.subsets import inclusion_chances, subset_weights
+from tests.reference.subsets import inclusion_chances, log_product_totals, subset_weights
 
 
 @given(
@@ -17,7 +16,7 @@ def test_totals_and_counts_match_direct_sums(weights, masses):
     found = product_totals(log(np.array(weights)), np.array(masses))
     counts = np.zeros(len(weights))
     for size, mass in enumerate(masses[1:], 1):
-        total = sum(subset_weights(weights, size, 0).values()) * (mass > 0)
+        total = sum(subset_weights(weights, size).values()) * (mass > 0)
         assert np.exp(found.logs[size]) == pytest.approx(total, rel=1e-11, abs=0)
         counts += mass * np.array(inclusion_chances(weights, size))
     assert found.counts == pytest.approx(counts, rel=1e-11, abs=0)
@@ -29,11 +28,14 @@ def test_large_sets_of_weights_of_any_spread(spread, count):
     rng = np.random.default_rng(0)
     logs, masses = spread * rng.normal(size=count), rng.random(901) * (rng.random(901) < 0.2)
     masses[[0, 1, 899, 900]] = 1
-    table, sizes = symmetric_table(logs, 900), np.flatnonzero(masses)
+    totals, sizes = log_product_totals(logs, 900), np.flatnonzero(masses)[1:]
     found = product_totals(logs, masses)
-    assert found.logs[sizes] == pytest.approx(table[sizes, 0], rel=1e-12, abs=1e-10)
-    counts = inclusion_totals(logs, table, sizes, masses[sizes])
-    assert found.counts == pytest.approx(counts, rel=1e-10 * (1 + spread), abs=1e-280)
+    assert found.logs[sizes] == pytest.approx(totals[sizes], rel=1e-12, abs=1e-10)
+    assert found.counts.sum() == pytest.approx(sizes @ masses[sizes], rel=1e-10)
+    for item in np.argsort(-logs)[[0, 300, 899, -1]]:
+        others = log_product_totals(np.delete(logs, item), 900)
+        count = masses[sizes] @ np.exp(logs[item] + others[sizes - 1] - totals[sizes])
+        assert found.counts[item] == pytest.approx(count, rel=1e-10 * (1 + spread), abs=1e-280)
 
 
 def test_a_set_of_many_thousands():

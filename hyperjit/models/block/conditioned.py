@@ -9,15 +9,19 @@ from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.protocol import Kept
 from hyperjit.engine.arrays import Bytes, Float64s, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.intrinsics import is_raised
+from hyperjit.engine.intrinsics import is_raised, prefetch
 from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.quads import in_quads, load_quad, quad_of, quad_sum
 from hyperjit.engine.random import Key, below, open_stream, shuffle, uniform
 from hyperjit.engine.rows import Rows, row_of_values
 from hyperjit.engine.threads import Stop, interruptible
 from hyperjit.models.base import Chain, Mixing, Request
 from hyperjit.models.block.common.observed import drawable, edges_over
 from hyperjit.models.block.hymmsbm import HyMMSBM
-from hyperjit.models.block.mixed.em import passes_options_to
+from hyperjit.models.block.mixed.em import passes_options_to, prefetch_rows
+from hyperjit.models.block.mixed.pairwise import node_rows, padded
+
+_BATCH_EDGES = 64
 
 
 class ConditionedHyMMSBM(Chain):
@@ -78,16 +82,12 @@ class ConditionedHyMMSBM(Chain):
         sizes, memberships = np.diff(indptr), self.model.memberships
         work = float(self.passes) * len(members) * memberships.shape[1] * 4
         request.afford(steps=work)
-        movable, members = np.flatnonzero(sizes >= 2), members.copy()
-        steps = self.passes * len(movable)
-        given = (
-            request.key(),
-            steps,
-            indptr,
-            movable,
-            memberships,
-            memberships @ self.model.affinity,
+        spans, members = np.column_stack([indptr[:-1], indptr[1:]])[sizes >= 2], members.copy()
+        steps, nodes = (
+            self.passes * len(spans),
+            node_rows(in_quads(memberships), padded(self.model.affinity)),
         )
+        given = request.key(), steps, spans, nodes, np.empty(_BATCH_EDGES, np.int64)
         scratch = np.zeros(len(memberships), np.uint8), np.empty(2 * sizes.max(initial=0), np.int32)
         accepted = interruptible(
             lambda stop: _reshuffle(*given, *scratch, members, stop), steps=work
@@ -105,40 +105,45 @@ def _incidences(edges: Rows) -> Int64s:
 
 
 @inner
-def _pair_sum(members: Int32s, memberships: Matrix[Float64s], mixed: Matrix[Float64s]) -> float:
-    pairs = 0.0
-    for community in range(memberships.shape[1]):
-        earlier = 0.0
+def _pair_sum(members: Int32s, nodes: Matrix[Float64s]) -> float:
+    pairs, width = quad_of(0.0), nodes.shape[1] // 2
+    for column in range(0, width, 4):
+        earlier = quad_of(0.0)
         for position in range(len(members)):
-            pairs += earlier * mixed[np.uint32(members[position]), community]
-            earlier += memberships[np.uint32(members[position]), community]
-    return pairs
+            pairs = pairs + earlier * load_quad(nodes, members[position], width + column)
+            earlier = earlier + load_quad(nodes, members[position], column)
+    return quad_sum(pairs)
 
 
 @kernel
 def _reshuffle(
     key: Key,
     steps: int,
-    indptr: Int64s,
-    movable: Int64s,
-    memberships: Matrix[Float64s],
-    mixed: Matrix[Float64s],
+    spans: Matrix[Int64s],
+    nodes: Matrix[Float64s],
+    batch: Out[Int64s],
     marks: Out[Bytes],
     proposal: Out[Int32s],
     members: Out[Int32s],
     stop: Stop,
 ) -> int:
     stream, accepted = open_stream(key, 0), 0
-    for _ in range(steps):
-        if is_raised(stop):
-            break
-        one, other = movable[below(stream, len(movable))], movable[below(stream, len(movable))]
-        if one == other:
+    for step in range(steps):
+        place = 2 * step % _BATCH_EDGES
+        if place == 0:  # fetch all that the next steps will read
+            if is_raised(stop):
+                break
+            for index in range(len(batch)):
+                batch[index] = below(stream, len(spans))
+                prefetch(spans, 2 * batch[index])
+            for edge in batch:
+                prefetch(members, spans[edge, 0])
+            for edge in batch:
+                prefetch_rows(nodes, members[spans[edge, 0] : spans[edge, 1]])
+        one, other = spans[batch[place]], spans[batch[place + 1]]
+        if one[0] == other[0]:
             continue
-        first, second = (
-            members[indptr[one] : indptr[one + 1]],
-            members[indptr[other] : indptr[other + 1]],
-        )
+        first, second = members[one[0] : one[1]], members[other[0] : other[1]]
         # Shared nodes go to both ends of the proposal, and the rest are dealt out in between.
         both, shared = proposal[: len(first) + len(second)], 0
         for node in first:
@@ -156,9 +161,9 @@ def _reshuffle(
                     filled += 1
                 marks[node] = 0
         shuffle(stream, both[shared:filled], len(first) - shared)
-        before = _pair_sum(first, memberships, mixed) * _pair_sum(second, memberships, mixed)
-        after = _pair_sum(both[: len(first)], memberships, mixed)
-        after *= _pair_sum(both[len(first) :], memberships, mixed)
+        before = _pair_sum(first, nodes) * _pair_sum(second, nodes)
+        after = _pair_sum(both[: len(first)], nodes)
+        after *= _pair_sum(both[len(first) :], nodes)
         if before == 0.0 or uniform(stream) * before < after:
             accepted += 1
             for position in range(len(first)):

@@ -9,17 +9,17 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.arrays import Bools, Float64s, Int32s, Matrix, Out
 from hyperjit.engine.coins import ALMOST_ONE
 from hyperjit.engine.combinatorics import log, ratio
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.ragged import CHUNK_VALUES
-from hyperjit.engine.random import Key, open_stream, poisson, uniform
-from hyperjit.engine.rows import Rows, RowWriter, collect_rows, write_row
-from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
+from hyperjit.engine.random import Key, item_generator, open_stream, uniform
+from hyperjit.engine.rows import Rows, RowWriter, collect_rows, offsets, write_row
+from hyperjit.engine.sampling import AliasTable, alias_table
 from hyperjit.models.base import Request
 from hyperjit.models.block.common.observed import drawable
-from hyperjit.models.block.common.pools import column_pools
+from hyperjit.models.block.common.pools import column_pools, draw_each
 from hyperjit.models.block.mixed.base import MixedMembership
 from hyperjit.models.block.mixed.em import (
     Counted,
@@ -122,8 +122,8 @@ class ELCA(MixedMembership):
 
     def topics(self, H: Hypergraph) -> Matrix[Float64s]:
         """The posterior probability of each topic, for each edge; NaN if it is impossible."""
-        edges, (node_logs, offsets, none) = self._edges(H), self._estimate.mixture()
-        parts = (np.split(table, len(self.topic_weights), axis=1) for table in (node_logs, offsets))
+        edges, (node_logs, shifts, none) = self._edges(H), self._estimate.mixture()
+        parts = (np.split(table, len(self.topic_weights), axis=1) for table in (node_logs, shifts))
         mixtures = [Mixture(logs, offset, none) for logs, offset in zip(*parts, strict=True)]
         logs = np.column_stack([share_edges(own, edges, _one_kind(edges))[0] for own in mixtures])
         with np.errstate(invalid="ignore"):
@@ -135,31 +135,28 @@ class ELCA(MixedMembership):
 
     @cached_property
     def _coins(self) -> "_Coins":
-        chances, weights = (
-            self._estimate.chances().T,
-            np.outer(self.topic_weights, self.size_weights),
-        )
+        chances = self._estimate.chances().T
         checks.integer("the number of nodes times topics times size classes", chances.size)
         likely = chances > 0.5
         rates = -np.log1p(-chances * ~likely)
         table = alias_table(rates.ravel(), np.arange(len(rates) + 1) * self.num_nodes)
-        return _Coins(
-            alias_table(weights.ravel()),
-            column_pools(chances.T * likely.T)[0],
-            chances[likely],
-            rates.sum(axis=1),
-            table,
-        )
+        likely_nodes, likely_chances = column_pools((chances * likely).T)
+        return _Coins(likely_nodes, likely_chances, rates.sum(axis=1), table)
 
     def _sample(self, request: Request) -> Hypergraph:
         size = self.memberships.sum(axis=0) @ self.topic_weights
         size *= self.size_weights @ self.size_factors
         request.afford(edges=self.num_edges, incidences=self.num_edges * size)
-        key, coins, components = request.key(), self._coins, np.empty(self.num_edges, np.int64)
+        key, coins, components = request.key(), self._coins, np.empty(self.num_edges, np.int32)
+        weights = np.outer(self.topic_weights, self.size_weights).ravel()
 
         def fill(start: int, stop: int, writer: RowWriter) -> None:
+            rng, own = item_generator(key, start), components[start:stop]
+            own[:] = rng.choice(len(weights), len(own), p=weights / weights.sum())
+            counts = rng.poisson(coins.mean_draws[own])
+            draws = Rows(offsets(counts), np.repeat(own, counts))
             scratch = np.zeros(self.num_nodes, np.bool_), np.empty(self.num_nodes + 1, np.int32)
-            _draw_edges(key, coins, start, stop, *scratch, components, writer)
+            _draw_edges(key, start, coins, own, draws, draws.values.copy(), *scratch, writer)
 
         edges = collect_rows(
             fill,
@@ -169,7 +166,7 @@ class ELCA(MixedMembership):
             values_per_item=size,
             threads=request.threads,
         )
-        topic, size_class = np.divmod(components, len(self.size_weights))
+        topic, size_class = np.divmod(components.astype(np.int64), len(self.size_weights))
         return self._with_communities(edges, {"topic": topic, "size_class": size_class})
 
 
@@ -177,7 +174,6 @@ class _Coins(NamedTuple):
     """For each component, a topic and a size class: the `likely` nodes, which flip their `chances`,
     and the others, which join if any of a Poisson number of weighted draws hits them."""
 
-    components: AliasTable
     likely: Rows
     chances: Float64s
     mean_draws: Float64s
@@ -199,8 +195,8 @@ class Estimate(NamedTuple):
     def mixture(self) -> Mixture:
         chances = self.chances()
         misses = np.log1p(-chances)
-        offsets = log(np.outer(self.topic_weights, self.size_weights)).ravel() + misses.sum(axis=0)
-        return Mixture(log(chances) - misses, offsets[None], np.empty((0, 0)))
+        shifts = log(np.outer(self.topic_weights, self.size_weights)).ravel() + misses.sum(axis=0)
+        return Mixture(log(chances) - misses, shifts[None], np.empty((0, 0)))
 
 
 def improve(data: Counted, threads: int, estimate: Estimate) -> tuple[float, Estimate]:
@@ -235,22 +231,21 @@ def _one_kind(edges: Rows) -> Int32s:
 @kernel
 def _draw_edges(
     key: Key,
+    index: int,
     coins: _Coins,
-    start: int,
-    stop: int,
+    components: Int32s,
+    draws: Rows,
+    items: Out[Int32s],
     taken: Out[Bools],
     members: Out[Int32s],
-    components: Out[Int64s],
     writer: RowWriter,
 ) -> None:
-    stream = open_stream(key, start)
-    for edge in range(start, stop):
-        components[edge] = component = draw_weighted(stream, coins.components, 0)
-        size = 0
-        for _ in range(poisson(stream, coins.mean_draws[component])):
-            node = np.uint32(
-                draw_weighted(stream, coins.others, component) - component * len(taken)
-            )
+    stream = open_stream(key, index)
+    draw_each(stream, coins.others, draws.values, items)
+    for edge in range(len(components)):
+        component, size = components[edge], 0
+        for place in range(draws.indptr[edge], draws.indptr[edge + 1]):
+            node = np.uint32(items[np.uint64(place)] - component * len(taken))
             members[np.uint64(size)] = node
             size += not taken[node]
             taken[node] = True

@@ -21,13 +21,18 @@ from hyperjit.engine.merging import merge_rows
 from hyperjit.engine.products import product_totals
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import Key, open_stream
-from hyperjit.engine.rows import Rows, count_values, first_equal_rows, join_rows, offsets
-from hyperjit.engine.subsets import count_candidates, distinct_sets
+from hyperjit.engine.rows import Rows, count_values, offsets
 from hyperjit.engine.threads import run, thread_count
 from hyperjit.models.base import Request
 from hyperjit.models.block.common.affinities import as_affinity
 from hyperjit.models.block.common.labelled import ROUNDING, WeightedModel, labelled_data
-from hyperjit.models.block.common.observed import member_sums, simple
+from hyperjit.models.block.common.observed import (
+    MAX_LISTED,
+    absent_sets,
+    log_misses,
+    member_sums,
+    simple,
+)
 from hyperjit.models.block.common.pools import (
     Plan,
     draw_edges,
@@ -35,9 +40,6 @@ from hyperjit.models.block.common.pools import (
     log_products,
     product_pools,
 )
-
-MAX_LISTED = 20_000_000
-"""The most candidates that an exact likelihood goes through."""
 
 _MOST_RAISED = 10.0
 
@@ -136,7 +138,7 @@ class HDCBM(WeightedModel):
         if (logs == -np.inf).any():
             return -math.inf
         likely = self._log_peaks > math.log(0.9)
-        counted_absent = _log_misses(logs[~likely[self._find(edges)]])
+        counted_absent = log_misses(logs[~likely[self._find(edges)]])
         absent = self._listed_misses(likely, edges) + self._series(~likely) - counted_absent
         return float(logs.clip(max=0.0).sum() + absent)
 
@@ -236,21 +238,8 @@ class HDCBM(WeightedModel):
                 f"{self._cell_name(chosen)} has probabilities near 1; pass approximate=True"
             )
         compositions = list_compositions(self._cells, chosen, log_parts)[0]
-        counts = count_candidates(pool_sizes[:-1], compositions)[0].astype(np.int64)
-        items = distinct_sets(pool_sizes[:-1], compositions, counts, np.random.default_rng(0), 1)
-        candidates, present = (
-            Rows(items.indptr, self._members.values[items.values]),
-            len(edges.indptr) - 1,
-        )
-        absent = (
-            first_equal_rows(join_rows([edges, candidates]), self.num_nodes)[present:] >= present
-        )
-        return _log_misses(self._log_rates(candidates)[absent])
-
-
-def _log_misses(log_probabilities: Float64s) -> float:
-    with np.errstate(divide="ignore"):
-        return float(np.log1p(-np.exp(log_probabilities.clip(max=0.0))).sum())
+        absent = absent_sets(self._members, compositions, edges, self.num_nodes)
+        return log_misses(self._log_rates(absent))
 
 
 def _match_degrees(

@@ -1,6 +1,6 @@
 """Hy-MMSBM: overlapping communities with any pattern of affinities between them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import Any, Self, Unpack
 
@@ -11,7 +11,7 @@ from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Cube, Float64s, Int64s
 from hyperjit.models.base import Request
-from hyperjit.models.block.common.affinities import parse_size
+from hyperjit.models.block.common.affinities import sized_counts
 from hyperjit.models.block.mixed.base import checked_sizes
 from hyperjit.models.block.mixed.em import (
     Search,
@@ -48,14 +48,7 @@ class HyMMSBM(PairwiseModel):
     def __post_init__(self) -> None:
         self._check_affinity()
         if self.edges_by_size is not None:
-            if not isinstance(self.edges_by_size, Mapping):
-                raise InputError(
-                    f"edges_by_size must map sizes to counts, not {self.edges_by_size!r:.60}"
-                )
-            counts = {
-                parse_size(size): checks.integer(f"edges_by_size[{size!r}]", count)
-                for size, count in self.edges_by_size.items()
-            }
+            counts = sized_counts("edges_by_size", self.edges_by_size, checks.integer)
             self._set(
                 edges_by_size=counts, sizes=list(counts) if self.sizes is None else self.sizes
             )
@@ -91,10 +84,8 @@ class HyMMSBM(PairwiseModel):
         diagonal, sizes = checks.flag("assortative", assortative), np.arange(2, data.sizes[-1] + 1)
         counts = np.rint(np.bincount(data.sizes, data.counts)).astype(np.int64)[2:].tolist()
         kept = checks.flag("keep_sizes", keep_sizes)
-        fitting = Fitting(
-            data, H.num_nodes, [sizes], checked_priors(affinity_prior, membership_prior)
-        )
-        search = Search.checked(**options)
+        priors, search = checked_priors(affinity_prior, membership_prior), Search.checked(**options)
+        fitting = Fitting(data, H.num_nodes, [sizes], priors, search.threads)
         search.afford(f"fitting {count:,} communities", iteration_steps(data, H.num_nodes, count))
         found, convergence = maximise(
             partial(fitting.start, count, diagonal), fitting.step, search, "HyMMSBM"

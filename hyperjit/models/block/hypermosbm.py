@@ -12,9 +12,10 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Cube, Float64s, Int64s
 from hyperjit.engine.quads import in_quads
 from hyperjit.engine.random import draw_key, item_generator
-from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets, take_rows
+from hyperjit.engine.rows import Rows, join_rows, offsets, take_rows
 from hyperjit.engine.subsets import draw_sets
 from hyperjit.engine.threads import run
+from hyperjit.models.block.common.observed import unseen
 from hyperjit.models.block.mixed.base import checked_sizes
 from hyperjit.models.block.mixed.em import (
     Counted,
@@ -89,7 +90,7 @@ class HyperMOSBM(PairwiseModel):
         groups = _checked_groups(groups, H.num_nodes)
         for size in np.setdiff1d(data.sizes, np.concatenate(groups)):
             raise InputError(f"the data has edges of size {size}, which is in none of the groups")
-        fitting = Fitting(data, H.num_nodes, _arrays(groups), priors)
+        fitting = Fitting(data, H.num_nodes, _arrays(groups), priors, search.threads)
         found, convergence = maximise(
             partial(fitting.start, count, diagonal), fitting.step, search, cls.__name__
         )
@@ -200,8 +201,7 @@ def _with_non_edges(
         sizes, counts = np.unique(np.diff(edges.indptr), return_counts=True)
         kinds = Rows(offsets(sizes), np.zeros(sizes.sum(), np.int32))
         drawn = draw_sets(np.array([num_nodes]), kinds, counts, draw_key(rng), 1)
-        first = first_equal_rows(join_rows([known, drawn]), num_nodes)
-        new = first[len(known.indptr) - 1 :] >= len(known.indptr) - 1
+        new = unseen(drawn, known, num_nodes)
         paired.append(take_rows(edges, new))
         found.append(take_rows(drawn, new))
         if new.all():

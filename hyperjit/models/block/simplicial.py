@@ -122,9 +122,9 @@ class SimplicialSBM(LabelledModel):
     def _pairs(self) -> HSBM:
         """The model of the pairs, on the labelled nodes in order of class."""
         pairs = self._cells.sizes == 2
-        cells = Cells(self.form, take_rows(self._cells.keys, pairs), self._cells.sizes[pairs])
         class_sizes = np.diff(self._members.indptr)[:-1]
-        affinity = as_affinity(cells, self._listed[1][pairs], np.arange(len(class_sizes)))
+        classes = np.arange(len(class_sizes))
+        affinity = as_affinity(self._cells.take(pairs), self._listed[1][pairs], classes)
         return HSBM(class_sizes=class_sizes, affinity=affinity, form=self.form)
 
     @cached_property
@@ -185,9 +185,8 @@ def _count_candidates(
     cells: Cells, classes: Classes, tree: list[Level], threads: int | None
 ) -> Float64s:
     pairs = cells.sizes == 2
-    pair_cells = Cells(cells.form, take_rows(cells.keys, pairs), cells.sizes[pairs])
     counts, log_parts = np.zeros(len(pairs)), log_binomials(np.diff(classes.pools().indptr), 2)
-    counts[pairs] = np.rint(np.exp(weigh_cells(pair_cells, log_parts)[0]))
+    counts[pairs] = np.rint(np.exp(weigh_cells(cells.take(pairs), log_parts)[0]))
 
     def count(candidates: Rows, _: int) -> Int64s:
         found = find_cells(cells, candidates, classes.codes)

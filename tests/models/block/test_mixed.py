@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hyperjit.core.errors import HyperjitWarning, InputError, LimitError
-from hyperjit.engine.symmetric import inclusion_totals, symmetric_table
+from hyperjit.engine.products import product_totals
 from hyperjit.models import (
     ELCA,
     HSBM,
@@ -127,8 +127,9 @@ def test_em_climbs_the_direct_likelihood(name, data):
 @pytest.mark.parametrize("name", POISSON_FITS)
 def test_em_ends_where_no_small_change_helps(name):
     kind, options = POISSON_FITS[name]
-    H = poisson_model("omni", 150).sample(rng=0)
-    model = kind.fit(H, **options, restarts=1, tolerance=1e-9, max_iterations=3000, rng=1)
+    rates = direct_rates(poisson_model("omni", 150))
+    H = from_lists([edge for edge, rate in rates.items() for _ in range(round(rate))])
+    model = kind.fit(H, **options, restarts=1, tolerance=1e-9, max_iterations=3000, rng=0)
     best = model.log_likelihood(H)
     assert best == pytest.approx(twin.poisson_log_likelihood(direct_rates(model), multiset(H)))
     for place in np.ndindex(model.memberships.shape):
@@ -162,7 +163,7 @@ def test_giant_sets_hold_each_node_as_often_as_they_should():
         memberships=weights[:, None], sizes=[600], affinity=[[400]], scale="expected"
     )
     H, logs = model.sample(rng=0), np.log(weights)
-    chances = inclusion_totals(logs, symmetric_table(logs, 600), [600], [H.num_edges])
+    chances = product_totals(logs, np.bincount(H.sizes) * 1.0).counts
     assert H.simplify().sizes.tolist() == [600] * H.num_edges
     seen, expected = (
         row[np.argsort(weights)].reshape(30, -1).sum(1) for row in (H.degrees, chances)
@@ -349,6 +350,26 @@ def test_hygmmsbm_on_listed_sets_leaves_the_others_unobserved():
     direct += sum(math.log(1 - chances[tuple(edge)]) for edge in non_edges)
     assert model.convergence.trace[-1] == pytest.approx(direct)
     assert model.log_likelihood(H, non_edges=absent) == pytest.approx(direct)
+
+
+def test_hygmmsbm_fits_edges_over_max_size_without_classes():
+    edges = [[0, 1], [1, 2], [3, 4], [0, 1, 2], [0, 1, 2, 3], [1, 2, 3, 4]]
+    H = from_lists(edges)
+    with pytest.warns(HyperjitWarning, match="2 edges over max_size=3"):
+        model = HyGMMSBM.fit(H, max_size=3, **SHORT)
+    assert model.uniform_edges == {4: 2}
+    chances = twin.gmm_chances(model.memberships, "table", model.affinity, [2, 3])
+    chances |= dict.fromkeys(twin.candidates(5, [4]), 2 / 5)
+    assert np.exp(model.score_edges(from_lists(list(chances)))) == pytest.approx(
+        [*chances.values()]
+    )
+    assert model.log_likelihood(H) == pytest.approx(twin.coins_log_likelihood(chances, edges))
+    rng = np.random.default_rng(0)
+    assert_marginals([multiset(model.sample(rng=rng)) for _ in range(300)], chances)
+    with pytest.raises(InputError, match="size in uniform_edges must be a whole number from 4"):
+        dataclasses.replace(model, uniform_edges={3: 1})
+    with pytest.raises(InputError, match="no edge within max_size"):
+        HyGMMSBM.fit(H, max_size=1)
 
 
 def test_hygmmsbm_refuses_what_it_cannot_list():

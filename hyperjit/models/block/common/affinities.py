@@ -1,6 +1,7 @@
 """An affinity as users write it: a value for each of some cells."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
 from itertools import chain, combinations_with_replacement, islice
 from numbers import Real
 from typing import Any
@@ -28,19 +29,47 @@ from hyperjit.engine.rows import (
 _LARGEST_SIZE = 10_000_000
 
 
-class _Listing(dict[Any, Any]):
-    """A dict that shows only its first entries, since a fitted table can have very many."""
+class Listing(Mapping[Any, Any]):
+    """A read-only affinity that is already parsed. A fitted table can have millions of cells, so
+    their keys are made only when somebody asks for them."""
+
+    def __init__(self, cells: Cells, values: Array, classes: Array) -> None:
+        self.cells, self.numbers, self.classes = cells, frozen(values), classes
+
+    @cached_property
+    def _entries(self) -> dict[Any, Any]:
+        return dict(zip(cell_names(self.cells, self.classes), self.numbers.tolist(), strict=True))
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._entries[key]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._entries)
+
+    def __len__(self) -> int:
+        return len(self.numbers)
 
     def __repr__(self) -> str:
-        shown = repr(dict(islice(self.items(), 8)))
-        return shown if len(self) <= 8 else f"{shown[:-1]}, ... ({len(self):,} in all)}}"
+        return _abridged(self)
+
+
+class _Abridged(dict[Any, Any]):
+    def __repr__(self) -> str:
+        return _abridged(self)
+
+
+def _abridged(affinity: Mapping[Any, Any]) -> str:
+    shown, count = repr(dict(islice(affinity.items(), 8))), len(affinity)
+    return shown if count <= 8 else f"{shown[:-1]}, ... ({count:,} in all)}}"
 
 
 def own_copy(affinity: Any) -> Any:
     """A checked affinity that the caller can no longer change."""
+    if isinstance(affinity, Listing):
+        return affinity
     if not isinstance(affinity, Mapping):
         return frozen(np.array(affinity, np.float64))
-    return _Listing(
+    return _Abridged(
         (key, value if isinstance(value, float | int) or np.ndim(value) == 0 else tuple(value))
         for key, value in affinity.items()
     )
@@ -49,6 +78,9 @@ def own_copy(affinity: Any) -> Any:
 def parse_affinity(affinity: Any, form: str, classes: Array) -> tuple[Cells, Float64s]:
     """The cells that a user lists, and their values."""
     checks.choice("form", form, FORMS)
+    parsed = isinstance(affinity, Listing) and affinity.cells.form == form
+    if parsed and affinity.classes.tolist() == classes.tolist():
+        return affinity.cells, affinity.numbers.astype(np.float64)
     if form == "table" and not isinstance(affinity, Mapping):
         affinity = _from_tensor(affinity, classes)
     if not isinstance(affinity, Mapping):
@@ -80,6 +112,12 @@ def parse_size(size: Any) -> int:
     return checks.integer("an edge size in affinity", size, 1, _LARGEST_SIZE)
 
 
+def sized_counts(name: str, counts: Any, check: Callable[..., Any]) -> dict[int, Any]:
+    if not isinstance(counts, Mapping):
+        raise InputError(f"{name} must map sizes to counts, not {counts!r:.60}")
+    return {parse_size(size): check(f"{name}[{size!r}]", n, 0) for size, n in counts.items()}
+
+
 def cell_names(cells: Cells, classes: Array) -> list[Any]:
     """A tuple of class names or of descending counts, or "homogeneous" or "mixed"."""
     if cells.form == "all-or-nothing":
@@ -94,10 +132,10 @@ def cell_columns(cells: Cells, classes: Array) -> Columns:
     return {"size": cells.sizes, "cell": objects(cell_names(cells, classes))}
 
 
-def as_affinity(cells: Cells, values: Array, classes: Array) -> dict[Any, Any]:
-    """The dict that `parse_affinity` reads."""
+def as_affinity(cells: Cells, values: Array, classes: Array) -> Mapping[Any, Any]:
+    """The mapping that `parse_affinity` reads."""
     if cells.form != "all-or-nothing":
-        return dict(zip(cell_names(cells, classes), values.tolist(), strict=True))
+        return Listing(cells, values, classes)
     sizes, rows = np.unique(cells.sizes, return_inverse=True)
     pairs = np.zeros((len(sizes), 2))
     pairs[rows, cells.keys.values % 2] = values

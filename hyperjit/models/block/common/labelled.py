@@ -213,7 +213,7 @@ class LabelledModel(Model):
 
     def _cell_name(self, marked: Array) -> str:
         cell = int(marked.argmax())
-        name = cell_names(self._cells, self._classes.names)[cell]
+        (name,) = cell_names(self._cells.take(np.array([cell])), self._classes.names)
         size = self._cells.sizes[cell]
         return f"affinity[{size}] ({name})" if isinstance(name, str) else f"affinity[{name!r:.80}]"
 

@@ -7,9 +7,20 @@ import numpy as np
 from hyperjit.core.errors import InputError, warn
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_incidences
 from hyperjit.core.tables import Nodes
-from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Out
+from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out
 from hyperjit.engine.kernel import kernel
-from hyperjit.engine.rows import Rows, distinct_rows, repeats_in_rows, take_rows
+from hyperjit.engine.rows import (
+    Rows,
+    distinct_rows,
+    first_equal_rows,
+    join_rows,
+    repeats_in_rows,
+    take_rows,
+)
+from hyperjit.engine.subsets import count_candidates, distinct_sets
+
+MAX_LISTED = 20_000_000
+"""The most candidates that an exact likelihood goes through."""
 
 
 def edges_over(
@@ -55,6 +66,29 @@ def simple(edges: Rows, num_nodes: int, min_size: int = 1) -> Rows:
     if merged := len(edges.indptr) - len(distinct.indptr):
         warn(f"{merged:,} parallel edges were counted once, since the model has none")
     return distinct
+
+
+def unseen(sets: Rows, edges: Rows, num_nodes: int) -> Bools:
+    """Mark the sets that are not among the edges."""
+    known = len(edges.indptr) - 1
+    return first_equal_rows(join_rows([edges, sets]), num_nodes)[known:] >= known
+
+
+def absent_sets(members: Rows, compositions: Rows, edges: Rows, num_nodes: int) -> Rows:
+    """All the sets of these compositions that are not edges. Class c holds row c of `members`."""
+    if not len(compositions.values):
+        return compositions
+    class_sizes = np.diff(members.indptr)
+    counts = count_candidates(class_sizes, compositions)[0].astype(np.int64)
+    indptr, items = distinct_sets(class_sizes, compositions, counts, np.random.default_rng(0), 1)
+    sets = Rows(indptr, members.values[items])
+    return take_rows(sets, unseen(sets, edges, num_nodes))
+
+
+def log_misses(log_chances: Float64s) -> float:
+    """The log-probability that all these coins fail."""
+    with np.errstate(divide="ignore"):
+        return float(np.log1p(-np.exp(log_chances.clip(max=0.0))).sum())
 
 
 def log_factorials(counts: Array) -> float:

@@ -8,16 +8,17 @@ import numpy as np
 
 from hyperjit.core.compositions import LISTED, MIXED, Walk, draw_composition
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.branchless import either
 from hyperjit.engine.combinatorics import log, log_powers
+from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.merging import drop_rows
 from hyperjit.engine.products import product_totals
 from hyperjit.engine.ragged import CHUNK_VALUES
-from hyperjit.engine.random import Key, Stream, open_stream, skip, uniform
+from hyperjit.engine.random import Key, Stream, below, exponential, open_stream, skip, uniform
 from hyperjit.engine.rows import Rows, join_rows, offsets
-from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
+from hyperjit.engine.sampling import AliasTable, alias_table
 from hyperjit.engine.subsets import draw_set
-from hyperjit.engine.symmetric import draw_weighted_subset, symmetric_table
 from hyperjit.engine.threads import run
 from hyperjit.models.base import Request
 
@@ -31,15 +32,15 @@ class Products(NamedTuple):
 
     Independent draws have that law if none repeats. Where they seldom do, `heads[pool, size]` is
     not -1, and so many of the heaviest items flip a coin first, at `tilts[pool, size]`. `ranked`
-    holds such a pool's items from the heaviest, `log_weights` their weights, and `tails` their
-    `symmetric_table`.
+    holds such a pool's items from the heaviest, `log_weights` their weights, and `tails` the log of
+    the total weight from each one on.
     """
 
     heads: Matrix[Int32s]
     tilts: Matrix[Float64s]
     ranked: Int32s
     log_weights: Float64s
-    tails: Matrix[Float64s]
+    tails: Float64s
 
 
 class Plan(NamedTuple):
@@ -70,16 +71,15 @@ def product_pools(
     """The end of a `Plan` that can draw s members from pool p wherever `needed[p, s]`."""
     count, log_weights = len(weights), log(weights)
     heads, tilts = np.full(needed.shape, -1, np.int32), np.zeros(needed.shape)
-    ranked, tails = np.empty(count, np.int32), np.empty((2, count + 1))
+    ranked, tails = np.empty(count, np.int32), np.empty(count)
     for pool, own in enumerate(map(slice, members.indptr, members.indptr[1:])):
         logs, tilts[pool], _ = product_totals(log_weights[own], needed[pool])
         all_draws = log_powers(weights[own].sum(keepdims=True), len(logs) - 1)[0]
         if (slow := (logs > -np.inf) & (logs < all_draws + math.log(_FEWEST_SUCCESSES))).any():
             ranked[own] = own.start + np.argsort(-log_weights[own])
             log_weights[own] = log_weights[ranked[own]]
-            tails[:, own] = symmetric_table(log_weights[own], 1)[:, :-1]
+            tails[own], squares = (_log_tails(power * log_weights[own]) for power in (1, 2))
             # The rest seldom repeat once their squared odds add up to 1 at most.
-            squares = symmetric_table(2 * log_weights[own], 1)[1]
             heads[pool, slow] = np.searchsorted(-squares, 2 * tilts[pool, slow])
     products = Products(heads, tilts, ranked, log_weights, tails)
     return members, alias_table(weights, members.indptr), products
@@ -145,11 +145,24 @@ def draw_thinned(
     return parts[0] if batches == 1 else join_rows(parts)
 
 
+def _log_tails(logs: Float64s) -> Float64s:
+    return np.logaddexp.accumulate(logs[::-1])[::-1]
+
+
 @inner
 def draw_each(stream: Stream, alias: AliasTable, pools: Int32s, items: Out[Int32s]) -> None:
-    """One draw from each of `pools`. In a loop of their own, their cache misses overlap."""
+    """`draw_weighted` from each of `pools`, in two rounds so that the cache misses overlap."""
     for position in range(len(items)):
-        items[position] = draw_weighted(stream, alias, pools[position])
+        low = alias.bounds[np.uint32(pools[position])]
+        items[position] = low + below(stream, alias.bounds[np.uint32(pools[position] + 1)] - low)
+    for position in range(len(items)):
+        item, ahead = (
+            np.uint32(items[position]),
+            items[np.uint64(min(position + 48, len(items) - 1))],
+        )
+        prefetch(alias.keep, ahead)
+        prefetch(alias.alias, ahead)
+        items[position] = either(uniform(stream) < alias.keep[item], item, alias.alias[item])
 
 
 @inner
@@ -158,7 +171,7 @@ def _one_pool(bounds: Int64s, items: Int32s) -> bool:
     pool, span, shift = 0, len(bounds) - 2, bounds[-2]
     while span > 1:
         half = span >> 1
-        pool += half if bounds[np.uint64(pool + half)] <= items[0] - shift else 0
+        pool += either(bounds[np.uint64(pool + half)] <= items[0] - shift, half, 0)
         span -= half
     inside = True
     for position in range(1, len(items)):
@@ -170,6 +183,7 @@ def _one_pool(bounds: Int64s, items: Int32s) -> bool:
 @inner
 def _name_nodes(members: Rows, items: Out[Int32s]) -> None:
     for position in range(len(items)):
+        prefetch(members.values, items[np.uint64(min(position + 48, len(items) - 1))])
         items[position] = members.values[np.uint32(items[position])]
 
 
@@ -190,7 +204,7 @@ def _draw_with_coins(
 ) -> None:
     """The heavy items flip coins, and a Poisson number of the others are drawn, until they fit."""
     tilt, split = products.tilts[pool, len(items)], low + products.heads[pool, len(items)]
-    log_mean = max(products.tails[1, split] + tilt if split < high else -np.inf, -1e9)
+    log_mean = max(products.tails[split] + tilt if split < high else -np.inf, -1e9)
     mode = int(math.exp(log_mean))
     while True:
         count, place, bound = 0, low, 1.0
@@ -205,8 +219,12 @@ def _draw_with_coins(
         if left >= 0 and uniform(stream) < math.exp(log_fit):
             break
     for position in range(count, len(items)):
-        draw_weighted_subset(stream, products.tails[:, : high + 1], split, items[position:][:1])
-        items[position] = products.ranked[items[position]]
+        level, place, span = products.tails[split] - exponential(stream), split, high - split
+        while span > 1:  # the last item whose tail reaches the level
+            half = span >> 1
+            place += either(products.tails[np.uint64(place + half)] >= level, half, 0)
+            span -= half
+        items[position] = products.ranked[place]
 
 
 @kernel

@@ -11,7 +11,9 @@ from hyperjit.core import checks
 from hyperjit.core.errors import ConvergenceError, InputError, warn
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.result import Columns, Result
-from hyperjit.engine.arrays import Float64s, Int64s, Matrix, frozen
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, frozen
+from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.kernel import inner
 from hyperjit.engine.quads import aligned_zeros
 from hyperjit.engine.ragged import CHUNK_VALUES, run_rows
 from hyperjit.engine.random import Seed, draw_key, item_generator
@@ -25,6 +27,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 NEGLIGIBLE = 1e-100
 """Fitted weights below this become 0, long before their products lose precision."""
 
+_CACHED_CELLS = 1 << 19
 _MOST_PARTS = 16
 _PATIENCE = 5
 _USUAL_ITERATIONS = 100
@@ -205,6 +208,15 @@ def summed(
     for tables in parts:
         list(map(np.add, totals, tables, totals))
     return totals
+
+
+@inner
+def prefetch_rows(table: Matrix[Float64s], nodes: Int32s) -> None:
+    """Ask for the rows of a batch's members at once, if the table is too large for the cache."""
+    if table.size > _CACHED_CELLS and len(nodes) * table.shape[1] < _CACHED_CELLS // 8:
+        for column in range(0, table.shape[1], 8):
+            for position in range(len(nodes)):
+                prefetch(table, nodes[position] * table.shape[1] + column)
 
 
 def counted(edges: Rows, num_nodes: int, weights: Float64s | None, min_size: int) -> Counted:

@@ -6,13 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
-from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import kernel
-from hyperjit.engine.quads import in_quads, load_quad, quad_of, store_quad
+from hyperjit.engine.quads import aligned_zeros, load_quad, quad_of, store_quad
 from hyperjit.engine.rows import Rows
-from hyperjit.models.block.mixed.em import summed
+from hyperjit.models.block.mixed.em import prefetch_rows, summed
 
-_AHEAD = 24
+_BATCH_EDGES = 64
 
 
 class Mixture(NamedTuple):
@@ -48,12 +47,14 @@ def share_edges(
 ) -> tuple[Float64s, Shares]:
     """The log of each edge's rate, and if edges have `counts`, how the components share them."""
     width, log_rates = mixture.offsets.shape[1], np.empty(len(kinds))
-    mixture = Mixture(*map(np.ascontiguousarray, (in_quads(mixture.node_logs), *mixture[1:])))
+    node_logs = aligned_zeros(len(mixture.node_logs), width + -width % 4)
+    node_logs[:, :width] = mixture.node_logs
+    mixture = Mixture(node_logs, *map(np.ascontiguousarray, mixture[1:]))
     given = mixture, edges, kinds, np.empty(0) if counts is None else counts
     shapes = [(0, 0) if counts is None else part.shape for part in mixture]
 
     def share(start: int, stop: int, *tables: Float64s) -> None:
-        scratch = np.zeros((3, mixture.node_logs.shape[1])), np.empty(mixture.log_mixing.shape)
+        scratch = np.zeros((3, node_logs.shape[1])), np.empty(mixture.log_mixing.shape)
         _share_edges(*given, start, stop, *scratch, log_rates, Shares(*tables))
 
     cost = 1 + (width + mixture.log_mixing.size) // 16
@@ -75,16 +76,16 @@ def _share_edges(
     shares: Shares,
 ) -> None:
     logs, terms, kept = scratch[0], scratch[1], scratch[2]
-    width, last = mixture.offsets.shape[1], len(edges.values) - 1
-    plain = width - len(pure)
+    width, plain = mixture.offsets.shape[1], mixture.offsets.shape[1] - len(pure)
     for edge in range(start, stop):
+        if (edge - start) % _BATCH_EDGES == 0:
+            batch = edges.values[edges.indptr[edge] : edges.indptr[min(edge + _BATCH_EDGES, stop)]]
+            prefetch_rows(mixture.node_logs, batch)
+            prefetch_rows(shares.nodes, batch)
         low, high, kind = edges.indptr[edge], edges.indptr[edge + 1], np.uint32(kinds[edge])
         for column in range(0, width, 4):
             total = quad_of(0.0)
             for position in range(low, high):
-                ahead = edges.values[np.uint64(min(position + _AHEAD, last))] * len(logs) + column
-                prefetch(mixture.node_logs, ahead)
-                prefetch(shares.nodes, ahead * (len(counts) > 0))
                 node = edges.values[np.uint64(position)]
                 total = total + load_quad(mixture.node_logs, node, column)
             store_quad(scratch, 0, column, total)

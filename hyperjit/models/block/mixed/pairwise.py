@@ -11,15 +11,17 @@ from hyperjit.core.errors import InfeasibleError, InputError, LimitError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Bools, Cube, Float64s, Int32s, Int64s, Matrix, Out, frozen
 from hyperjit.engine.combinatorics import log, log_binomials, ratio
-from hyperjit.engine.kernel import kernel
+from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.quads import aligned_zeros, in_quads, load_quad, quad_of, quad_sum, store_quad
-from hyperjit.engine.ragged import CHUNK_VALUES, run_rows
+from hyperjit.engine.ragged import CHUNK_VALUES
 from hyperjit.engine.random import Key, open_stream
 from hyperjit.engine.rows import Rows, offsets, take_rows
 from hyperjit.engine.sampling import AliasTable, alias_table, draw_subset, draw_weighted
 from hyperjit.engine.threads import run_chunks
 from hyperjit.models.base import Request
+from hyperjit.models.block.common.pools import draw_each
 from hyperjit.models.block.mixed.base import MixedMembership
+from hyperjit.models.block.mixed.em import prefetch_rows, summed
 
 _BATCH_EDGES = 64
 _MOST_TRIES = 1e7
@@ -40,7 +42,7 @@ class PairwiseModel(MixedMembership):
 
     @cached_property
     def expected_degrees(self) -> Float64s:
-        others = later_sums(self.memberships) + later_sums(self.memberships[::-1].copy())[::-1]
+        others = later_sums(self.memberships) + later_sums(self.memberships[::-1])[::-1]
         degrees = np.zeros(self.num_nodes)
         for sizes, matrix in zip(self._groups, self._matrices, strict=True):
             own = (self.memberships @ matrix * others).sum(axis=1)
@@ -123,7 +125,8 @@ class PairwiseModel(MixedMembership):
             for kind in range(first, last + 1):
                 low, high = max(start, ends[kind]), min(stop, ends[kind + 1])
                 own = values[indptr[low] : indptr[high]].reshape(-1, sizes[kind])
-                _draw_edges(key, low, *tables, group_of[kind], taken, own)
+                scratch = np.empty((2, 2 * len(own)), np.int32)
+                _draw_edges(key, low, *tables, group_of[kind], taken, scratch, own)
 
         cost = (counts @ (sizes + 2 * tries)) / max(ends[-1], 1) or 1.0
         run_chunks(fill, ends[-1], int(CHUNK_VALUES / cost), threads=request.threads)
@@ -138,7 +141,7 @@ def log_rates(
     for group, matrix in zip(groups, matrices, strict=True):
         chosen = np.isin(sizes, group)
         own = edges if chosen.all() else take_rows(edges, chosen)
-        sums = pair_sums(own, in_quads(memberships), padded(matrix))
+        sums = pair_sums(own, in_quads(memberships), padded(matrix))[0]
         logs[chosen] = log(sums) - log_divisors(sizes[chosen], len(memberships))
     return logs
 
@@ -148,21 +151,27 @@ def pair_sums(
     memberships: Matrix[Float64s],
     matrix: Matrix[Float64s],
     counts: Float64s | None = None,
-    company: Matrix[Float64s] | None = None,
-) -> Float64s:
+    threads: int | None = None,
+) -> tuple[Float64s, Matrix[Float64s]]:
     """The sum of the affinities of each edge's pairs, for parameters in whole quads.
 
-    Row i of `company` gains, from each edge of node i, its other members' memberships, times the
-    edge's count over its sum.
+    With `counts`, also each node's *company*: the other members' memberships in each of its
+    edges, times the edge's count over its sum. Edges must have two nodes or more.
     """
-    sums, total = np.empty(len(edges.indptr) - 1), aligned_zeros(_BATCH_EDGES, len(matrix))
-    # A node's memberships stand beside their product with the matrix, to be fetched together.
-    nodes = aligned_zeros(len(memberships), 2 * len(matrix))
-    np.matmul(memberships, np.hstack([np.eye(len(matrix)), matrix]), out=nodes)
-    given = edges, nodes, sums[:0] if counts is None else counts
-    filled = total, sums, np.empty((0, 0)) if company is None else company
-    run_rows(lambda start, stop: _sum_pairs(*given, start, stop, *filled), edges.indptr, threads=1)
-    return sums
+    sums = np.empty(len(edges.indptr) - 1)
+    given = edges, node_rows(memberships, matrix), sums[:0] if counts is None else counts
+
+    def add(start: int, stop: int, company: Matrix[Float64s]) -> None:
+        _sum_pairs(*given, start, stop, aligned_zeros(_BATCH_EDGES, len(matrix)), sums, company)
+
+    shape = (0, 0) if counts is None else memberships.shape
+    return sums, summed(add, edges.indptr, [shape], threads)[0]
+
+
+def node_rows(memberships: Matrix[Float64s], matrix: Matrix[Float64s]) -> Matrix[Float64s]:
+    """Each node's memberships beside their product with the matrix, to be fetched together."""
+    rows = aligned_zeros(len(memberships), 2 * len(matrix))
+    return np.matmul(memberships, np.hstack([np.eye(len(matrix)), matrix]), out=rows)
 
 
 def group_constants(groups: Sequence[Int64s]) -> Float64s:
@@ -189,20 +198,59 @@ def pair_weights(memberships: Matrix[Float64s]) -> Matrix[Float64s]:
 
 
 def later_sums(rows: Matrix[Float64s]) -> Matrix[Float64s]:
-    sums = np.empty_like(rows)
-    _add_later_rows(rows, sums)
-    return sums
+    """Row i adds up the rows after it."""
+    quads = np.ascontiguousarray(in_quads(rows))
+    sums = np.empty_like(quads)
+    _add_later_rows(quads, sums)
+    return sums[:, : rows.shape[1]]
 
 
 @kernel
 def _add_later_rows(rows: Matrix[Float64s], sums: Out[Matrix[Float64s]]) -> None:
-    for column in range(rows.shape[1]):
-        sums[len(rows) - 1, column] = 0.0
-    for row in range(len(rows) - 1, 0, -1):
-        for column in range(rows.shape[1]):
-            sums[np.uint64(row - 1), column] = (
-                sums[np.uint64(row), column] + rows[np.uint64(row), column]
-            )
+    for column in range(0, rows.shape[1], 4):
+        total = quad_of(0.0)
+        for row in range(len(rows) - 1, -1, -1):
+            store_quad(sums, row, column, total)
+            total = total + load_quad(rows, row, column)
+
+
+@inner
+def _sum_batch(
+    edges: Rows,
+    size: int,
+    nodes: Matrix[Float64s],
+    counts: Float64s,
+    totals: Out[Matrix[Float64s]],
+    sums: Out[Float64s],
+    company: Out[Matrix[Float64s]],
+) -> None:
+    """`size` is that of all these edges, or 0 to look up each one's."""
+    (indptr, values), width = edges, totals.shape[1]
+    for edge in range(len(sums)):
+        sums[edge] = 0.0
+    for column in range(0, width, 4):
+        position = np.uint64(indptr[0])
+        for edge in range(len(sums)):
+            left = size or indptr[edge + 1] - indptr[edge]
+            earlier, pairs = load_quad(nodes, values[position], column), quad_of(0.0)
+            position += _ONE
+            while (left := left - 1) > 0:
+                pairs = pairs + earlier * load_quad(nodes, values[position], width + column)
+                earlier = earlier + load_quad(nodes, values[position], column)
+                position += _ONE
+            store_quad(totals, edge, column, earlier)
+            sums[edge] += quad_sum(pairs)
+    for column in range(0, company.shape[1], 4):
+        position = np.uint64(indptr[0])
+        for edge in range(len(sums)):
+            left = size or indptr[edge + 1] - indptr[edge]
+            share = counts[edge] / sums[edge] if sums[edge] > 0.0 else 0.0
+            total = load_quad(totals, edge, column)
+            while (left := left - 1) >= 0:
+                node = values[position]
+                others = share * (total - load_quad(nodes, node, column))
+                store_quad(company, node, column, load_quad(company, node, column) + others)
+                position += _ONE
 
 
 @kernel
@@ -216,32 +264,21 @@ def _sum_pairs(
     sums: Out[Float64s],
     company: Out[Matrix[Float64s]],
 ) -> None:
-    (indptr, values), width = edges, totals.shape[1]
-    for batch in range(start, stop, len(totals)):
-        rows = range(np.uint64(batch), np.uint64(min(batch + len(totals), stop)))
-        for edge in rows:
-            sums[edge] = 0.0
-        for column in range(0, width, 4):
-            for edge in rows:
-                position, end = np.uint64(indptr[edge]), np.uint64(indptr[edge + _ONE])
-                earlier, pairs = load_quad(nodes, values[position], column), quad_of(0.0)
-                while (position := position + _ONE) < end:
-                    pairs = pairs + earlier * load_quad(nodes, values[position], width + column)
-                    earlier = earlier + load_quad(nodes, values[position], column)
-                store_quad(totals, edge - np.uint64(batch), column, earlier)
-                sums[edge] += quad_sum(pairs)
-        for column in range(0, company.shape[1], 4):
-            for edge in rows:
-                position, end = np.uint64(indptr[edge]), np.uint64(indptr[edge + _ONE])
-                share = quad_of(counts[edge] / sums[edge] if sums[edge] > 0.0 else 0.0)
-                total = load_quad(totals, edge - np.uint64(batch), column)
-                while position < end:
-                    node = values[position]
-                    others = total - load_quad(nodes, node, column)
-                    store_quad(
-                        company, node, column, load_quad(company, node, column) + share * others
-                    )
-                    position += _ONE
+    for low in range(start, stop, len(totals)):
+        high = min(low + len(totals), stop)
+        batch, largest = Rows(edges.indptr[low : high + 1], edges.values), 0
+        members = edges.values[batch.indptr[0] : batch.indptr[-1]]
+        prefetch_rows(nodes, members)
+        prefetch_rows(company, members)
+        for edge in range(high - low):
+            largest = max(largest, batch.indptr[edge + 1] - batch.indptr[edge])
+        # The commonest sizes get loops that are unrolled.
+        if largest == 2:
+            _sum_batch(batch, 2, nodes, counts[low:], totals, sums[low:high], company)
+        elif largest == 3 and len(members) == 3 * (high - low):
+            _sum_batch(batch, 3, nodes, counts[low:], totals, sums[low:high], company)
+        else:
+            _sum_batch(batch, 0, nodes, counts[low:], totals, sums[low:high], company)
 
 
 @kernel
@@ -252,19 +289,24 @@ def _draw_edges(
     nodes: AliasTable,
     group: int,
     taken: Out[Bools],
+    scratch: Out[Matrix[Int32s]],
     edges: Out[Matrix[Int32s]],
 ) -> None:
     """Draw a pair of communities, a node from each, and the other members uniformly."""
-    stream = open_stream(key, index)
-    count, num_nodes = np.uint32(len(nodes.bounds) - 1), len(taken)
-    for row in range(len(edges)):
-        first, second = 0, 0
-        while first == second:
+    stream, num_nodes, count = open_stream(key, index), len(taken), np.uint32(len(nodes.bounds) - 1)
+    communities, items, done = scratch[0], scratch[1], 0
+    while done < len(edges):
+        wanted = 2 * (len(edges) - done)
+        for place in range(0, wanted, 2):
             pair = np.uint32(draw_weighted(stream, pairs, group) - pairs.bounds[group])
-            one, other = int(pair // count), int(pair % count)
-            first = draw_weighted(stream, nodes, one) - nodes.bounds[one]
-            second = draw_weighted(stream, nodes, other) - nodes.bounds[other]
-        edges[row, 0], edges[row, 1] = first, second
+            communities[place], communities[place + 1] = pair // count, pair % count
+        draw_each(stream, nodes, communities, items[:wanted])
+        for place in range(0, wanted, 2):
+            edges[done, 0] = items[place] - communities[place] * num_nodes
+            edges[done, 1] = items[place + 1] - communities[place + 1] * num_nodes
+            done += edges[done, 0] != edges[done, 1]
+    for row in range(len(edges)):
+        first, second = edges[row, 0], edges[row, 1]
         rest = edges[row, 2:]
         draw_subset(stream, num_nodes - 2, taken, rest)
         for position in range(len(rest)):

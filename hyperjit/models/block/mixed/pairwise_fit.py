@@ -8,8 +8,8 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.engine.arrays import Cube, Float64s, Int64s, Matrix, Out
 from hyperjit.engine.combinatorics import log, ratio
-from hyperjit.engine.kernel import kernel
-from hyperjit.engine.quads import aligned_zeros, in_quads, load_quad, quad_of, store_quad
+from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.quads import Quad, greater_of, in_quads, load_quad, quad_of, store_quad
 from hyperjit.models.block.mixed.em import NEGLIGIBLE, Counted, random_memberships
 from hyperjit.models.block.mixed.pairwise import (
     group_constants,
@@ -38,10 +38,11 @@ class Fitting:
         num_nodes: int,
         groups: Sequence[Int64s],
         priors: tuple[float, float] = (0.0, 0.0),
+        threads: int = 1,
     ) -> None:
         masks = (np.isin(data.sizes, sizes) for sizes in groups)
         self.parts = [data] if len(groups) == 1 else [*map(data.take, masks)]
-        self.constants, self.priors = group_constants(groups), priors
+        self.constants, self.priors, self.threads = group_constants(groups), priors, threads
         self.offset = data.counts @ log_divisors(data.sizes, num_nodes) + data.log_factorials()
         self.degrees = data.degrees(num_nodes)
 
@@ -66,19 +67,18 @@ class Fitting:
         pairs = symmetrised(later.T @ memberships) + 2 * on_affinity
         value = -self.offset - self.constants @ (matrices * pairs).sum(axis=(1, 2)) / 2
         value -= on_memberships and on_memberships * memberships.sum()
-        pulls, updated = [], np.empty_like(matrices)
+        companies, updated = [], np.empty_like(matrices)
         for group, (edges, counts) in enumerate(self.parts):
-            company = aligned_zeros(*memberships.shape)
-            value += counts @ log(pair_sums(edges, memberships, matrices[group], counts, company))
-            pulls.append(company @ matrices[group])
+            sums, company = pair_sums(edges, memberships, matrices[group], counts, self.threads)
+            value += counts @ log(sums)
+            companies.append(company)
             seen = matrices[group] * symmetrised(company.T @ memberships) / 2
             updated[group] = ratio(seen * (seen > NEGLIGIBLE), self.constants[group] * pairs)
-        combined, following = (
-            np.einsum("g,gkl", self.constants, updated),
-            np.empty_like(memberships),
-        )
-        given = memberships, sum(pulls[1:], pulls[0]), later @ combined, combined
-        _update_nodes(*given, np.full((1, len(combined)), on_memberships), following)
+        combined = np.einsum("g,gkl", self.constants, updated)
+        company = np.stack(companies) if len(companies) > 1 else company[None]
+        following = np.empty_like(memberships)
+        costs = np.full((1, len(combined)), on_memberships + NEGLIGIBLE)
+        _update_nodes(memberships, company, matrices, later, combined, costs, following)
         return float(value), Estimate(following, updated)
 
     def readable(self, estimate: Estimate, count: int) -> Estimate:
@@ -101,23 +101,38 @@ def checked_priors(affinity_prior: float, membership_prior: float) -> tuple[floa
     return on_affinity, checks.number("membership_prior", membership_prior, 0)
 
 
+@inner
+def _times(rows: Matrix[Float64s], row: int, matrix: Matrix[Float64s], column: int) -> Quad:
+    """One quad of `rows[row] @ matrix`."""
+    total, low = quad_of(0.0), np.uint64(0)
+    while low < len(matrix):
+        first = rows[row, low] * load_quad(matrix, low, column)
+        second = rows[row, low + np.uint64(1)] * load_quad(matrix, low + np.uint64(1), column)
+        third = rows[row, low + np.uint64(2)] * load_quad(matrix, low + np.uint64(2), column)
+        fourth = rows[row, low + np.uint64(3)] * load_quad(matrix, low + np.uint64(3), column)
+        total, low = (total + first + second) + (third + fourth), low + np.uint64(4)
+    return total
+
+
 @kernel
 def _update_nodes(
     memberships: Matrix[Float64s],
-    pulls: Matrix[Float64s],
-    from_later: Matrix[Float64s],
-    matrix: Matrix[Float64s],
+    companies: Cube[Float64s],
+    matrices: Cube[Float64s],
+    later: Matrix[Float64s],
+    combined: Matrix[Float64s],
     from_earlier: Out[Matrix[Float64s]],
     out: Out[Matrix[Float64s]],
 ) -> None:
     """Each node sees the earlier nodes' new values, which guarantees ascent."""
     for node in range(len(out)):
-        for community in range(len(matrix)):
-            count = memberships[node, community] * pulls[node, community]
-            cost = from_earlier[0, community] + from_later[node, community]
-            out[node, community] = count / cost if (count > NEGLIGIBLE) & (cost > 0.0) else 0.0
-        for column in range(0, len(matrix), 4):
-            added = quad_of(0.0)
-            for other in range(len(matrix)):
-                added = added + quad_of(out[node, other]) * load_quad(matrix, other, column)
-            store_quad(from_earlier, 0, column, load_quad(from_earlier, 0, column) + added)
+        for column in range(0, len(combined), 4):
+            pull = quad_of(0.0)
+            for group in range(len(matrices)):
+                pull = pull + _times(companies[group], node, matrices[group], column)
+            count = load_quad(memberships, node, column) * pull - NEGLIGIBLE
+            cost = load_quad(from_earlier, 0, column) + _times(later, node, combined, column)
+            store_quad(out, node, column, greater_of(count, quad_of(0.0)) / cost)
+        for column in range(0, len(combined), 4):
+            cost = load_quad(from_earlier, 0, column) + _times(out, node, combined, column)
+            store_quad(from_earlier, 0, column, cost)

@@ -1,0 +1,127 @@
+"""EM for HyGMMSBM, and the outcomes that it works on."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from hyperjit.core.errors import LimitError
+from hyperjit.engine.arrays import Bools, Float64s, Matrix
+from hyperjit.engine.combinatorics import log, log_binomial, ratio
+from hyperjit.engine.rows import (
+    Rows,
+    join_rows,
+    offsets,
+)
+from hyperjit.models.block.common.observed import (
+    absent_sets,
+    at_least,
+    log_misses,
+)
+from hyperjit.models.block.mixed.em import (
+    random_memberships,
+)
+from hyperjit.models.block.mixed.lattice import build_lattice, set_chances, sweep_classes
+
+_LOG_MOST_CANDIDATES = 500.0
+
+
+class Outcomes(NamedTuple):
+    """Sets, whether each is an edge, and the sizes whose non-edges are observed but not listed."""
+
+    sets: Rows
+    present: Bools
+    sparse: list[int]
+
+
+class Estimate(NamedTuple):
+    memberships: Matrix[Float64s]
+    chances: Float64s
+    totals: Float64s
+
+
+class Fitting:
+    """The start and the step of EM."""
+
+    def __init__(self, data: Outcomes, num_nodes: int, count: int, assortative: bool) -> None:
+        self.data, self.shape, sizes = data, (num_nodes, count), np.diff(data.sets.indptr)
+        self.lattice, self.compositions = build_lattice(count, int(sizes.max()))
+        self.sizes = np.diff(self.compositions.indptr)
+        self.sparse = np.isin(self.sizes, data.sparse)
+        (bounds, codes), sets = self.compositions, np.bincount(sizes).astype(np.float64)
+        self.one_class = np.append(False, codes[bounds[1:-1]] == codes[bounds[2:] - 1])
+        self.allowed = self.one_class | (not assortative)
+        sets[data.sparse] = np.exp([log_binomial(num_nodes, size) for size in data.sparse])
+        self.density = ratio(np.bincount(sizes, data.present), sets)[self.sizes]
+        swept = num_nodes * len(self.lattice.up) * bool(data.sparse)
+        self.steps = 3.0 * count * (self.lattice.levels[sizes].sum() + swept)
+
+    def start(self, rng: np.random.Generator, alike: bool) -> Estimate:
+        memberships = random_memberships(rng, *self.shape)
+        memberships /= memberships.sum(axis=1, keepdims=True)
+        leaning = (self.shape[1], 0.05) if alike else (0.05, 2.0)
+        tilt = rng.uniform(0.5, 1.0, len(self.sizes)) * np.where(self.one_class, *leaning)
+        chances = (self.density * tilt * self.allowed).clip(max=0.9)
+        return self._estimate(memberships, chances, None)
+
+    def step(self, estimate: Estimate) -> tuple[float, Estimate]:
+        """Classes are drawn only behind a gate, a coin likelier than any edge of that size.
+
+        That is the same model, but plain EM would let each non-edge pin the memberships.
+        """
+        (memberships, chances, totals), (sets, present, _) = estimate, self.data
+        gates = (2 * np.maximum.reduceat(chances, self.lattice.levels[:-1])).clip(max=1.0)[
+            self.sizes
+        ]
+        found, tallies = set_chances(
+            self.lattice, memberships, chances, sets, present, gates - chances
+        )
+        value = log_outcomes(log(found), present) - float(totals @ (chances * self.sparse))
+        misses, hits = tallies.weights * [gates - chances, chances]
+        hits *= hits > 1e-40
+        chances = np.where(self.sparse, ratio(hits, totals), gates * ratio(hits, hits + misses))
+        memberships, chances, totals = self._estimate(
+            memberships, chances.clip(max=1.0), tallies.nodes
+        )
+        chances = np.where(self.sparse, ratio(hits, totals).clip(max=1.0), chances)
+        return value, Estimate(memberships, chances, totals)
+
+    def _estimate(
+        self, memberships: Matrix[Float64s], chances: Float64s, counts: Matrix[Float64s] | None
+    ) -> Estimate:
+        totals = np.zeros(len(chances))
+        if self.data.sparse:
+            memberships, totals = sweep_classes(
+                self.lattice, memberships, chances * self.sparse, counts
+            )
+        elif counts is not None:
+            counts = counts * (counts > 1e-40)
+            sums = counts.sum(axis=1, keepdims=True)
+            memberships = np.where(sums > 0, ratio(counts, sums), memberships)
+        return Estimate(memberships, chances, totals)
+
+
+def with_outcomes(edges: Rows, non_edges: Rows, sparse: list[int]) -> Outcomes:
+    edges = at_least(edges, 1)
+    sets = join_rows([edges, at_least(non_edges, 1)])
+    return Outcomes(sets, np.arange(len(sets.indptr) - 1) < len(edges.indptr) - 1, sparse)
+
+
+def all_observed(edges: Rows, sizes: Iterable[int], num_nodes: int, max_listed: int) -> Outcomes:
+    logs = {int(size): log_binomial(num_nodes, size) for size in sizes}
+    for size in (size for size in logs if logs[size] > _LOG_MOST_CANDIDATES):
+        raise LimitError(f"the probabilities of edges of size {size} underflow; lower max_size")
+    few = np.array([size for size in logs if round(math.exp(logs[size])) <= max_listed], np.int64)
+    kinds = Rows(offsets(few), np.zeros(few.sum(), np.int32))
+    absent = absent_sets(
+        Rows(np.array([0, num_nodes]), np.arange(num_nodes, dtype=np.int32)),
+        kinds,
+        edges,
+        num_nodes,
+    )
+    return with_outcomes(edges, absent, [size for size in logs if size not in few])
+
+
+def log_outcomes(log_chances: Float64s, present: Bools) -> float:
+    return float(log_chances[present].sum()) + log_misses(log_chances[~present])
