@@ -9,6 +9,7 @@ from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Out
 from hyperjit.engine.hashing import Counter, add_key, new_counter, prefetch_key, set_key
 from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.ragged import per_thread
 from hyperjit.engine.random import Key, Stream, open_stream, subkey, uniform
 from hyperjit.engine.rows import Rows, offsets
 from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
@@ -61,9 +62,10 @@ def draw_rows(
     members, keys = np.empty(indptr[-1], np.int32), np.empty(count, np.int64)
     edges = _Edges(indptr, np.repeat(types.astype(np.int32), counts), members, keys)
     chunk = _CHUNK * count // max(len(members), count, 1)
+    flags = per_thread(lambda: np.zeros(len(pool.nodes), np.bool_))
 
     def draw(start: int, stop: int) -> None:
-        _draw_first(key, pool, edges, start, stop, np.zeros(len(pool.nodes), np.bool_))
+        _draw_first(key, pool, edges, start, stop, flags())
 
     # Only edges of one size and type can be equal, so runs of types are mended on their own.
     firsts = offsets(counts)
@@ -71,7 +73,7 @@ def draw_rows(
 
     def mend(part: int) -> None:
         first, last = cuts[part : part + 2].tolist()
-        seen, taken = new_counter(last - first), np.zeros(len(pool.nodes), np.bool_)
+        seen, taken = new_counter(last - first), flags()
 
         def task(start: int, stop: int) -> None:
             span = first + start, first + stop
