@@ -75,15 +75,18 @@ def map_evidence(
 
     def one(block: Block) -> T:
         rows = len(block.cells)
-        old = arrivals.sizes[block.edges] - arrivals.novel[block.edges]
+        # Edges with equally many rows go together, so that the ends of loops are predictable.
+        order = np.argsort(np.diff(block.indptr).astype(np.uint16), kind="stable")
+        edges = block.edges[order]
+        old = arrivals.sizes[edges] - arrivals.novel[edges]
         # One allocation is large enough for huge pages, which saves most of the page faults.
         packed, weights = np.empty((2, rows))
         (sizes, slots), counts = packed.view(np.int32).reshape(2, rows), np.empty(rows, np.int32)
         scales, indptr = np.empty(len(old)), block.indptr.copy()
-        new = Evidence(block.edges.copy(), old, scales, indptr, sizes, slots, weights)
-        edges = _weigh_rows(block, *tables, allowed, new, counts)
-        rows = indptr[edges]
-        by_edge = new.edges[:edges], old[:edges], scales[:edges], indptr[: edges + 1]
+        new = Evidence(edges, old, scales, indptr, sizes, slots, weights)
+        kept = _weigh_rows(block, order, *tables, allowed, new, counts)
+        rows = indptr[kept]
+        by_edge = edges[:kept], old[:kept], scales[:kept], indptr[: kept + 1]
         return use(Evidence(*by_edge, sizes[:rows], slots[:rows], weights[:rows]), counts[:rows])
 
     return OverlapCounter(arrivals, asked).map(one, threads=threads, force=force)
@@ -170,6 +173,7 @@ def fill_terms_in_logs(
 @kernel
 def _weigh_rows(
     block: Block,
+    order: Int64s,
     cells: Cells,
     existing: Int64s,
     log_factorials: Float64s,
@@ -179,8 +183,8 @@ def _weigh_rows(
 ) -> int:
     """Returns the number of edges that keep a row, and moves those to the front of `new`."""
     edges, used = 0, np.uint64(0)
-    for item in range(len(block.edges)):
-        edge, old, start, fewest = block.edges[item], new.old[item], used, math.inf
+    for place, item in enumerate(order):
+        edge, old, start, fewest = new.edges[place], new.old[place], used, math.inf
         for row in range(np.uint64(block.indptr[item]), np.uint64(block.indptr[item + 1])):
             cell = np.uint32(block.cells[row])
             size, extant = cells.size[cell], old - cells.overlap[cell]

@@ -9,7 +9,7 @@ from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out
 from hyperjit.engine.hashing import member_key
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.ragged import per_thread
-from hyperjit.engine.rows import Rows, group_by, offsets, row_of_values, take_rows, transpose
+from hyperjit.engine.rows import Rows, group_by, row_of_values, take_rows, transpose
 from hyperjit.measures.overlaps import Arrivals
 from hyperjit.models.copying.evidence import Evidence, map_posteriors
 from hyperjit.models.copying.step import Step
@@ -65,9 +65,10 @@ def likely_parents(
         )
         items = row_of_values(evidence.indptr)[rows]
         size, overlap = evidence.sizes[rows], evidence.old[items] - evidence.slots[rows] // 2
-        order = np.lexsort((overlap, size, -chances[rows], items))
-        order = order[np.arange(len(rows)) - offsets(np.bincount(items))[items] < top]
-        rows, edges, overlap = rows[order], evidence.edges[items[order]], overlap[order]
+        edges = evidence.edges[items]
+        order = np.lexsort((overlap, size, -chances[rows], edges))
+        order = order[np.arange(len(rows)) - np.searchsorted(edges[order], edges[order]) < top]
+        rows, edges, overlap = rows[order], edges[order], overlap[order]
         size, ties = size[order].astype(np.int64), counts[rows].astype(np.int64)
         # The edges of that size are these ranks.
         low, high = by_size.indptr[size], by_size.indptr[size + 1]
