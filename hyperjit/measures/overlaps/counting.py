@@ -127,7 +127,8 @@ class OverlapCounter:
         shared = limits + 1.5**limits  # of 2^size subsets: between sparse data and copied data
         by_subsets = np.cumsum(16 * kinds * shared + asked * (2 * shared + 8 * limits))
         list_step = np.clip(self._listed / 500_000, 1, 4)  # slower out of cache
-        costs = (meetings[-1] - meetings[:-1]) / 2 + by_subsets / list_step
+        earlier = 0.5 if arrivals.history == len(arrivals) else 1  # a candidate meets them all
+        costs = earlier * (meetings[-1] - meetings[:-1]) + by_subsets / list_step
         room = min(32 * len(arrivals.rows.values) + 2**24, checks.MAX_COUNT)
         return np.where(np.cumsum(kinds * 2.0**limits) <= room, costs, np.inf)
 

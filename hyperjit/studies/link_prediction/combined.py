@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from hyperjit.core.errors import InfeasibleError
-from hyperjit.engine.arrays import Bools, Float64s, Int64s, Matrix
+from hyperjit.engine.arrays import Array, Bools, Float64s, Int64s, Matrix
 from hyperjit.engine.random import draw_key
 from hyperjit.engine.rows import join_rows
 from hyperjit.models.copying.step import Step
@@ -36,7 +36,7 @@ def learn(
             negatives = positives.negatives(history, training, draw_key(rng), threads)
             candidates = join_rows([positives.rows, negatives])
             terms = Terms(history.rows, candidates, training.num_nodes, threads, force)
-            features.append(_features(terms, terms.copying(step)))
+            features.append(np.column_stack([*_features(terms, terms.copying(step))]))
             truth.append(np.repeat([True, False], len(positives)))
     if not truth:
         raise InfeasibleError(
@@ -44,7 +44,9 @@ def learn(
             "edges can be held out with a negative; choose other scores"
         )
     intercept, weights = _logistic_regression(np.vstack(features), np.concatenate(truth))
-    return lambda terms, copying: intercept + (_features(terms, copying) * weights).sum(axis=1)
+    return lambda terms, copying: sum(
+        map(np.multiply, weights, _features(terms, copying)), np.array(intercept)
+    )
 
 
 def _inner_splits(
@@ -61,32 +63,18 @@ def _inner_splits(
         yield edges[folds != fold], rng.permutation(edges[folds == fold])[:_EXAMPLES]
 
 
-def _features(terms: Terms, copying: Copying) -> Matrix[Float64s]:
-    pairs, sizes, degrees = terms.pairs, terms.sizes, terms.log_degrees
-    possible, unseen = np.isfinite(copying.lift), terms.over_members(np.add, 1.0 * (degrees == 0))
-    return np.column_stack(
-        [
-            possible,
-            np.arcsinh(np.where(possible, copying.lift, 0)),
-            np.where(possible, copying.likelihood, 0) / sizes,
-            copying.kept / sizes,
-            np.log1p(copying.repeats),
-            np.log1p(copying.supersets),
-            np.log(sizes),
-            1 / sizes,
-            terms.over_members(np.add, degrees) / sizes,
-            terms.over_members(np.add, degrees**2) / sizes,
-            terms.over_members(np.minimum, degrees),
-            unseen / sizes,
-            unseen > 0,
-            np.log1p(pairs.common),
-            np.log1p(pairs.adamic_adar),
-            pairs.adjacent,
-            pairs.adjacent > 0,
-            pairs.log_common,
-            pairs.log_together,
-        ]
+def _features(terms: Terms, copying: Copying) -> Iterator[Array]:
+    """One at a time, since there may be millions of candidates."""
+    pairs, sizes, degrees = terms.pairs, terms.sizes, terms.degrees
+    yield (possible := np.isfinite(copying.lift))
+    yield np.arcsinh(np.where(possible, copying.lift, 0))
+    yield np.where(possible, copying.likelihood, 0) / sizes
+    yield from (
+        total / sizes for total in (copying.kept, 1, degrees.total, degrees.squares, degrees.unseen)
     )
+    yield from map(np.log1p, (copying.repeats, copying.supersets, pairs.common, pairs.adamic_adar))
+    yield from (np.log(sizes), degrees.least, degrees.unseen > 0, pairs.adjacent > 0)
+    yield from (pairs.adjacent, pairs.log_common, pairs.log_together)
 
 
 def _logistic_regression(features: Matrix[Float64s], truth: Bools) -> tuple[float, Float64s]:

@@ -10,11 +10,11 @@ def auc_and_f1(scores: Float64s, truth: Bools) -> tuple[float, float]:
 
     Candidates tied at the median share the places that are left, so that half are called true.
     """
-    small = abs(scores) < 1e6  # rounding a huge score would overflow, and change nothing
-    rounded = np.where(small, np.round(np.where(small, scores, 0), 9), scores)
-    levels = np.unique(rounded, return_inverse=True)[1]
-    tied, true = np.bincount(levels), np.bincount(levels, truth)
-    false = tied - true
-    auc = true @ (false.cumsum() - false / 2) / (true.sum() * false.sum())
-    called = np.clip((tied.cumsum() - len(scores) / 2) / tied, 0, 1)
-    return float(auc), float(2 * called @ true / (called @ tied + true.sum()))
+    with np.errstate(over="ignore"):  # rounding a huge score would change nothing
+        rounded = np.where(abs(scores) < 1e6, scores.round(9), scores)
+    true, false, half = np.sort(rounded[truth]), np.sort(rounded[~truth]), len(scores) / 2
+    beaten = false.searchsorted(true).sum() + false.searchsorted(true, "right").sum()
+    median = np.sort(rounded)[int(half)]
+    share = (half - np.count_nonzero(rounded > median)) / np.count_nonzero(rounded == median)
+    found = np.count_nonzero(true > median) + share * np.count_nonzero(true == median)
+    return float(beaten / (2 * len(true) * len(false))), 2 * found / (half + len(true))

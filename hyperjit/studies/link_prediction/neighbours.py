@@ -1,16 +1,22 @@
 """What the training edges' clique graph says of a candidate's pairs of nodes."""
 
-from typing import Any, NamedTuple
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
-from hyperjit.engine.kernel import kernel
-from hyperjit.engine.ragged import per_thread, run_rows
-from hyperjit.engine.rows import Rows, group_by, offsets, row_of_values
+from hyperjit.core.hypergraph import assemble
+from hyperjit.core.tables import Nodes
+from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.ragged import per_thread
+from hyperjit.engine.rows import Rows, offsets, transpose
+from hyperjit.engine.threads import run
+from hyperjit.measures.neighbours import neighbour_lists
 
-_STEPS_PER_VALUE = 32
+_STEPS_PER_PARTNER, _CHUNK_STEPS = 32, 1 << 24
 
 
 class PairMeans(NamedTuple):
@@ -25,109 +31,176 @@ class PairMeans(NamedTuple):
     """Of log(1 + the training edges that hold both)."""
 
 
+_MEANS = len(PairMeans._fields)
+
+
 class _Graph(NamedTuple):
-    """`together` counts the edges behind each link, and `weights` is 1 / log(neighbours)."""
+    """`together` counts the edges behind each link, and `weights` is 1 / log(degree)."""
 
     neighbours: Rows
-    together: Int32s
+    together: Int64s
+    degrees: Int32s
     weights: Float64s
 
 
-class _Candidates(NamedTuple):
-    """`places` lists each node's positions in `rows.values`, and `owners` each position's row."""
-
-    rows: Rows
-    places: Rows
-    owners: Int32s
-
-
 class _Scratch(NamedTuple):
-    """One node's row of `together`; and by partner, the last node it was paired with, and how."""
+    """For the node in hand: which are its neighbours, in how many edges, and its partners so far.
 
+    `known` has a row for each partner, and `rows` says which by node, or is 0.
+    """
+
+    adjacent: Out[Bools]
     together: Out[Int32s]
-    known_for: Out[Int32s]
+    rows: Out[Int32s]
+    common: Out[Int32s]
     known: Out[Matrix[Float64s]]
 
 
 def pair_means(
     training: Rows, candidates: Rows, num_nodes: int, *, threads: int | None, force: bool
 ) -> PairMeans:
-    graph, sizes = _clique_graph(training, num_nodes, force), np.diff(candidates.indptr)
-    owners, degrees = row_of_values(candidates.indptr), np.diff(graph.neighbours.indptr)
-    found = _Candidates(candidates, group_by(candidates.values, num_nodes), owners)
-    # Each distinct pair is looked at once, along the shorter of its two lists of neighbours.
-    partners = np.bincount(candidates.values, sizes[owners], num_nodes)
-    lengths = np.add.reduceat(degrees[candidates.values], candidates.indptr[:-1])
-    walks = np.bincount(candidates.values, lengths[owners], num_nodes)
-    costs = partners + np.minimum(walks, np.minimum(partners, num_nodes) * degrees)
-    checks.affordable("the neighbour scores", steps=costs.sum(), force=force)
-    sums = np.zeros((len(owners), len(PairMeans._fields)))
+    """Each distinct pair is looked at once, along the shorter of its two lists of neighbours."""
+    indptr, columns, together = neighbour_lists(
+        assemble(training, Nodes(num_nodes)), threads, force
+    )
+    degrees, sizes = np.diff(indptr).astype(np.int32), np.diff(candidates.indptr)
+    graph = _Graph(Rows(indptr, columns), together, degrees, 1 / np.log(np.maximum(degrees, 2)))
+    _count_partners(candidates, degrees, work := np.zeros((num_nodes, 2)))
+    partners, walks = work.T
+    walks = np.minimum(walks, np.minimum(partners, num_nodes) * degrees)
+    checks.affordable("the neighbour scores", steps=(partners + walks).sum(), force=force)
+    steps = offsets((_STEPS_PER_PARTNER * partners + walks).astype(np.int64))
+    chunks = [*pairwise([0, *(np.flatnonzero(np.diff(steps[:-1] // _CHUNK_STEPS)) + 1), num_nodes])]
+    places = transpose(candidates, num_nodes, threads)
     scratch = per_thread(
         lambda: _Scratch(
-            np.zeros(num_nodes, np.int32),
-            np.full(num_nodes, -1, np.int32),
-            np.empty((num_nodes, sums.shape[1])),
+            np.zeros(num_nodes, np.bool_),
+            *np.zeros((3, num_nodes), np.int32),
+            np.empty((num_nodes + 1, _MEANS)),
         )
     )
-    run_rows(
-        lambda start, stop: _sum_over_partners(graph, found, start, stop, scratch(), sums),
-        offsets(costs.astype(np.int64)) // _STEPS_PER_VALUE,
-        threads=threads,
-    )
-    totals = np.add.reduceat(sums, candidates.indptr[:-1]).T
-    return PairMeans(*(totals / np.maximum(sizes * (sizes - 1) / 2, 1)))
+
+    def chunk(number: int) -> tuple[Int32s, Matrix[Float64s]]:
+        start, stop = chunks[number]
+        bounds = places.indptr[start : stop + 1] - places.indptr[start]
+        own = Rows(bounds, places.values[places.indptr[start] : places.indptr[stop]])
+        ends, others = (
+            np.zeros(bounds[-1] + 1, np.int64),
+            np.zeros(int(partners[start:stop].sum()) + 1, np.int32),
+        )
+        _list_partners(candidates, degrees, start, own, ends, others)
+        sums = np.zeros((bounds[-1], _MEANS))
+        _sum_over_partners(graph, start, bounds, Rows(ends, others), scratch(), sums)
+        return own.values, sums
+
+    totals = np.zeros((len(sizes), _MEANS))
+    title = "neighbours" if steps[-1] > 1e9 else None
+    for owners, sums in run(chunk, len(chunks), threads=threads, progress=title):
+        _add_rows(owners, sums, totals)
+    totals /= np.maximum(sizes * (sizes - 1) / 2, 1)[:, None]
+    return PairMeans(*totals.T)
 
 
-def _clique_graph(training: Rows, num_nodes: int, force: bool) -> _Graph:
-    from scipy.sparse import csr_array
+@kernel
+def _count_partners(candidates: Rows, degrees: Int32s, out: Out[Matrix[Float64s]]) -> None:
+    """For each node, the members of its candidates, and their neighbours."""
+    indptr, nodes = candidates
+    for row in range(len(indptr) - 1):
+        start, stop, total = np.uint64(indptr[row]), np.uint64(indptr[row + 1]), 0
+        for place in range(start, stop):
+            ahead = nodes[min(place + np.uint64(24), np.uint64(len(nodes) - 1))]
+            prefetch(degrees, ahead)
+            prefetch(out, 2 * ahead)
+            total += degrees[np.uint32(nodes[place])]
+        for place in range(start, stop):
+            out[np.uint32(nodes[place]), 0] += stop - start
+            out[np.uint32(nodes[place]), 1] += total
 
-    sizes = np.diff(training.indptr).astype(np.float64)
-    pairs = float(sizes @ sizes)
-    checks.affordable(
-        "the clique graph", output=3 * min(pairs, num_nodes**2), steps=pairs, force=force
-    )
-    ones, shape = np.ones(len(training.values), np.int32), (len(sizes), num_nodes)
-    incidence = csr_array((ones, training.values, training.indptr), shape)
-    graph: Any = incidence.T.tocsr() @ incidence
-    graph.data[graph.indices == row_of_values(graph.indptr)] = 0
-    graph.eliminate_zeros()
-    neighbours = Rows(graph.indptr.astype(np.int64), graph.indices.astype(np.int32, copy=False))
-    return _Graph(neighbours, graph.data, 1 / np.log(np.maximum(np.diff(graph.indptr), 2)))
+
+@kernel
+def _list_partners(
+    candidates: Rows, degrees: Int32s, first: int, places: Rows, ends: Out[Int64s], out: Out[Int32s]
+) -> None:
+    """For each place of a node in a candidate, the other members with some but fewer neighbours."""
+    (indptr, nodes), used, last = candidates, 0, len(places.values) - 1
+    for node in range(first, first + len(places.indptr) - 1):
+        rank = np.int64(degrees[node]) << 32 | node
+        for place in range(places.indptr[node - first], places.indptr[node - first + 1]):
+            prefetch(indptr, places.values[np.uint64(min(place + 24, last))])
+            ahead = np.uint32(places.values[np.uint64(min(place + 12, last))])
+            prefetch(nodes, indptr[ahead])
+            prefetch(nodes, indptr[ahead + 1] - 1)
+            row = np.uint32(places.values[np.uint64(place)])
+            for member in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+                out[np.uint64(used)] = other = np.uint32(nodes[member])
+                used += (degrees[other] > 0) & (np.int64(degrees[other]) << 32 | other < rank)
+            ends[place + 1] = used
 
 
 @kernel
 def _sum_over_partners(
     graph: _Graph,
-    candidates: _Candidates,
-    start: int,
-    stop: int,
+    first: int,
+    bounds: Int64s,
+    partners: Rows,
     scratch: _Scratch,
     sums: Out[Matrix[Float64s]],
 ) -> None:
-    """For each place of these nodes in a candidate, sum over the partners with fewer neighbours."""
-    (indptr, neighbours), (rows, places, owners) = graph.neighbours, candidates
-    together, known_for, known = scratch
-    for node in range(start, stop):
-        degree = indptr[node + 1] - indptr[node]
-        if degree == 0 or places.indptr[node] == places.indptr[node + 1]:
+    """Node `first + i` has the rows `bounds[i]:bounds[i + 1]` of `partners` and of `sums`."""
+    (indptr, neighbours), (ends, others), last = (
+        graph.neighbours,
+        partners,
+        len(partners.values) - 1,
+    )
+    for node in range(first, first + len(bounds) - 1):
+        start, stop, count = bounds[node - first], bounds[node - first + 1], 0
+        if ends[start] == ends[stop]:
             continue
-        for link in range(indptr[node], indptr[node + 1]):
-            together[neighbours[link]] = graph.together[link]
-        for place in places.values[places.indptr[node] : places.indptr[node + 1]]:
-            for other in rows.values[rows.indptr[owners[place]] : rows.indptr[owners[place] + 1]]:
-                fewer = indptr[other + 1] - indptr[other]
-                if fewer == 0 or fewer > degree or (fewer == degree and other >= node):
-                    continue
-                if known_for[other] != node:
-                    known_for[other], common, weight = node, 0, 0.0
-                    for link in range(np.uint64(indptr[other]), np.uint64(indptr[other + 1])):
-                        third = np.uint32(neighbours[link])
-                        common += together[third] > 0
-                        weight += graph.weights[third] * (together[third] > 0)
-                    known[other, 0], known[other, 1] = common, weight
-                    known[other, 2], known[other, 3] = together[other] > 0, np.log1p(common)
-                    known[other, 4] = np.log1p(together[other])
-                for column in range(sums.shape[1]):
-                    sums[place, column] += known[other, column]
-        for link in range(indptr[node], indptr[node + 1]):
-            together[neighbours[link]] = 0
+        for link in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            other = np.uint32(neighbours[link])
+            scratch.adjacent[other], scratch.together[other] = True, graph.together[link]
+        for place in range(start, stop):
+            for pair in range(ends[place], ends[place + 1]):
+                far, near = (
+                    others[np.uint64(min(pair + 16, last))],
+                    np.uint32(others[np.uint64(min(pair + 8, last))]),
+                )
+                prefetch(indptr, far)
+                prefetch(scratch.rows, far)
+                prefetch(neighbours, indptr[near])
+                prefetch(neighbours, indptr[near + 1] - 1)
+                other = np.uint32(others[np.uint64(pair)])
+                if not scratch.rows[other]:
+                    scratch.rows[other] = count = count + 1
+                    _compare(graph, other, scratch, scratch.known[count])
+                for column in range(_MEANS):
+                    sums[np.uint64(place), column] += scratch.known[
+                        np.uint32(scratch.rows[other]), column
+                    ]
+        for pair in range(np.uint64(ends[start]), np.uint64(ends[stop])):
+            scratch.rows[np.uint32(others[pair])] = 0
+        for link in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
+            scratch.adjacent[np.uint32(neighbours[link])] = False
+
+
+@inner
+def _compare(graph: _Graph, other: np.uint32, scratch: _Scratch, out: Out[Float64s]) -> None:
+    (indptr, neighbours), count, weight = graph.neighbours, 0, 0.0
+    for link in range(np.uint64(indptr[other]), np.uint64(indptr[other + 1])):
+        scratch.common[np.uint64(count)] = third = np.uint32(neighbours[link])
+        count += scratch.adjacent[third]
+    for place in range(count):
+        weight += graph.weights[np.uint32(scratch.common[place])]
+    out[0], out[1], out[2] = count, weight, scratch.adjacent[other]
+    out[3] = np.log(count + 1.0) if count else 0.0
+    out[4] = np.log(scratch.together[other] + 1.0) if scratch.adjacent[other] else 0.0
+
+
+@kernel
+def _add_rows(rows: Int32s, values: Matrix[Float64s], out: Out[Matrix[Float64s]]) -> None:
+    for place in range(len(rows)):
+        ahead = _MEANS * rows[min(place + 16, len(rows) - 1)]
+        prefetch(out, ahead)
+        prefetch(out, ahead + _MEANS - 1)
+        for column in range(_MEANS):
+            out[np.uint32(rows[place]), column] += values[place, column]

@@ -22,7 +22,7 @@ from hyperjit.studies.link_prediction.terms import Terms
 
 _BASELINES: dict[str, Callable[[Terms], Float64s]] = {
     "size": lambda terms: -terms.sizes,
-    "degree": lambda terms: terms.over_members(np.add, terms.log_degrees),
+    "degree": lambda terms: terms.degrees.total,
     "common": lambda terms: terms.pairs.common,
     "adamic_adar": lambda terms: terms.pairs.adamic_adar,
     "adjacent": lambda terms: terms.pairs.adjacent,
@@ -78,7 +78,7 @@ def checked_scores(scores: Any, models: Any) -> tuple[tuple[str, ...], dict[str,
     for name, model in pairs:
         model = model_named(model) if isinstance(model, str) else model
         name = getattr(model, "__name__", "model") if name is None else name
-        if name in fitters or name in (*SCORES, "candidate", "size"):
+        if name in fitters or name in (*SCORES, "candidate"):
             raise InputError(
                 f"the name {name!r} is taken; give models as a dict from name to model"
             )

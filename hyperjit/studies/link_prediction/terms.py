@@ -8,6 +8,7 @@ import numpy as np
 
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Out
 from hyperjit.engine.combinatorics import log_binomials
+from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.rows import Rows, count_values, join_rows
 from hyperjit.measures.overlaps import Arrivals
@@ -28,6 +29,15 @@ class Copying(NamedTuple):
     """The training edges that equal it, and those that hold all of it."""
 
 
+class Degrees(NamedTuple):
+    """Of log(1 + training degree) over each candidate's members; and how many have degree 0."""
+
+    total: Out[Float64s]
+    squares: Out[Float64s]
+    least: Out[Float64s]
+    unseen: Out[Float64s]
+
+
 @dataclass(frozen=True)
 class Terms:
     """Each candidate's terms depend on that candidate, the training edges and `num_nodes` alone."""
@@ -43,12 +53,12 @@ class Terms:
         return np.diff(self.candidates.indptr).astype(np.float64)
 
     @cached_property
-    def log_degrees(self) -> Float64s:
-        """log(1 + training degree), for each member of each candidate."""
-        return np.log1p(count_values(self.training.values, self.num_nodes))[self.candidates.values]
-
-    def over_members(self, reduction: np.ufunc, values: Float64s) -> Float64s:
-        return reduction.reduceat(values, self.candidates.indptr[:-1])
+    def degrees(self) -> Degrees:
+        found = Degrees(*np.empty((len(Degrees._fields), len(self.sizes))))
+        _sum_degrees(
+            self.candidates, np.log1p(count_values(self.training.values, self.num_nodes)), found
+        )
+        return found
 
     @cached_property
     def pairs(self) -> PairMeans:
@@ -73,6 +83,20 @@ class Terms:
         sizes = arrivals.sizes[first:]
         found.lift[:] += log_binomials(self.num_nodes, sizes.max())[sizes]
         return found
+
+
+@kernel
+def _sum_degrees(candidates: Rows, logs: Float64s, out: Degrees) -> None:
+    indptr, nodes = candidates
+    for row in range(len(indptr) - 1):
+        total, squares, least, unseen = 0.0, 0.0, np.inf, 0
+        for place in range(indptr[row], indptr[row + 1]):
+            prefetch(logs, nodes[np.uint64(min(place + 24, len(nodes) - 1))])
+            log = logs[np.uint32(nodes[np.uint64(place)])]
+            total, squares = total + log, squares + log * log
+            least, unseen = min(least, log), unseen + (log == 0)
+        out.total[row], out.squares[row] = total, squares
+        out.least[row], out.unseen[row] = least, unseen
 
 
 @kernel
