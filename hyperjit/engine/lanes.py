@@ -1,12 +1,19 @@
-"""Add rows of `LANES` integers in one instruction, which loops that may alias never compile to."""
+"""Rows that fill one cache line: how to place them, and how to add two in one instruction."""
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 
-from hyperjit.engine.arrays import Int32s
+from hyperjit.engine.arrays import Array, Int32s
 from hyperjit.engine.intrinsics import LANES, lowered
+
+
+def aligned_zeros(length: int, dtype: type) -> Array:
+    """Zeros that start on a cache line."""
+    spare: Array = np.zeros(length + 64, dtype)
+    return spare[-spare.ctypes.data % 64 // spare.itemsize :][:length]
 
 
 def _emit_add_lanes(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -23,5 +30,5 @@ def _emit_add_lanes(context: Any, builder: Any, signature: Any, args: Any) -> An
 
 @lowered(types.none, types.Array, types.Array, types.boolean, emit=_emit_add_lanes)
 def add_lanes(target: Int32s, source: Int32s, negated: bool) -> None:
-    """Both rows are contiguous, and have `LANES` entries."""
+    """Both rows have `LANES` entries. A loop would be slower, as they may alias."""
     target += -source if negated else source

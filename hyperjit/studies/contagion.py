@@ -14,10 +14,10 @@ from hyperjit.core.labels import Labels, LabelsLike, resolve_labels
 from hyperjit.core.result import Columns, Result, frame
 from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.random import Seed, draw_key
+from hyperjit.engine.random import Key, Seed, draw_key
 from hyperjit.engine.rows import Rows, group_by
 from hyperjit.engine.threads import run_chunks, thread_count
-from hyperjit.studies.spreading import Process, Record, Seeding, prepare, simulate, steps_per_run
+from hyperjit.studies.spreading import Record, Seeding, Spreading, new_record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -140,21 +140,28 @@ def contagion(
     table = len(np.unique(exponents)) * int(H.sizes.max(initial=0))
     kept = 5 * (H.num_nodes + 1) + 4 * len(shares) * found.num_classes
     checks.affordable("these runs", output=runs * kept + table, force=force)
-    process = prepare(H, found, rates, exponents, recovery)
-    comparing = 10 * H.num_nodes * len(shares)
-    steps = (2 * runs + found.num_classes) * steps_per_run(process) + runs * comparing
-    checks.affordable("these runs", steps=steps, force=force)
+    spreading = Spreading(H, found, rates, exponents, recovery)
+    steps = spreading.steps + 10 * H.num_nodes * len(shares)
+    checks.affordable("these runs", steps=(2 * runs + found.num_classes) * steps, force=force)
 
-    record = simulate(process, seeding, runs, H.num_nodes, draw_key(generator), threads)
-    firsts = _first(shares, H.num_nodes)
-    times = _times_to_reach(process, found, seeding.counts.sum(), firsts, runs, generator, threads)
+    record, key = new_record(runs, H.num_nodes), draw_key(generator)
+
+    def chunk(start: int, stop: int) -> Float64s:
+        spreading.fill(Record._make(table[start:stop] for table in record), seeding, key, start)
+        return _compare(record.nodes[start:stop], found, shares)
+
+    compared = run_chunks(chunk, runs, int(2**23 / steps), threads=threads, progress="contagion")
+    acquired, distance = _mean(np.concatenate(compared))
+    acquisition, firsts = acquired * H.num_nodes / found.class_sizes, _first(shares, H.num_nodes)
+    times = _times_to_reach(
+        spreading, found, seeding.counts.sum(), firsts, runs, draw_key(generator), threads
+    )
     sizes = found.class_sizes * np.isfinite(times)
     # Seeds outside a class come from each other class in proportion to its size.
     weighted = np.nan_to_num(times) * sizes
     with np.errstate(divide="ignore", invalid="ignore"):
         elsewhere = _others(weighted) / _others(sizes)
         diffusion = np.where(times > 0, elsewhere / times, np.nan)
-    acquisition, distance = _compare(record.nodes, found, shares, threads)
     completed = ((record.nodes >= 0).sum(axis=1)[:, None] >= firsts).sum(axis=0)
     return Contagion(
         shares,
@@ -225,42 +232,37 @@ def _mean(values: Float64s) -> Float64s:
 
 
 def _times_to_reach(
-    process: Process,
+    spreading: Spreading,
     labels: Labels,
     seeds: int,
     firsts: Int64s,
     runs: int,
-    rng: np.random.Generator,
+    key: Key,
     threads: int,
 ) -> Float64s:
-    classes = group_by(labels.codes, labels.num_classes)
-    times = np.empty((len(firsts), labels.num_classes))
-    for code in range(labels.num_classes):
-        nodes = classes.values[classes.indptr[code] : classes.indptr[code + 1]]
-        seeding, share = _one_pool(nodes, min(seeds, len(nodes))), -(-runs // labels.num_classes)
-        record = simulate(process, seeding, share, firsts.max(), draw_key(rng), threads)
-        times[:, code] = _mean(record.times[:, firsts - 1])
-    return times
-
-
-def _compare(
-    nodes: Int32s, labels: Labels, shares: Float64s, threads: int
-) -> tuple[Float64s, Float64s]:
-    """Acquisition fairness and the rank distance."""
-    (runs, total), sizes = nodes.shape, labels.class_sizes
-    firsts = _first(shares, total)
-    own, rest = _first(shares[:, None], sizes), _first(shares[:, None], total - sizes)
+    """The mean time to each number of infections (rows), from seeds in each class (columns)."""
+    if not (count := labels.num_classes):
+        return np.empty((len(firsts), 0))
+    seeding = Seeding(group_by(labels.codes, count), np.minimum(seeds, labels.class_sizes), True)
 
     def chunk(start: int, stop: int) -> Float64s:
-        found = np.zeros((stop - start, 2, *own.shape))
-        for row, out in zip(nodes[start:stop], found, strict=True):
-            counts = np.zeros((2, *own.shape), np.int64)
-            _compare_run(labels.codes[row[row >= 0]], firsts, own, rest, *counts, *out)
-        return found
+        spreading.fill(record := new_record(stop - start, firsts.max()), seeding, key, start)
+        return record.times[:, firsts - 1]
 
-    found = run_chunks(chunk, runs, 2**22 // max(total * len(shares), 1), threads=threads)
-    acquired, distance = _mean(np.concatenate(found))
-    return acquired * total / sizes, distance
+    total, length = -(-runs // count) * count, int(2**23 / spreading.steps)
+    times = run_chunks(chunk, total, length, threads=threads, progress="from each class")
+    return _mean(np.concatenate(times).reshape(-1, count, len(firsts))).T
+
+
+def _compare(nodes: Int32s, labels: Labels, shares: Float64s) -> Float64s:
+    """For each run, the classes' shares of the first infected, and their rank distances."""
+    (runs, total), sizes = nodes.shape, labels.class_sizes
+    own, rest = _first(shares[:, None], sizes), _first(shares[:, None], total - sizes)
+    found, firsts = np.zeros((runs, 2, *own.shape)), _first(shares, total)
+    for row, out in zip(nodes, found, strict=True):
+        counts = np.zeros((2, *own.shape), np.int64)
+        _compare_run(labels.codes[row[row >= 0]], firsts, own, rest, *counts, *out)
+    return found
 
 
 @kernel

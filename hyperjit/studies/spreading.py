@@ -1,33 +1,37 @@
 """Exact runs of the nonlinear contagion, by Gillespie's method on a sum tree of edge rates."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.branchless import either
 from hyperjit.engine.intrinsics import is_raised, prefetch
 from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.lanes import aligned_zeros
+from hyperjit.engine.ragged import per_thread
 from hyperjit.engine.random import Key, Stream, below, exponential, open_stream, shuffle, uniform
 from hyperjit.engine.rows import Rows, count_values, offsets, row_of_values, transpose
 from hyperjit.engine.sampling import draw_subset
-from hyperjit.engine.threads import Stop, interruptible, run_chunks
+from hyperjit.engine.threads import Stop, interruptible
 
-_FAN = 8
+_FAN, _AHEAD = 8, 12
+_CLASS, _SUSCEPTIBLE, _INFECTED, _PRESSURE = range(4)
 
 
-class Process(NamedTuple):
+class _Process(NamedTuple):
     """A *part* is the members of one class in one edge. Edge e has the parts from `first_part[e]`.
 
     One of class g with i infected of class h is infected at `rates[g, h] * powers[law[g, h], i]`.
+    From `first_link[v]` on, `links` has node v's parts, each with its edge and that edge's parts.
     """
 
     first_part: Int64s
-    part_edge: Int32s
-    part_class: Int32s
     members: Rows
-    parts_of: Rows
+    first_link: Int64s
+    links: Matrix[Int32s]
     rates: Matrix[Float64s]
     law: Matrix[Int32s]
     powers: Matrix[Float64s]
@@ -35,10 +39,11 @@ class Process(NamedTuple):
 
 
 class Seeding(NamedTuple):
-    """A run starts from `counts[p]` uniform nodes of each pool p."""
+    """A run starts from `counts[p]` uniform nodes of each pool p, or of one pool `in_turn`."""
 
     pools: Rows
     counts: Int64s
+    in_turn: bool = False
 
 
 class Record(NamedTuple):
@@ -50,110 +55,104 @@ class Record(NamedTuple):
     sources: Out[Matrix[Int32s]]
 
 
-class _State(NamedTuple):
-    """`pressure` is a part's rate for one susceptible member. `sums` is the tree, root first."""
+def new_record(runs: int, infections: int) -> Record:
+    nodes, edges, sources = np.full((3, runs, infections), -1, np.int32)
+    return Record(nodes, np.full((runs, infections), np.inf), edges, sources)
 
-    susceptible: Out[Int32s]
-    infected: Out[Int32s]
-    pressure: Out[Float64s]
+
+class _State(NamedTuple):
+    """A part's pressure is its rate for one susceptible member.
+
+    `sums` is the tree, whose `levels` start with the edges and end with the root.
+    """
+
+    parts: Out[Matrix[Float64s]]
+    levels: Int64s
     sums: Out[Float64s]
-    first_leaf: int
+    changed: Out[Int32s]
     reached: Out[Bools]
     sick: Out[Int32s]
 
 
-def prepare(
-    H: Hypergraph, labels: Labels, rates: Float64s, exponents: Float64s, recovery: float
-) -> Process:
-    """Split the edges into parts. A repeated member counts once."""
-    by_class = np.argsort(labels.codes, kind="stable").astype(np.int32)
-    rank = np.argsort(by_class)
-    keys = np.sort(row_of_values(H.indptr).astype(np.int64) << 32 | rank[H.indices])
-    keys = keys[np.diff(keys, prepend=-1) > 0]
-    edges, nodes = (keys >> 32).astype(np.int32), by_class[keys & 0xFFFFFFFF]
-    classes = labels.codes[nodes]
-    starts = np.flatnonzero(np.diff(edges, prepend=-1) | np.diff(classes, prepend=-1))
-    members = Rows(np.append(starts, len(nodes)), nodes)
-    distinct, law = np.unique(exponents, return_inverse=True)
-    powers = np.arange(np.diff(members.indptr).max(initial=0) + 1.0) ** distinct[:, None]
-    powers[:, 0] = 0
-    return Process(
-        offsets(count_values(edges[starts], H.num_edges)),
-        edges[starts],
-        classes[starts],
-        members,
-        transpose(members, H.num_nodes),
-        rates,
-        law.reshape(rates.shape).astype(np.int32),
-        powers,
-        recovery,
-    )
+class Spreading:
+    """The process on one hypergraph, where a repeated member counts once. A run costs `steps`."""
 
+    def __init__(
+        self, H: Hypergraph, labels: Labels, rates: Float64s, exponents: Float64s, recovery: float
+    ) -> None:
+        by_class = np.argsort(labels.codes, kind="stable").astype(np.int32)
+        rank = np.argsort(by_class)
+        keys = np.sort(row_of_values(H.indptr).astype(np.int64) << 32 | rank[H.indices])
+        keys = keys[np.diff(keys, prepend=-1) > 0]
+        edges, nodes = (keys >> 32).astype(np.int32), by_class[keys & 0xFFFFFFFF]
+        classes = labels.codes[nodes]
+        starts = np.flatnonzero(np.diff(edges, prepend=-1) | np.diff(classes, prepend=-1))
+        members, edges = Rows(np.append(starts, len(nodes)), nodes), edges[starts]
+        first_part, sizes = offsets(count_values(edges, H.num_edges)), np.diff(members.indptr)
+        links = np.empty((len(edges), 4), np.int32)
+        links.T[:] = np.arange(len(edges)), edges, first_part[edges], first_part[1:][edges]
+        first_link, parts_of = transpose(members, H.num_nodes)
+        distinct, law = np.unique(exponents, return_inverse=True)
+        powers = np.arange(sizes.max(initial=0) + 1.0) ** distinct[:, None]
+        powers[:, 0] = 0
+        laws = rates, law.reshape(rates.shape).astype(np.int32), powers, recovery
+        self._process = _Process(first_part, members, first_link, links.take(parts_of, 0), *laws)
+        self._classes, self._state = classes[starts], per_thread(self._new_state)
+        mates = np.diff(first_part)[edges].astype(np.float64)
+        self.steps = float((50 + mates ** (2 if recovery else 1)) @ sizes) + 20 * (H.num_nodes + 1)
 
-def steps_per_run(process: Process) -> float:
-    parts = np.diff(process.first_part)[process.part_edge]
-    per_member = 50.0 + parts * (parts if process.recovery else 1)
-    return float(per_member @ np.diff(process.members.indptr)) + 20 * len(process.parts_of.indptr)
-
-
-def simulate(
-    process: Process, seeding: Seeding, runs: int, limit: int, key: Key, threads: int | None
-) -> Record:
-    """Run until `limit` nodes have been infected, or no more can be."""
-    nodes, edges, sources = (np.full((runs, limit), -1, np.int32) for _ in range(3))
-    record = Record(nodes, np.full((runs, limit), np.inf), edges, sources)
-    num_edges, num_parts = len(process.first_part) - 1, len(process.part_edge)
-    num_nodes, steps = len(process.parts_of.indptr) - 1, steps_per_run(process)
-    first_leaf = max(-(-(num_edges - 1) // (_FAN - 1)), 1)
-
-    def chunk(start: int, stop: int) -> None:
-        state = _State(
-            susceptible=np.empty(num_parts, np.int32),
-            infected=np.empty(num_parts, np.int32),
-            pressure=np.empty(num_parts),
-            sums=np.empty(_FAN * first_leaf + 1),
-            first_leaf=first_leaf,
-            reached=np.empty(num_nodes, np.bool_),
-            sick=np.empty(num_nodes, np.int32),
-        )
+    def fill(self, record: Record, seeding: Seeding, key: Key, first: int) -> None:
+        """Make the runs from number `first` on, until a row is full or nobody can be infected."""
         interruptible(
-            lambda flag: _run(key, start, stop, process, seeding, state, record, flag),
-            steps=steps * (stop - start),
+            lambda flag: _run(key, first, self._process, seeding, self._state(), record, flag),
+            steps=self.steps * len(record.nodes),
         )
 
-    run_chunks(chunk, runs, int(2**23 / steps), threads=threads, progress="contagion")
-    return record
+    def _new_state(self) -> _State:
+        degrees, widths = np.diff(self._process.first_link), [len(self._process.first_part)]
+        while len(widths) == 1 or widths[-1] > 1:
+            widths.append(-(-widths[-1] // _FAN))
+        levels = offsets(_FAN * np.array(widths[1:]))
+        parts = aligned_zeros(4 * len(self._classes), np.float64).reshape(-1, 4)
+        parts[:, _CLASS] = self._classes
+        tree = (
+            levels,
+            aligned_zeros(levels[-1] + 1, np.float64),
+            np.empty(degrees.max(initial=0), np.int32),
+        )
+        return _State(
+            parts, *tree, np.empty(len(degrees), np.bool_), np.empty(len(degrees), np.int32)
+        )
 
 
 @kernel
 def _run(
     key: Key,
-    start: int,
-    stop: int,
-    process: Process,
+    first: int,
+    process: _Process,
     seeding: Seeding,
     state: _State,
     record: Record,
     flag: Stop,
 ) -> None:
-    for run in range(start, stop):
-        stream = open_stream(key, run)
-        seeds = _start(stream, process, seeding, state)
+    for run in range(len(record.nodes)):
+        stream = open_stream(key, first + run)
+        seeds = _start(stream, process, seeding, state, first + run)
         time, rank, sick = 0.0, 0, 0
         while rank < record.nodes.shape[1] and not is_raised(flag):
             if rank < seeds:
                 node, change = int(state.sick[rank]), 1
-            elif state.sums[0] == 0:
+            elif state.sums[-1] == 0:
                 break
             else:
-                total = state.sums[0] + process.recovery * sick
+                total = state.sums[-1] + process.recovery * sick
                 time += exponential(stream) / total
                 if uniform(stream) * total < process.recovery * sick:
                     slot = below(stream, sick)
                     node, change = int(state.sick[slot]), -1
                     state.sick[slot] = state.sick[sick - 1]
                 else:
-                    edge = _draw_edge(stream, state)
+                    edge = _draw_edge(stream, process, state)
                     node, source = _draw_infection(stream, process, state, edge)
                     record.edges[run, rank], record.sources[run, rank], change = edge, source, 1
             if change > 0:
@@ -165,17 +164,18 @@ def _run(
 
 
 @inner
-def _start(stream: Stream, process: Process, seeding: Seeding, state: _State) -> int:
+def _start(stream: Stream, process: _Process, seeding: Seeding, state: _State, run: int) -> int:
     """Make everyone susceptible, list the seeds in `sick` in a random order, and count them."""
-    for part in range(len(state.pressure)):
-        state.susceptible[part] = process.members.indptr[part + 1] - process.members.indptr[part]
-        state.infected[part], state.pressure[part] = 0, 0.0
+    for part in range(len(state.parts)):
+        size = process.members.indptr[part + 1] - process.members.indptr[part]
+        state.parts[part, _SUSCEPTIBLE] = size
+        state.parts[part, _INFECTED] = state.parts[part, _PRESSURE] = 0.0
     for cell in range(len(state.sums)):
         state.sums[cell] = 0.0
     for node in range(len(state.reached)):
         state.reached[node] = False
-    count = 0
-    for pool in range(len(seeding.counts)):
+    count, turn = 0, run % len(seeding.counts)
+    for pool in range(turn, turn + 1) if seeding.in_turn else range(len(seeding.counts)):
         nodes = seeding.pools.values[seeding.pools.indptr[pool] : seeding.pools.indptr[pool + 1]]
         seeds = state.sick[count : count + seeding.counts[pool]]
         draw_subset(stream, len(nodes), state.reached, seeds)
@@ -187,88 +187,101 @@ def _start(stream: Stream, process: Process, seeding: Seeding, state: _State) ->
 
 
 @inner
-def _force(process: Process, target: int, source: int, infected: int) -> float:
+def _force(process: _Process, state: _State, target: Any, source: Any, infected: float) -> float:
     """The rate at which one member of part `target` is infected by so many of part `source`."""
-    channel = np.uint32(process.part_class[target]), np.uint32(process.part_class[source])
-    return process.rates[channel] * process.powers[np.uint32(process.law[channel]), infected]
+    channel = np.uint32(state.parts[target, _CLASS]), np.uint32(state.parts[source, _CLASS])
+    law = np.uint32(process.law[channel])
+    return process.rates[channel] * process.powers[law, np.uint32(infected)]
 
 
 @inner
-def _update(process: Process, state: _State, node: int, change: int) -> None:
+def _update(process: _Process, state: _State, node: int, change: int) -> None:
     """Bring a node's edges up to date with its infection (1) or its recovery (-1)."""
-    owned = process.parts_of.values[
-        process.parts_of.indptr[node] : process.parts_of.indptr[node + 1]
-    ]
-    for own in owned:  # in a large hypergraph, each of these is a cache miss
-        prefetch(process.part_class, own)
-        prefetch(state.infected, own)
-        prefetch(state.susceptible, own)
-        prefetch(state.pressure, own)
-        prefetch(process.first_part, process.part_edge[own])
-        prefetch(state.sums, state.first_leaf + process.part_edge[own])
-        prefetch(state.sums, (state.first_leaf + process.part_edge[own]) // _FAN)
-    for own in owned:
-        edge, before = process.part_edge[own], state.infected[own]
-        state.infected[own] += change
-        state.susceptible[own] -= change > 0
-        parts, rate = range(process.first_part[edge], process.first_part[edge + 1]), 0.0
-        for part in parts:
+    links = process.links[process.first_link[node] : process.first_link[node + 1]]
+    parts, count = state.parts, 0
+    for ahead in range(len(links) + _AHEAD):
+        if ahead < len(links):
+            prefetch(parts, 4 * links[ahead, 2])
+            prefetch(parts, 4 * links[ahead, 3] - 1)
+            prefetch(state.sums, links[ahead, 1])
+            prefetch(state.sums, state.levels[1] + links[ahead, 1] // _FAN)
+        if ahead < _AHEAD:
+            continue
+        link = links[np.uint64(ahead - _AHEAD)]
+        own, edge, rate = np.uint32(link[0]), np.uint32(link[1]), 0.0
+        before, first, stop = parts[own, _INFECTED], np.uint32(link[2]), np.uint32(link[3])
+        parts[own, _INFECTED] += change
+        parts[own, _SUSCEPTIBLE] -= change > 0
+        for part in range(first, stop):
             if change > 0:
-                gain = _force(process, part, own, before + 1) - _force(process, part, own, before)
-                state.pressure[part] += gain
-            elif state.susceptible[part]:  # summed afresh, since a subtraction would leave dust
-                state.pressure[part] = 0.0
-                for source in parts:
-                    state.pressure[part] += _force(process, part, source, state.infected[source])
-            rate += state.susceptible[part] * state.pressure[part]
-        _set_rate(state.sums, state.first_leaf + edge, rate)
+                after = _force(process, state, part, own, before + 1)
+                parts[part, _PRESSURE] += after - _force(process, state, part, own, before)
+            elif parts[part, _SUSCEPTIBLE]:  # summed afresh, since a subtraction would leave dust
+                pressure = 0.0
+                for source in range(first, stop):
+                    pressure += _force(process, state, part, source, parts[source, _INFECTED])
+                parts[part, _PRESSURE] = pressure
+            rate += parts[part, _SUSCEPTIBLE] * parts[part, _PRESSURE]
+        state.changed[np.uint64(count)] = edge
+        count += state.sums[edge] != rate
+        state.sums[edge] = rate
+    _sum_upwards(state, count)
 
 
 @inner
-def _set_rate(sums: Out[Float64s], cell: int, rate: float) -> None:
-    if sums[cell] == rate:
-        return
-    sums[cell] = rate
-    while cell:  # each parent is summed afresh, so that the root comes to exactly 0
-        cell = (cell - 1) // _FAN
-        row = sums[_FAN * cell + 1 : _FAN * cell + 1 + _FAN]
-        sums[np.uint64(cell)] = ((row[0] + row[1]) + (row[2] + row[3])) + (
-            (row[4] + row[5]) + (row[6] + row[7])
-        )
+def _sum_upwards(state: _State, count: int) -> None:
+    """Sum each parent of the `changed` cells afresh, so that the root can come to exactly 0."""
+    for level in range(len(state.levels) - 1):
+        lower, upper = state.sums[state.levels[level] :], state.sums[state.levels[level + 1] :]
+        distinct, previous = 0, -1
+        for place in range(count):  # they ascend, so equal parents are together
+            state.changed[np.uint64(distinct)] = parent = (
+                int(np.uint32(state.changed[place])) // _FAN
+            )
+            distinct, previous = distinct + (parent != previous), parent
+        count = distinct
+        for place in range(count):
+            first, left, right = _FAN * np.uint32(state.changed[place]), 0.0, 0.0
+            for child in range(_FAN // 2):
+                left += lower[np.uint64(first + child)]
+                right += lower[np.uint64(first + child + _FAN // 2)]
+            upper[np.uint32(state.changed[place])] = left + right
 
 
 @inner
-def _draw_edge(stream: Stream, state: _State) -> int:
-    cell, point = 0, uniform(stream) * state.sums[0]
-    while cell < state.first_leaf:
-        chosen, rest = cell, point
-        for child in range(_FAN * cell + 1, _FAN * cell + 1 + _FAN):
-            if state.sums[child] > 0 and rest >= 0:  # so that rounding never picks a rate of 0
-                chosen, point = child, rest
-            rest -= state.sums[child]
-        cell = chosen
-    return cell - state.first_leaf
+def _draw_edge(stream: Stream, process: _Process, state: _State) -> int:
+    cell = 0
+    for level in range(len(state.levels) - 2, -1, -1):
+        prefetch(process.first_part, _FAN * cell)
+        point, first = uniform(stream) * state.sums[state.levels[level + 1] + cell], _FAN * cell
+        for child in range(_FAN):
+            rate = state.sums[np.uint64(state.levels[level] + first + child)]
+            # Rounding must never pick a rate of 0.
+            cell, point = either((rate > 0) & (point >= 0), first + child, cell), point - rate
+    return cell
 
 
 @inner
-def _draw_infection(stream: Stream, process: Process, state: _State, edge: int) -> tuple[int, int]:
+def _draw_infection(stream: Stream, process: _Process, state: _State, edge: int) -> tuple[int, int]:
     """The node that is infected in an edge of positive rate, and the class that infects it."""
-    parts = range(process.first_part[edge], process.first_part[edge + 1])
-    target, point = 0, uniform(stream) * state.sums[state.first_leaf + edge]
-    for part in parts:
-        weight = state.susceptible[part] * state.pressure[part]
-        target = part if weight > 0 and point >= 0 else target
-        point -= weight
-    source, point = target, uniform(stream) * state.pressure[target]
-    for part in parts:
-        weight = _force(process, target, part, state.infected[part])
-        source = part if weight > 0 and point >= 0 else source
-        point -= weight
-    members = process.members.values[
-        process.members.indptr[target] : process.members.indptr[target + 1]
-    ]
-    node = _draw_unreached(stream, members, state.reached, state.susceptible[target])
-    return node, process.part_class[source]
+    first, stop, parts = process.first_part[edge], process.first_part[edge + 1], state.parts
+    prefetch(parts, 4 * first)
+    prefetch(process.members.values, process.members.indptr[first])
+    target, point = 0, uniform(stream) * state.sums[edge]
+    for part in range(first, stop):
+        weight = parts[part, _SUSCEPTIBLE] * parts[part, _PRESSURE]
+        target, point = either((weight > 0) & (point >= 0), part, target), point - weight
+    indptr, members = process.members
+    count = int(parts[target, _SUSCEPTIBLE])
+    node = _draw_unreached(
+        stream, members[indptr[target] : indptr[target + 1]], state.reached, count
+    )
+    prefetch(process.links, 4 * process.first_link[node])
+    source, point = target, uniform(stream) * parts[target, _PRESSURE]
+    for part in range(first, stop):
+        weight = _force(process, state, target, part, parts[part, _INFECTED])
+        source, point = either((weight > 0) & (point >= 0), part, source), point - weight
+    return node, int(parts[source, _CLASS])
 
 
 @inner

@@ -37,9 +37,15 @@ def scoring(H):
     return partial(hj.score_candidates, H, candidates, rng=0)
 
 
-def spreading(**options):
-    """One run, and the further runs from each class."""
-    return lambda H: Repeated(2, partial(hj.contagion, H, "label", runs=1, rng=0, **options))
+def in_two_classes(H):
+    """One run, and the further one from each class."""
+    labels = np.unique(H.node_attrs["label"], return_inverse=True)[1] % 2
+    return Repeated(3, partial(hj.contagion, H, labels, runs=1, rng=0))
+
+
+def with_recovery(H):
+    part = H.select_edges(np.arange(H.num_edges // 100 + 1))
+    return Repeated(0.03, partial(hj.contagion, part, "label", runs=1, recovery=0.01, rng=0))
 
 
 THEORY = "mean_size size_law expected_size_law degree_exponent intersection_limits expected_profile"
@@ -55,6 +61,6 @@ CALLS = {
     **{f"EdgeCopying.{method}": of_model(method) for method in THEORY.split()},
     "link_prediction": on(hj.link_prediction, rng=0),
     "score_candidates, 10,000 of them": scoring,
-    "contagion, 1 run": spreading(),
-    "contagion, 1 run, recovery": spreading(recovery=0.01),
+    "contagion, 1 run, 2 classes": in_two_classes,
+    "contagion, 1 run, recovery, 1% of the edges": with_recovery,
 }

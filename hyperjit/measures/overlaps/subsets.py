@@ -12,7 +12,7 @@ import numpy as np
 from hyperjit.engine.arrays import Int32s, Int64s, Matrix, Out
 from hyperjit.engine.intrinsics import LANES, prefetch
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.lanes import add_lanes
+from hyperjit.engine.lanes import add_lanes, aligned_zeros
 from hyperjit.engine.ragged import per_thread, run_rows
 from hyperjit.engine.rows import Rows, offsets, transpose
 
@@ -63,9 +63,7 @@ def shared_subsets(kinds: Rows, lists: Rows, listed: int, threads: int | None) -
     counts, _, values = map(np.concatenate, zip(*levels, strict=True))
     levels.clear()
     of_kind = transpose(Rows(offsets(counts), values), len(kinds.indptr) - 1, threads)
-    # Each row is one cache line.
-    cells = np.zeros(LANES * (len(sizes) + 1), np.int32)
-    holders = cells[-cells.ctypes.data // 4 % LANES :][: LANES * len(sizes)].reshape(-1, LANES)
+    holders = aligned_zeros(LANES * len(sizes), np.int32).reshape(-1, LANES)
     holders[:, 0] = sizes
     return Subsets(of_kind, holders)
 

@@ -72,13 +72,12 @@ def pair_means(
     steps = offsets((_STEPS_PER_PARTNER * partners + walks).astype(np.int64))
     chunks = [*pairwise([0, *(np.flatnonzero(np.diff(steps[:-1] // _CHUNK_STEPS)) + 1), num_nodes])]
     places = transpose(candidates, num_nodes, threads)
-    scratch = per_thread(
-        lambda: _Scratch(
-            np.zeros(num_nodes, np.bool_),
-            *np.zeros((3, num_nodes), np.int32),
-            np.empty((num_nodes + 1, _MEANS)),
-        )
-    )
+
+    @per_thread
+    def scratch() -> _Scratch:
+        together, rows, common = np.zeros((3, num_nodes), np.int32)
+        known = np.empty((num_nodes + 1, _MEANS))
+        return _Scratch(np.zeros(num_nodes, np.bool_), together, rows, common, known)
 
     def chunk(number: int) -> tuple[Int32s, Matrix[Float64s]]:
         start, stop = chunks[number]

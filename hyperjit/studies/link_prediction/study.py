@@ -153,7 +153,7 @@ def link_prediction(
         if pool is not None:
             chosen = np.where(partners[test] < 0, np.arange(len(test)), len(test) + partners[test])
             false = take_rows(join_rows([false, pooled.rows]), chosen)
-        candidates = _in_node_order(join_rows([positives.rows, false]), H.node_table)
+        candidates = _in_node_order(join_rows([positives.rows, false]), H.node_table, threads)
         found = scorer(H.select_edges(positions[order[:cut]]), candidates, scoring)
         truth = np.repeat([True, False], len(test))
         return Trial(positions[order[:cut]], positions[test], candidates, truth, found)
@@ -161,8 +161,13 @@ def link_prediction(
     trials = list(run(trial, repeats, threads=threads, progress="trials" if repeats > 1 else None))
     if too_large.any():
         warn(f"up to {too_large.max():,} test edges were left out, too large to have a negative")
-    quality = np.array([[auc_and_f1(s, t.truth) for s in t.scores.values()] for t in trials])
-    names = tuple(trials[0].scores)
+    names, scored = (
+        tuple(trials[0].scores),
+        [(s, t.truth) for t in trials for s in t.scores.values()],
+    )
+    many = threads if len(trials[0].truth) > 10_000 else 1
+    found = run(lambda number: auc_and_f1(*scored[number]), len(scored), threads=many)
+    quality = np.reshape([*found], (repeats, len(names), 2))
     return LinkPrediction(names, negatives, split, quality[..., 0], quality[..., 1], trials)
 
 
@@ -211,13 +216,15 @@ def score_candidates(
     options = {"rule": rule, "max_novel": max_novel, "max_extant": max_extant}
     in_time = arrival == "time" and "time" in H.edge_attrs
     scorer = Scorer(names, fitters, negatives, in_time, options, threads, force)
-    found = scorer(training, _in_node_order(rows, training.node_table), draw_key(rng))
+    found = scorer(training, _in_node_order(rows, training.node_table, threads), draw_key(rng))
     return CandidateScores(given.edge_ids, found)
 
 
-def _in_node_order(rows: Rows, nodes: Nodes) -> Hypergraph:
+def _in_node_order(rows: Rows, nodes: Nodes, threads: int | None) -> Hypergraph:
     """Members are sorted, so that their order says nothing of how a candidate was made."""
-    return assemble(transpose(transpose(rows, nodes.count), len(rows.indptr) - 1), nodes)
+    return assemble(
+        transpose(transpose(rows, nodes.count, threads), len(rows.indptr) - 1, threads), nodes
+    )
 
 
 def _unknown_nodes(other: Hypergraph, nodes: Nodes) -> Bools:
