@@ -276,7 +276,7 @@ def _are_times(ends: Int32s, members: Int32s, ids: Array) -> bool:
             (fit := matches(texts, f"{kind}|nan"))[mine].mean() > 0.5 and not fit[others].any()
             for kind in (_DATE, r"-?\d*\.\d+", NUMBER)
         )
-    if ids[mine].min() > 1000 * max(abs(ids[others]).max(), 1):
+    if ids[mine].min() / 1000 > max(abs(ids[others]).max(), 1):
         return True
     if len(ends) < 10:
         return False
