@@ -207,7 +207,7 @@ def test_convert(save, tmp_path, monkeypatch):
     assert hj.read("c").node_attrs["label"].tolist() == [*"xyxy"]
     for line, problem in (
         ("a.csv d.hj", "looks like a time"),
-        ("b.hj b.hj", "is being read"),
+        ("b.hj b.hj", "would overwrite the input"),
         ("b.hj d.doc", "set --to to"),
         ("b.hj d --to word", "--to must be"),
         ("a.csv d.hj", "--read time_column=last if so, or else --format edge-list"),
