@@ -16,7 +16,7 @@ LEVEL = 0.05
 """A row is marked as beyond chance if its q-value is at most this."""
 MOST_ROWS = 24
 _LINEAR_SIZES = 60
-_FEW_POINTS = 40
+_FEW_POINTS, _MOST_VECTORS = 40, 2000
 _MOST_SINGLE_SIZES = 30
 BAND = "null, mean ± 2 sd"
 
@@ -33,11 +33,17 @@ class Compared(NamedTuple):
         return Compared(*(column[rows] for column in self))
 
 
+def heaviest(weights: Array, most: int, among: Any = True) -> Int64s:
+    """The places of the largest weights, in ascending order."""
+    places = np.flatnonzero(np.broadcast_to(among, len(weights)))
+    return np.sort(places[np.argsort(-weights[places], kind="stable")[:most]])
+
+
 def groups(names: Array, weights: Any = None, most: int = len(style.PALETTE)) -> dict[Any, Bools]:
     """The rows of each name, in order of name. If there are too many, those of the heaviest."""
     distinct, codes = factorise("names", names)
-    heaviest = np.argsort(-np.bincount(codes, weights), kind="stable")[:most]
-    return {distinct.item(code): codes == code for code in np.sort(heaviest)}
+    shown = heaviest(np.bincount(codes, weights), most)
+    return {distinct.item(code): codes == code for code in shown}
 
 
 def selection_note(shown: int, names: Array, rule: str = "largest") -> str:
@@ -92,19 +98,23 @@ def range_means(last: Int64s, sizes: Int64s, values: Float64s, weights: Array) -
     return quotient(sums, totals)
 
 
+def size_curve(ax: "Axes", sizes: Int64s, values: Float64s, weights: Array, *look: Any) -> str:
+    """A `curve` with many sizes pooled. Returns the label for its axis."""
+    first, last = size_ranges(sizes[np.isfinite(values)])
+    curve(ax, np.sqrt(first * last), range_means(last, sizes, values, weights), *look)
+    return "edge size" + " (weighted means over ranges)" * bool((first < last).any())
+
+
 def by_size(
     ax: "Axes", sizes: Int64s, values: Float64s, edges: Int64s, ylabel: str, title: str
 ) -> None:
     """A whole chart of a measure that is 0 by chance."""
-    if not (defined := np.isfinite(values)).any():
+    if not np.isfinite(values).any():
         return style.no_data(ax)
-    first, last = size_ranges(sizes[defined])
-    middles = np.sqrt(first * last)
-    curve(ax, middles, range_means(last, sizes, values, edges))
+    xlabel = size_curve(ax, sizes, values, edges)
     neutral(ax, 0)
-    size_axis(ax, middles)
-    pooled = " (means over ranges, weighted by edges)" * bool((first < last).any())
-    style.finish(ax, f"edge size{pooled}", ylabel, title)
+    size_axis(ax, sizes)
+    style.finish(ax, xlabel, ylabel, title)
 
 
 def neutral(ax: "Axes", value: float) -> None:
@@ -144,14 +154,35 @@ def name_rows(ax: "Axes", names: Any) -> Array:
     return rows
 
 
+def dots(ax: "Axes", names: Any, chance: Float64s, found: Float64s, filled: Any = True) -> Array:
+    """One line per name, from a tick at chance to a point. Returns the lines' heights."""
+    y, filled = name_rows(ax, names), np.broadcast_to(filled, len(found))
+    ax.hlines(y, chance, found, color=style.OBSERVED, lw=0.8, alpha=0.5)
+    ax.plot(chance, y, "|", color=style.NULL, markersize=9)
+    for chosen, face in ((filled, style.OBSERVED), (~filled, "white")):
+        ax.plot(found[chosen], y[chosen], "o", color=style.OBSERVED, mfc=face)
+    return y
+
+
 def dots_with_bands(ax: "Axes", names: list[Any], rows: Compared) -> None:
-    """One line per name, from the top: a point beside the null's mean ± 2 sd."""
-    y, low, high = name_rows(ax, names), rows.mean - 2 * rows.sd, rows.mean + 2 * rows.sd
-    ax.hlines(y, rows.mean, rows.observed, color=style.OBSERVED, lw=0.8, alpha=0.5)
-    ax.hlines(y, low, high, color=style.NULL, lw=9, alpha=0.35)
-    ax.plot(rows.mean, y, "|", color=style.NULL, markersize=9)
-    for chosen, face in ((rows.significant, style.OBSERVED), (~rows.significant, "white")):
-        ax.plot(rows.observed[chosen], y[chosen], "o", color=style.OBSERVED, mfc=face)
+    """As `dots`, beside the null's mean ± 2 sd."""
+    y = dots(ax, names, rows.mean, rows.observed, rows.significant)
+    low, high = rows.mean - 2 * rows.sd, rows.mean + 2 * rows.sd
+    ax.hlines(y, low, high, color=style.NULL, lw=9, alpha=0.35, zorder=1)
+
+
+def colour_bar(ax: "Axes", coloured: Any, label: str) -> None:
+    ax.figure.colorbar(coloured, ax=ax, label=label).outline.set_visible(False)  # type: ignore[operator]
+
+
+def cell_totals(ax: "Axes", sizes: Int64s, y: Int64s, weights: Array, label: str) -> None:
+    """A dot for each size and whole number that occur together, coloured by its total weight."""
+    cells, places = np.unique(sizes.astype(np.int64) << 32 | y, return_inverse=True)
+    look: dict[str, Any] = {"cmap": style.SEQUENTIAL, "rasterized": len(cells) > _MOST_VECTORS}
+    totals = np.bincount(places, weights)
+    colour_bar(ax, ax.scatter(*np.divmod(cells, 1 << 32), 16, totals, norm="log", **look), label)
+    size_axis(ax, sizes)
+    style.whole_ticks(ax.yaxis)
 
 
 def class_map(
@@ -166,4 +197,4 @@ def class_map(
     step = len(columns) // 13 + 1
     ax.set_xticks(range(0, len(columns), step), columns[::step])
     ax.set_yticks(range(len(shown)), [style.plain(name) for name in shown])
-    ax.figure.colorbar(image, ax=ax, label=label).outline.set_visible(False)  # type: ignore[operator]
+    colour_bar(ax, image, label)

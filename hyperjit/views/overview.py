@@ -1,6 +1,5 @@
 """What a data set holds, and which of its attributes can serve as classes or as numbers."""
 
-from typing import Any
 
 import numpy as np
 
@@ -74,11 +73,11 @@ def _given(column: Array) -> Array:
     return column[~is_missing(column)] if column.ndim == 1 else np.empty(0)
 
 
-def _distinct(given: Array) -> list[Any]:
+def _distinct(given: Array) -> Array:
     try:
-        return factorise("values", given)[0].tolist()
+        return factorise("values", given)[0]
     except InputError:  # lists or tables
-        return []
+        return np.empty(0)
 
 
 def _is_numeric(given: Array) -> bool:
@@ -102,11 +101,12 @@ def _described(column: Array) -> str:
         return f"arrays of shape {column.shape[1:]}"
     given = _given(column)
     distinct = _distinct(given)
-    if not distinct:
+    if not len(distinct):
         text = "lists or tables" if len(given) else "no values"
     elif len(distinct) > 4 and (given.dtype.kind == "M" or _is_numeric(given)):
         text = f"{counted(len(distinct), 'value')} from {given.min()} to {given.max()}"
     else:
-        examples = ", ".join(repr(v) if len(str(v)) <= 32 else shortened(v) for v in distinct[:4])
+        first = distinct[:4].tolist()
+        examples = ", ".join(repr(v) if len(str(v)) <= 32 else shortened(v) for v in first)
         text = f"{counted(len(distinct), 'value')}: {examples}" + ", ..." * (len(distinct) > 4)
     return text + f" ({len(column) - len(given):,} missing)" * (len(given) < len(column))

@@ -46,10 +46,10 @@ def plain(name: Any, width: int = 32) -> str:
     return f"\N{ZERO WIDTH SPACE}{text}" if text.startswith("_") else text
 
 
-def finish(ax: "Axes", xlabel: str = "", ylabel: str = "", title: str = "") -> None:
+def finish(ax: "Axes", xlabel: str = "", ylabel: str = "", *titles: str) -> None:
     """Label the axes, lighten their frame, and add a legend if anything is labelled."""
     ax.set(xlabel=xlabel, ylabel=ylabel)
-    ax.set_title(title, loc="left", fontsize="medium")
+    ax.set_title(", ".join(filter(None, titles)), loc="left", fontsize="medium")
     ax.spines[["top", "right"]].set_visible(False)
     if entries := len(ax.get_legend_handles_labels()[0]):
         beside: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1, 1)}

@@ -47,3 +47,15 @@ def test_the_pictures_show_the_results_numbers():
     intervals = hj.bootstrap(H, hj.nominal_assortativity, NAMES, **QUICK)
     bars = np.array(drawn(intervals).collections[0].get_segments())
     assert_allclose(bars[:, :, 1], np.column_stack([intervals.low, intervals.high]))
+
+
+def test_many_sizes_are_drawn_as_means_over_ranges():
+    rng = np.random.default_rng(0)
+    edges = [rng.choice(80, size, replace=False) for size in [*range(2, 41), 12] for _ in range(3)]
+    H = hj.Hypergraph(edges, nodes=range(80))
+    result = hj.nominal_assortativity(H, np.arange(80) % 2)
+    ax = hj.plot(result, Figure().subplots())
+    mean = np.average(result.values[9:14], weights=result.edges[9:14])
+    assert len(points := ax.lines[0].get_xydata()) == 13
+    assert points[9] == pytest.approx([(11 * 15) ** 0.5, mean])
+    assert "means over ranges" in ax.get_xlabel()

@@ -304,7 +304,7 @@ def test_the_report_says_what_it_cut_down(monkeypatch):
     assert not hj.report(H, samples=3).cuts
     monkeypatch.setattr(testing, "_BUDGET", 1)
     monkeypatch.setattr(families, "_MOST_STEPS", 1)
-    monkeypatch.setattr(comparison, "_MOST_STEPS", 1e6)
+    monkeypatch.setattr(comparison, "_MOST_STEPS", 1)
     report = hj.report(H, rng=0)
     assert report.cuts == (
         "199 samples of each null rather than 999",

@@ -11,7 +11,6 @@ from hyperjit.core.errors import InputError
 from hyperjit.core.result import Columns
 from hyperjit.engine.arrays import Float64s
 from hyperjit.engine.combinatorics import ratio
-from hyperjit.measures.likelihood_modularity import LikelihoodModularity
 from hyperjit.models.block.cardinality import CardinalityHSBM
 from hyperjit.models.block.common.labelled import LabelledModel
 from hyperjit.models.block.conditioned import ConditionedHyMMSBM
@@ -83,12 +82,6 @@ def _(result: Convergence, ax: Axes) -> None:
     style.finish(ax, "iteration", "log-likelihood")
 
 
-@draw.register
-def _(result: LikelihoodModularity, ax: Axes) -> None:
-    gains, label = result.gains / result.edges, "log-likelihood gain per edge"
-    marks.by_size(ax, result.sizes, gains, result.edges, label, result.summary())
-
-
 def _draw_cells(ax: Axes, table: Columns, form: str, values: Float64s) -> None:
     sizes, cells = table["size"], table["cell"]
     if not (shown := (values > 0) & np.isfinite(values)).any():
@@ -106,7 +99,7 @@ def _draw_cells(ax: Axes, table: Columns, form: str, values: Float64s) -> None:
         dots = ax.scatter(
             x, values[rows], 14, shares[rows], cmap=style.SEQUENTIAL, vmin=0, vmax=1, lw=0
         )
-        _colour_bar(ax, dots, "share of the largest class")
+        marks.colour_bar(ax, dots, "share of the largest class")
     ax.set_yscale("log")
     marks.size_axis(ax, sizes)
 
@@ -156,10 +149,6 @@ def _heat_map(ax: Axes, values: Float64s, label: str, **options: Any) -> None:
     image = ax.imshow(
         values, style.SEQUENTIAL, aspect="auto", interpolation="nearest", vmin=0, **options
     )
-    _colour_bar(ax, image, label)
+    marks.colour_bar(ax, image, label)
     style.whole_ticks(ax.xaxis)
     style.whole_ticks(ax.yaxis)
-
-
-def _colour_bar(ax: Axes, coloured: Any, label: str) -> None:
-    ax.figure.colorbar(coloured, ax=ax, label=label).outline.set_visible(False)  # type: ignore[operator]

@@ -33,7 +33,7 @@ def _(result: Bootstrap, ax: Axes, *, size: int | None = None) -> None:
     else:
         notes.append(_bars(ax, result, chosen))
         labels = quantity, ", ".join(result.keys)
-    style.finish(ax, *labels, ", ".join(filter(None, notes)))
+    style.finish(ax, *labels, *notes)
 
 
 def _curves(ax: Axes, result: Bootstrap, along: str, chosen: Bools) -> str:

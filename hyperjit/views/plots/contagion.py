@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from hyperjit.studies.contagion import Contagion
-from hyperjit.views import style
+from hyperjit.views import marks, style
 from hyperjit.views.plots import draw
 
 
@@ -17,10 +17,10 @@ def _(result: Contagion, ax: Axes) -> None:
     # The last few infections come very late, and would squeeze the rest.
     times = np.linspace(0, np.quantile(moments[moments > 0], 0.98), 200)
     shares, sizes = result.prevalence(times), result.labels.class_sizes
-    shown = np.sort(np.argsort(-sizes, kind="stable")[: len(style.PALETTE)])
+    shown = marks.heaviest(sizes, len(style.PALETTE))
     for index, code in enumerate(shown):
         name = style.plain(result.labels.classes[code])
         ax.plot(times, shares[:, code], color=style.colour(index), label=name)
     ax.set(xlim=(0, times[-1]), ylim=(0, 1))
-    which = "" if len(shown) == len(sizes) else f" (the {len(shown)} largest classes)"
-    style.finish(ax, "time", "share of the class ever infected", f"Contagion{which}")
+    note = marks.selection_note(len(shown), result.labels.classes)
+    style.finish(ax, "time", "share of the class ever infected", "Contagion", note)

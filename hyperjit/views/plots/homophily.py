@@ -55,18 +55,23 @@ def _(result: SameClassShare, ax: Axes) -> None:
     shown = marks.groups(table["class"], table["members"])
     if not shown:
         return style.no_data(ax)
+    xlabels = []
     for index, (name, rows) in enumerate(shown.items()):
-        marks.curve(ax, table["size"][rows], table["share"][rows], index, style.plain(name))
+        sizes, shares, members = (table[key][rows] for key in ("size", "share", "members"))
+        xlabels.append(marks.size_curve(ax, sizes, shares, members, index, style.plain(name)))
         ax.axhline(table["baseline"][rows][0], color=style.colour(index), lw=0.8, linestyle="--")
     marks.size_axis(ax, table["size"])
     note = marks.selection_note(len(shown), table["class"])
-    style.finish(ax, "edge size", "share of group mates in the same class", note)
+    style.finish(ax, max(xlabels), "share of group mates in the same class", note)
 
 
 @draw.register
 def _(result: TypedDegrees, ax: Axes) -> None:
     """How the incidences divide among sizes and types."""
-    _by_size_and_type(ax, result.size, result.type, result.degree, "incidences")
+    if not len(result.size):
+        return style.no_data(ax)
+    marks.cell_totals(ax, result.size, result.type, result.degree, "incidences")
+    style.finish(ax, "edge size", _TYPE)
 
 
 @draw.register
@@ -106,18 +111,4 @@ def _by_type(ax: Axes, grid: Grid, counts: TypeCounts, values: Array, ylabel: st
         marks.curve(ax, grid.type[rows], values[rows], index, style.plain(name))
     style.whole_ticks(ax.xaxis)
     note = marks.selection_note(len(shown), names)
-    style.finish(ax, _TYPE, ylabel, f"edges of size {grid.size[0]}" + f", {note}" * bool(note))
-
-
-def _by_size_and_type(ax: Axes, sizes: Array, types: Array, weights: Array, label: str) -> None:
-    if not len(sizes):
-        return style.no_data(ax)
-    cells, place = np.unique(sizes << 32 | types, return_inverse=True)
-    totals = np.bincount(place, weights)
-    points = ax.scatter(
-        cells >> 32, cells & 0xFFFFFFFF, 16, totals, cmap=style.SEQUENTIAL, norm="log"
-    )
-    ax.figure.colorbar(points, ax=ax, label=label)
-    marks.size_axis(ax, sizes)
-    style.whole_ticks(ax.yaxis)
-    style.finish(ax, "edge size", _TYPE)
+    style.finish(ax, _TYPE, ylabel, f"edges of size {grid.size[0]}", note)

@@ -5,18 +5,16 @@ from matplotlib.axes import Axes
 
 from hyperjit.core import checks
 from hyperjit.studies.link_prediction.study import CandidateScores, LinkPrediction
-from hyperjit.views import style
+from hyperjit.views import marks, style
 from hyperjit.views.plots import draw
 
 
 @draw.register
 def _(result: LinkPrediction, ax: Axes) -> None:
-    means, rows = result.aucs.mean(axis=0), np.arange(len(result.names))
+    means, rows = result.aucs.mean(axis=0), marks.name_rows(ax, result.names)
     ax.axvline(0.5, color=style.NULL, linewidth=1)
     ax.hlines(rows, result.aucs.min(axis=0), result.aucs.max(axis=0), color=style.OBSERVED)
     ax.plot(means, rows, "o", color=style.OBSERVED)
-    ax.set_yticks(rows, map(style.plain, result.names))
-    ax.invert_yaxis()
     title = f"against {result.negatives} negatives, {result.split} split"
     style.finish(ax, "AUC (mean and range of the trials)", "", title)
 
@@ -30,7 +28,6 @@ def _(result: CandidateScores, ax: Axes, *, score: str | None = None, top: int =
     best = np.argsort(-values, kind="stable")[: checks.integer("top", top, 1)]
     if not len(best := best[np.isfinite(values[best])]):
         return style.no_data(ax, "no candidate is possible")
-    ax.plot(values[best], range(len(best)), "o", color=style.OBSERVED)
-    ax.set_yticks(range(len(best)), map(style.plain, result.candidate_ids[best]))
-    ax.invert_yaxis()
+    rows = marks.name_rows(ax, result.candidate_ids[best])
+    ax.plot(values[best], rows, "o", color=style.OBSERVED)
     style.finish(ax, style.plain(name), "candidate")

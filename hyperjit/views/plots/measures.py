@@ -9,8 +9,10 @@ from hyperjit.core import checks
 from hyperjit.core.labels import Labels
 from hyperjit.engine.arrays import Array, Bools
 from hyperjit.measures.assortativity import Assortativity
+from hyperjit.measures.likelihood_modularity import LikelihoodModularity
 from hyperjit.measures.message_passing import MessagePassingHomophily
 from hyperjit.measures.projection import ProjectionHomophily
+from hyperjit.measures.roles import RoleAssortativity
 from hyperjit.measures.segregation import WalkSegregation
 from hyperjit.measures.simplicial import SimplicialClassHomophily, SimplicialHomophily
 from hyperjit.measures.walks import RandomWalks
@@ -47,10 +49,8 @@ def _(result: SimplicialClassHomophily, ax: Axes, *, size: int | None = None) ->
         marks.curve(ax, types[rows], ratios[rows], index, style.plain(name))
     marks.neutral(ax, 1)
     style.whole_ticks(ax.xaxis)
-    title = _joined(f"edges of size {size}", marks.selection_note(len(shown), names))
-    style.finish(
-        ax, "type: members of the edge in the class", "affinity / that of candidates", title
-    )
+    labels = "type: members of the edge in the class", "affinity / that of candidates"
+    style.finish(ax, *labels, f"edges of size {size}", marks.selection_note(len(shown), names))
 
 
 @draw.register
@@ -109,17 +109,32 @@ def _(result: Assortativity, ax: Axes) -> None:
 @draw.register
 def _(result: ProjectionHomophily, ax: Axes) -> None:
     """Each class's homophily index beside its baseline."""
-    if not len(joined := np.flatnonzero(result.ends)):
+    if not len(shown := marks.heaviest(result.ends, marks.MOST_ROWS, joined := result.ends > 0)):
         return style.no_data(ax)
-    shown = np.sort(joined[np.argsort(-result.ends[joined], kind="stable")[: marks.MOST_ROWS]])
-    rows = marks.name_rows(ax, result.classes[shown])
-    found, chance = result.homophily_index[shown], result.baseline[shown]
-    ax.hlines(rows, chance, found, color=style.OBSERVED, lw=0.8, alpha=0.5)
-    ax.plot(found, rows, "o", color=style.OBSERVED)
-    ax.plot(chance, rows, "|", color=style.NULL, markersize=9)
+    marks.dots(ax, result.classes[shown], result.baseline[shown], result.homophily_index[shown])
     note = marks.selection_note(len(shown), result.classes[joined])
-    title = _joined(f"assortativity {result.assortativity:.3g}", note)
-    style.finish(ax, "share of neighbours in the same class; the tick is chance", "", title)
+    xlabel = "share of neighbours in the same class; the tick is chance"
+    style.finish(ax, xlabel, "", f"assortativity {result.assortativity:.3g}", note)
+
+
+@draw.register
+def _(result: RoleAssortativity, ax: Axes) -> None:
+    """The coefficient of the pairs of roles that meet in most edges."""
+    table = result.columns()
+    if not (defined := np.isfinite(table["value"])).any():
+        return style.no_data(ax)
+    shown, count = marks.heaviest(table["edges"], marks.MOST_ROWS, defined), defined.sum()
+    pairs = zip(table["role"][shown], table["other_role"][shown], strict=True)
+    names = [f"{role} and {other}" for role, other in pairs]
+    marks.dots(ax, names, np.zeros(len(shown)), table["value"][shown])
+    note = f"the {len(shown)} commonest of {count:,} pairs" if len(shown) < count else ""
+    style.finish(ax, result.kind[0].lower() + result.kind[1:], "", note)
+
+
+@draw.register
+def _(result: LikelihoodModularity, ax: Axes) -> None:
+    gains, label = result.gains / result.edges, "log-likelihood gain per edge"
+    marks.by_size(ax, result.sizes, gains, result.edges, label, result.summary())
 
 
 def _nodes_by_class(labels: Labels, scored: Bools, most: int) -> tuple[dict[Any, Array], str]:
@@ -128,7 +143,3 @@ def _nodes_by_class(labels: Labels, scored: Bools, most: int) -> tuple[dict[Any,
     shown = marks.groups(codes, most=most)
     named = {labels.classes.item(code): nodes[rows] for code, rows in shown.items()}
     return named, marks.selection_note(len(shown), codes)
-
-
-def _joined(*parts: str) -> str:
-    return ", ".join(filter(None, parts))

@@ -11,7 +11,7 @@ from hyperjit.engine.random import Seed
 from hyperjit.measures.intersections import IntersectionProfile, intersection_profile
 from hyperjit.measures.overlaps import OverlapTable
 from hyperjit.models.base import Model
-from hyperjit.views import style
+from hyperjit.views import marks, style
 from hyperjit.views.plots import draw
 
 
@@ -48,15 +48,7 @@ def _(
 def _(table: OverlapTable, ax: Axes) -> None:
     if not len(table.count):
         return style.no_data(ax, "no two edges meet")
-    width = table.overlap.max() + 1
-    cells, places = np.unique(table.earlier_size * width + table.overlap, return_inverse=True)
-    pairs = np.bincount(places, table.count)
-    dots = ax.scatter(
-        *np.divmod(cells, width), c=pairs, norm="log", cmap=style.SEQUENTIAL, marker="s"
-    )
-    ax.figure.colorbar(dots, ax=ax, label="pairs of edges")
-    style.whole_ticks(ax.xaxis)
-    style.whole_ticks(ax.yaxis)
+    marks.cell_totals(ax, table.earlier_size, table.overlap, table.count, "pairs of edges")
     style.finish(ax, "size of the earlier edge", "overlap")
 
 

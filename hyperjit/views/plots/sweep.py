@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
 
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError
@@ -34,14 +35,13 @@ def _(
         style.no_data(ax)
         return
     measures = measures if measure is None else [checks.choice("measure", measure, measures)]
-    axes = {name: _levels(table[name]) for name in parameters}
+    axes = {name: _levels(table[name]) for name in [*parameters, "replicate"]}
     varied = [name for name in parameters if len(axes[name][1]) > 1]
     if x is None:  # the longest, and a number if there is one
         x = max(
             varied or parameters or ["replicate"],
-            key=lambda name: (table[name].dtype.kind in "iuf", table[name].astype(str).nunique()),
+            key=lambda name: (table[name].dtype.kind in "iuf", len(axes[name][1])),
         )
-    axes["replicate"] = _levels(table["replicate"])
     others = [name for name in varied if name != checks.choice("x", x, axes)]
     kind = checks.choice(
         "kind", kind or ("map" if len(others) == 1 else "curves"), ("curves", "map")
@@ -54,10 +54,6 @@ def _(
         _heat_map(ax, table[measures[0]], {name: axes[name] for name in (x, *others)})
         return
     measures = measures[:1] if others else measures[: len(style.PALETTE)]
-    labels = [
-        ", ".join(f"{name} = {_label(axes[name][1][axes[name][0][row]])}" for name in others)
-        for row in range(len(table))
-    ]
     groups = table.groupby([axes[name][0] for name in others] or np.zeros(len(table))).indices
     if len(groups) > len(style.PALETTE):
         raise InputError(f"{len(groups):,} curves are too many to tell apart; select rows first")
@@ -67,7 +63,8 @@ def _(
     for index, (name, rows) in enumerate(curves):
         found = table[name].iloc[rows].astype(float).groupby(codes[rows]).agg(["mean", "std"])
         at, mean, sd = places[found.index], found["mean"].to_numpy(), found["std"].to_numpy()
-        label = style.plain(labels[rows[0]] or name, 48) if len(curves) > 1 else None
+        point = [f"{key} = {_label(axes[key][1][axes[key][0][rows[0]]])}" for key in others]
+        label = style.plain(", ".join(point) or name, 48) if len(curves) > 1 else None
         marks.curve(ax, at, mean, index, label)
         ax.fill_between(at, mean - sd, mean + sd, color=style.colour(index), alpha=0.2, lw=0)
     title = "Mean ± 1 sd over the replicates" if table["replicate"].nunique() > 1 else ""
@@ -107,11 +104,11 @@ def _ticks(axis: Any, levels: Any) -> None:
 
 def _heat_map(ax: Axes, values: pd.Series, axes: dict[str, Any]) -> None:
     (x, (across, columns)), (y, (up, rows)) = axes.items()
-    means = values.astype(float).groupby([up, across]).mean().unstack()
-    image = ax.imshow(
-        means.to_numpy(), origin="lower", aspect="auto", interpolation="none", cmap=style.SEQUENTIAL
-    )
+    means = values.astype(float).groupby([up, across]).mean().unstack().to_numpy()
+    signed = (means < 0).any() and (means > 0).any()
+    colours = (style.DIVERGING, CenteredNorm()) if signed else (style.SEQUENTIAL, None)
+    image = ax.imshow(means, *colours, origin="lower", aspect="auto", interpolation="none")
     _ticks(ax.xaxis, columns)
     _ticks(ax.yaxis, rows)
-    ax.figure.colorbar(image, ax=ax, label=style.plain(values.name))
+    marks.colour_bar(ax, image, style.plain(values.name))
     style.finish(ax, style.plain(x), style.plain(y), "Mean over the replicates")

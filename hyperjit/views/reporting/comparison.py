@@ -13,7 +13,7 @@ from hyperjit.views.reporting.section import Scores, Section, Subject, Table
 
 _SAMPLES, _FEWER_SAMPLES = 99, 49
 _QUICK_STEPS = 1e8
-_MOST_STEPS = 2e10
+_MOST_STEPS, _STEPS_PER_INCIDENCE = 2e8, 25  # the second is about half a sample's own cost
 _NULLS = {
     "configuration": "rewired",
     "label-permutation": "shuffled",
@@ -28,8 +28,9 @@ def comparison(subject: Subject, scores: Sequence[Scores]) -> Section:
     samples = min(subject.samples or (_SAMPLES if quick else _FEWER_SAMPLES), _SAMPLES)
     observed = {name: value for group in scores for name, value in group.observed.items()}
     nulls, tested = dict.fromkeys(observed, "too slow"), dict.fromkeys(observed, [np.nan] * 4)
+    most = max(_MOST_STEPS, _STEPS_PER_INCIDENCE * subject.H.num_incidences)
     for null, word in _NULLS.items():
-        groups = [s for s in scores if s.null == null and s.steps * _SAMPLES <= _MOST_STEPS]
+        groups = [s for s in scores if s.null == null and s.steps <= most]
         if not groups:
             continue
         calls, rng = [group.call for group in groups], subject.rng(f"comparison {null}")

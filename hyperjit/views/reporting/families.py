@@ -13,7 +13,7 @@ from hyperjit.core.labels import resolve_roles
 from hyperjit.core.result import Columns
 from hyperjit.measures.undefined import defined_mean
 from hyperjit.studies.statistic import Call
-from hyperjit.views.marks import rows_height
+from hyperjit.views.marks import heaviest, rows_height
 from hyperjit.views.plotting import plot
 from hyperjit.views.reporting.evidence import DETAILED_CLASSES
 from hyperjit.views.reporting.section import Chart, NotApplicable, Scores, Section, Subject, Table
@@ -239,9 +239,9 @@ def roles(subject: Subject) -> Section:
     except InputError as error:
         raise NotApplicable(str(error)) from None
     table, quantity = result.columns(), "degree" if values is None else f"'{shortened(name)}'"
-    if not len(defined := np.flatnonzero(np.isfinite(table["value"]))):
+    if not (defined := np.isfinite(table["value"])).any():
         raise NotApplicable(f"{quantity} does not vary within any two roles that meet")
-    tested = defined[np.argsort(-table["edges"][defined], kind="stable")[:_TESTED_ROLE_PAIRS]]
+    tested = heaviest(table["edges"], _TESTED_ROLE_PAIRS, defined)
     pairs = zip(*(table[key][tested].tolist() for key in ("role", "other_role")), strict=True)
     rows = [f"Assortativity in {quantity}: {role!r} with {other!r}" for role, other in pairs]
     observed = dict(zip(rows, table["value"][tested].tolist(), strict=True))
@@ -253,7 +253,7 @@ def roles(subject: Subject) -> Section:
             f"For each two roles, the rank correlation of {quantity} between the members that have "
             "them in one edge (after Chodrow and Mellor 2020). The other sections ignore roles."
         ],
-        [Chart("", partial(plot, result), wide=True, height=rows_height(len(defined)))],
+        [Chart("", partial(plot, result), wide=True, height=rows_height(defined.sum()))],
         [Table("All pairs of roles", table)],
         [Scores(observed, call, steps + 200 * H.num_incidences, null, data)],
     )
