@@ -162,7 +162,7 @@ def test_walks(race):
 
 def time_and_memory(measure, H):
     """Seconds, and peak memory beyond the result as a multiple of the hypergraph's."""
-    measure(H.select_edges([0]).select_nodes(H.node_ids[H.indices[: H.sizes[0]]]))
+    measure(hj.Hypergraph([[0, 1], [0]], node_attrs={"label": [0, 1]}))  # load the kernels
     tracemalloc.start()
     result = measure(fresh(H))
     peak = tracemalloc.get_traced_memory()[1]

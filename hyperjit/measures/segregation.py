@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import field
-from typing import Any
 
 import numpy as np
 
@@ -112,40 +111,39 @@ def _expected_counts(
     """Apply the transition matrix to the indicator vectors of `_LANES` classes at a time."""
     # Large input shares each step among the threads, so that they need no memory each. Small input
     # shares out the blocks of classes, and is sorted, since it waits on branches and not on memory.
-    small, places, codes = len(rule.edges.values) < 2 * CHUNK_VALUES, slice(None), labels.codes
-    if small:
-        rule, places, codes = _by_length(rule, codes)
-    num_nodes, blocks = len(codes), labels.num_classes // _LANES + 1
+    num_nodes, blocks = len(labels.codes), labels.num_classes // _LANES + 1
+    small = len(rule.edges.values) < 2 * CHUNK_VALUES
+    rule, places = _by_length(rule) if small else (rule, np.arange(num_nodes, dtype=np.int32))
     advance = _transition(rule, threads)
-    by_block = group_by(codes // _LANES, blocks)
-    meetings, stays, first_stay = np.zeros((3, num_nodes))
+    by_block = group_by(labels.codes // _LANES, blocks)
+    meetings, stays = np.zeros((2, num_nodes))
 
     def follow(block: int) -> None:
         nodes = by_block.values[by_block.indptr[block] : by_block.indptr[block + 1]]
-        cells = nodes.astype(np.int64) * _LANES + codes[nodes] % _LANES
+        cells = places[nodes].astype(np.int64) * _LANES + labels.codes[nodes] % _LANES
         chances, total = _aligned_zeros(num_nodes), np.zeros(len(nodes))
         chances.ravel()[cells] = 1
         for step in range(length):
             advance(chances)
             total += chances.take(cells)
             if step == 0:
-                first_stay[nodes] = total
-            # The last block has a lane to spare, which carries the jump-wise score a step behind.
+                stays[places[nodes]] = total
+            # The last block has a lane to spare, which carries the first stays on, a step behind.
             if block == blocks - 1:
                 if step == 0:
-                    chances[:, -1] = first_stay
+                    chances[:, -1], stays[:] = stays, 0
                 else:
                     stays[:] += chances[:, -1]
         meetings[nodes] = total
 
-    title = "classes" if blocks * length * len(rule.edges.values) > 1e8 else None
+    title = "classes" if blocks * length * len(rule.edges.values) > 1e9 else None
     list(run(follow, blocks - 1, threads=threads if small else 1, progress=title))
     follow(blocks - 1)
-    return meetings[places], stays[places]
+    return meetings, stays[places]
 
 
-def _by_length(rule: StepRule, codes: Int32s) -> tuple[StepRule, Any, Int32s]:
-    """The rule with edges by size and nodes by degree; each node's new number; and their codes."""
+def _by_length(rule: StepRule) -> tuple[StepRule, Int32s]:
+    """The rule with its edges by size and its nodes by degree, and each node's new number."""
     nodes, edges = (
         np.argsort(np.minimum(np.diff(rows.indptr), 255).astype(np.uint8), kind="stable")
         for rows in (rule.memberships, rule.edges)
@@ -156,11 +154,7 @@ def _by_length(rule: StepRule, codes: Int32s) -> tuple[StepRule, Any, Int32s]:
     rows = Rows(indptr, places.take(rule.edges.values[positions]))
     leave = None if rule.leave is None else rule.leave[edges]
     arrive = None if rule.arrive is None else rule.arrive[positions]
-    return (
-        StepRule(rows, transpose(rows, len(nodes)), leave, arrive, rule.lazy),
-        places,
-        codes[nodes],
-    )
+    return StepRule(rows, transpose(rows, len(nodes)), leave, arrive, rule.lazy), places
 
 
 def _aligned_zeros(count: int) -> Matrix[Float64s]:

@@ -104,8 +104,8 @@ CALLS = {
     "nominal_assortativity": labelled(hj.nominal_assortativity),
     "dynamical_assortativity": afresh(hj.dynamical_assortativity),
     "role_assortativity, 3 roles": afresh(hj.role_assortativity, "value", data=with_roles),
-    "projection_homophily, sizes to 2,000": labelled(
-        hj.projection_homophily, data=lambda H: H.select_sizes(0, 2000)
+    "projection_homophily, sizes to 1,000": labelled(
+        hj.projection_homophily, data=lambda H: H.select_sizes(0, 1000)
     ),
     "projection_homophily, weighted": labelled(hj.projection_homophily, weighted=True),
     "clique_projection, sizes to 20": afresh(
