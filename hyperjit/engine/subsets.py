@@ -46,10 +46,12 @@ def independent_sets(
     probability = np.minimum(expected / np.maximum(candidates, 1), 1.0) * (candidates > 0)
     dense = probability > 0.5
     points = rng.poisson(expected * kappa(probability) * (~dense & (candidates > 0)))
-    drawn = draw_sets(class_sizes, compositions, points, draw_key(rng), threads)
     listed = np.where(dense, candidates, 0).astype(np.int64)
     chosen = _select(class_sizes, compositions, listed, rng.binomial(listed, probability), rng)
-    return _joined(merge_rows(drawn, int(np.sum(class_sizes)), threads), chosen)
+    if not points.any():
+        return chosen
+    rows = draw_sets(class_sizes, compositions, points, draw_key(rng), threads, after=chosen)
+    return merge_rows(rows, int(np.sum(class_sizes)), threads)
 
 
 def distinct_sets(
@@ -65,32 +67,40 @@ def distinct_sets(
         raise ValueError(f"composition {np.argmax(counts > candidates)} has too few candidates")
     dense = counts > candidates / 2
     listed = np.where(dense, candidates, 0).astype(np.int64)
-    chosen = _select(class_sizes, compositions, listed, counts * dense, rng)
+    rows = _select(class_sizes, compositions, listed, counts * dense, rng)
     # The first so many different sets of an endless run of uniform draws are a uniform choice.
     missing = counts * ~dense
     share = missing / np.maximum(candidates, 1)
-    rows = join_rows([])
     while missing.any():
         points = np.rint(missing * kappa(share) + 4 * np.sqrt(missing * share)).astype(np.int64)
         old = len(rows.indptr) - 1
-        rows = _joined(rows, draw_sets(class_sizes, compositions, points, draw_key(rng), threads))
+        rows = draw_sets(class_sizes, compositions, points, draw_key(rng), threads, after=rows)
         dropped = np.zeros(len(rows.indptr) - 1, np.bool_)
         dropped[repeated_rows(rows, int(np.sum(class_sizes)), threads)] = True
         _drop_surplus(points, missing, dropped[old:])
         rows = drop_rows(rows, np.flatnonzero(dropped), threads)
-    return _joined(rows, chosen)
+    return rows
 
 
 def draw_sets(
-    class_sizes: Int64s, compositions: Rows, counts: Int64s, key: Key, threads: int | None
+    class_sizes: Int64s,
+    compositions: Rows,
+    counts: Int64s,
+    key: Key,
+    threads: int | None,
+    *,
+    after: Rows | None = None,
 ) -> Rows:
     """`counts[t]` uniform candidates of each composition t in turn, with replacement.
 
-    A composition without candidates must have a count of 0.
+    A composition without candidates must have a count of 0. The rows of `after` come first.
     """
     bounds, sizes = offsets(class_sizes), np.diff(compositions.indptr)
-    firsts, places = offsets(counts), offsets(sizes * counts)
-    indptr, values = np.zeros(firsts[-1] + 1, np.int64), np.empty(places[-1], np.int32)
+    after = after or join_rows([])
+    old, firsts, places = len(after.indptr) - 1, offsets(counts), offsets(sizes * counts)
+    places += len(after.values)
+    indptr, values = np.empty(old + firsts[-1] + 1, np.int64), np.empty(places[-1], np.int32)
+    indptr[: old + 1], values[: places[0]] = after
     largest = int(sizes[np.asarray(counts) > 0].max(initial=1))
 
     def fill(start: int, stop: int) -> None:
@@ -98,9 +108,9 @@ def draw_sets(
         kind = int(np.searchsorted(firsts, start, side="right")) - 1
         place = places[kind] + (start - firsts[kind]) * sizes[kind]
         ends = np.minimum(firsts[kind + 1 : np.searchsorted(firsts, stop) + 1], stop)
-        _draw_sets(key, bounds, compositions, kind, start, ends, place, taken, indptr, values)
+        _draw_sets(key, bounds, compositions, kind, start, ends, place, taken, indptr[old:], values)
 
-    rows = len(indptr) - 1
+    rows = int(firsts[-1])
     run_chunks(fill, rows, _CHUNK_VALUES * rows // max(len(values), 1), threads=threads)
     return Rows(indptr, values)
 
@@ -131,12 +141,6 @@ def draw_set(
                     repeated |= out[np.uint64(earlier)] == item
                 out[np.uint64(position)] = lowest + last if repeated else item
         start = stop
-
-
-def _joined(first: Rows, second: Rows) -> Rows:
-    if len(first.indptr) == 1 or len(second.indptr) == 1:
-        return first if len(second.indptr) == 1 else second
-    return join_rows([first, second])
 
 
 def _select(

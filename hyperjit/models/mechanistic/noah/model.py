@@ -162,7 +162,9 @@ class NoAH(Model):
             fringe_affinity=outside.unpack(train(outside, outside.start(), schedule)),
         )
 
-    def score_edges(self, candidates: Hypergraph, *, force: bool = False) -> Float64s:
+    def score_edges(
+        self, candidates: Hypergraph, *, threads: int | None = None, force: bool = False
+    ) -> Float64s:
         """The log probability that one edge is each candidate; -inf if it misses the core.
 
         Probabilities are kept 1e-300 above 0 and 1e-15 below 1, so other scores are finite.
@@ -171,15 +173,18 @@ class NoAH(Model):
             raise InputError("to score edges, the model needs attributes rather than num_nodes")
         candidates = same_nodes(candidates, self._count, self.nodes)
         model, rows = self._complete(self.attributes), as_sets(candidates)
-        request, none = Request(np.random.default_rng(0), thread_count(), force), Penalties(0, 0)
+        request = Request(np.random.default_rng(0), thread_count(threads), force)
+        none = Penalties(0, 0)
         inside = CoreLoss(rows, model.attributes, model.core, True, none, 1, request)
         outside = FringeLoss(rows, model.attributes, model.core, none, 1, request)
         scores = inside.log_chances(model.core_affinity, model.founders)
         return scores + outside.log_chances(model.fringe_affinity)
 
-    def log_likelihood(self, H: Hypergraph, *, force: bool = False) -> float:
+    def log_likelihood(
+        self, H: Hypergraph, *, threads: int | None = None, force: bool = False
+    ) -> float:
         """The log probability of the edges of `H` in their order, given their number."""
-        return float(self.score_edges(H, force=force).sum())
+        return float(self.score_edges(H, threads=threads, force=force).sum())
 
     @property
     def _count(self) -> int:
