@@ -1,4 +1,4 @@
-"""A k-d tree that kernels can walk, and one independent coin per point without visiting them all.
+"""A k-d tree that kernels can walk.
 
 Cells are numbered in preorder, so a walk needs no stack: `cell + 1` enters a cell, and
 `tree.after[cell]` passes over it.
@@ -11,11 +11,8 @@ import numpy as np
 
 from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.random import Stream, exponential, uniform
 
 _MAX_DEPTH = 64
-_FEW_MISSES = 2.0
-"""A cell whose loose bound wastes about this many hits is cheaper to thin whole than to enter."""
 
 
 class Tree(NamedTuple):
@@ -63,9 +60,20 @@ def is_leaf(tree: Tree, cell: int) -> bool:
 
 
 @inner
+def squared_distance(points: Matrix[Float64s], first: int, second: int) -> float:
+    a, b = np.uint32(first), np.uint32(second)
+    if points.shape[1] == 2:  # the usual case is twice as fast without a loop
+        return (points[a, 0] - points[b, 0]) ** 2 + (points[a, 1] - points[b, 1]) ** 2
+    total = 0.0
+    for axis in range(points.shape[1]):
+        total += (points[a, axis] - points[b, axis]) ** 2
+    return total
+
+
+@inner
 def squared_gap(tree: Tree, cell: int, point: Float64s) -> float:
     """The squared distance from a point to a cell's box."""
-    if len(point) == 2:  # the usual case is twice as fast without a loop
+    if len(point) == 2:
         return _gap(tree, cell, point, 0) ** 2 + _gap(tree, cell, point, 1) ** 2
     total = 0.0
     for axis in range(len(point)):
@@ -78,59 +86,6 @@ def _gap(tree: Tree, cell: int, point: Float64s, axis: int) -> float:
     low, high = tree.low[np.uint32(cell), axis], tree.high[np.uint32(cell), axis]
     inside = point[axis] if point[axis] > low else low
     return point[axis] - (inside if inside < high else high)
-
-
-@inner
-def next_hit(
-    stream: Stream, bound: float, place: int, stop: int, wait: float
-) -> tuple[int, float, float]:
-    """Flip coins for place..stop - 1, all of one chance of at least `bound`, until one succeeds.
-
-    Returns that place (or `stop`), the new `wait`, and the chance. `wait` starts as an exponential
-    draw. It is the hazard left until the next hit, and carries over, so most cells cost no draw.
-    """
-    if bound > 0.5:
-        return place, wait, 1.0
-    hazard = bound / (1.0 - bound)  # at least -log(1 - bound)
-    if wait >= hazard * (stop - place):
-        return stop, wait - hazard * (stop - place), 0.0
-    chance = hazard * (1.0 - hazard * (0.5 - hazard / 6)) if hazard < 1e-4 else -math.expm1(-hazard)
-    return min(place + int(wait / hazard), stop - 1), exponential(stream), chance
-
-
-@inner
-def thin_linear(
-    stream: Stream, tree: Tree, offset: float, slopes: Float64s, logistic: bool, out: Out[Int32s]
-) -> int:
-    """Flip a coin for each point x, whose chance follows from s = offset + slopes . x.
-
-    The chance is 1 / (1 + e^-s) if `logistic`, and otherwise min(1, e^s). The input rows of the
-    points that succeed go to `out`, which must have room for all. Returns their number.
-    """
-    count, cell, wait = 0, 0, exponential(stream)
-    while cell < len(tree.after):
-        row = np.uint32(cell)
-        score, spread = offset, 0.0
-        for axis in range(len(slopes)):
-            low, high = slopes[axis] * tree.low[row, axis], slopes[axis] * tree.high[row, axis]
-            score, spread = score + max(low, high), spread + abs(high - low)
-        place, stop = int(tree.start[row]), int(tree.stop[row])
-        bound = math.exp(min(score, 0.0))
-        if bound * (stop - place) * min(spread / 3, 1.0) > _FEW_MISSES and not is_leaf(tree, cell):
-            cell += 1
-            continue
-        while True:
-            place, wait, proposed = next_hit(stream, bound, place, stop, wait)
-            if place == stop:
-                break
-            score = offset
-            for axis in range(len(slopes)):
-                score += slopes[axis] * tree.points[np.uint32(place), axis]
-            out[count] = tree.order[np.uint32(place)]
-            count += uniform(stream) * proposed * (logistic + math.exp(-score)) < 1.0
-            place += 1
-        cell = tree.after[row]
-    return count
 
 
 @kernel

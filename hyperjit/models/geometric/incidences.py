@@ -1,18 +1,21 @@
 """One independent coin for each node and edge, whose logit is the product of their vectors."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
-from hyperjit.engine.kernel import kernel
-from hyperjit.engine.random import Key, open_stream
+from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.random import Key, Stream, exponential, open_stream, uniform
 from hyperjit.engine.rows import Rows, RowWriter, collect_rows, write_row
-from hyperjit.engine.tree import Tree, thin_linear
+from hyperjit.engine.tree import Tree, is_leaf
 from hyperjit.models.base import Request
 
 _CHUNK_STEPS = 1e7
 _PILOT = 8
+_FEW_MISSES = 2.0
+"""A cell whose loose bound wastes about this many hits is cheaper to thin whole than to enter."""
 
 
 def with_constant(positions: Float64s, constant: Any) -> Float64s:
@@ -63,5 +66,41 @@ def _join(
     writer: RowWriter,
 ) -> None:
     for edge in range(start, stop):
-        size = thin_linear(open_stream(key, edge), nodes, offset, edges[edge], True, members)
+        size = _flip(open_stream(key, edge), nodes, offset, edges[edge], members)
         write_row(writer, members[:size])
+
+
+@inner
+def _flip(stream: Stream, tree: Tree, offset: float, edge: Float64s, out: Out[Int32s]) -> int:
+    """List the nodes that join, skipping through each cell at a bound on its chances.
+
+    `wait` is the hazard left until the next hit. It carries over, so most cells cost no draw.
+    """
+    count, cell, wait = 0, 0, exponential(stream)
+    while cell < len(tree.after):
+        row = np.uint32(cell)
+        score, spread = offset, 0.0
+        for axis in range(len(edge)):
+            low, high = edge[axis] * tree.low[row, axis], edge[axis] * tree.high[row, axis]
+            score, spread = score + max(low, high), spread + abs(high - low)
+        place, stop = int(tree.start[row]), int(tree.stop[row])
+        hazard = math.exp(min(score, 0.0))  # the odds, which exceed the logistic's hazard
+        if hazard * (stop - place) * min(spread / 3, 1.0) > _FEW_MISSES and not is_leaf(tree, cell):
+            cell += 1
+            continue
+        scanned, proposed = hazard > 0.5, 0.0
+        while place < stop:
+            if not scanned:
+                if wait >= hazard * (stop - place):
+                    wait -= hazard * (stop - place)
+                    break
+                place, wait = min(place + int(wait / hazard), stop - 1), exponential(stream)
+            proposed = proposed or (1.0 if scanned else -math.expm1(-hazard))
+            score = offset
+            for axis in range(len(edge)):
+                score += edge[axis] * tree.points[np.uint32(place), axis]
+            out[count] = tree.order[np.uint32(place)]
+            count += uniform(stream) * proposed * (1.0 + math.exp(-score)) < 1.0
+            place += 1
+        cell = tree.after[row]
+    return count

@@ -9,11 +9,13 @@ from hyperjit.core import checks
 from hyperjit.core.errors import InfeasibleError, InputError, warn
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.branchless import either
 from hyperjit.engine.combinatorics import log_binomials
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.merging import repeated_rows
+from hyperjit.engine.random import item_generator
 from hyperjit.engine.rows import Rows, join_rows, offsets
-from hyperjit.engine.threads import run_chunks
+from hyperjit.engine.threads import run, run_chunks
 from hyperjit.models.base import Model, Request
 from hyperjit.models.geometric.base import DERIVED, coordinates
 from hyperjit.models.geometric.candidates import as_rows
@@ -22,6 +24,7 @@ from hyperjit.models.geometric.distances import check_radii, disc_radii, lengths
 MAX_RADIUS = 100.0
 _SIZE_LAWS = ("uniform", "constant", "binomial", "power")
 _BAND_WIDTH = 3.0
+_MARGIN = 2.2
 _CHUNK_STEPS = 1 << 21
 
 
@@ -126,8 +129,19 @@ class HyperbolicNeighbours(Model):
         total = math.ceil(incidences / (sizes @ shares) * (1 - 1e-12))
         request.afford(edges=total)
         disc, targets = build_disc(positions), rng.multinomial(total, shares)
-        pairs = zip(sizes[targets > 0].tolist(), targets[targets > 0].tolist(), strict=True)
-        rows = join_rows([_distinct_groups(disc, size, target, request) for size, target in pairs])
+        sizes, targets, key = (
+            sizes[targets > 0].tolist(),
+            targets[targets > 0].tolist(),
+            request.key(),
+        )
+
+        def of_size(at: int) -> Rows:
+            own = item_generator(key, at)
+            return _distinct_groups(disc, sizes[at], targets[at], own, request.threads)
+
+        # Threads take a size each, unless one size would hold up the rest.
+        threads = request.threads if shares.max() < max(0.1, 0.6 / request.threads) else 1
+        rows = join_rows(list(run(of_size, len(sizes), threads=threads)))
         if (made := len(rows.indptr) - 1) < total:
             warn(
                 f"made {made:,} of {total:,} edges: the nodes have no more different "
@@ -148,6 +162,13 @@ class Disc(NamedTuple):
     order: Int32s
     bounds: Int64s
     rims: Matrix[Float64s]
+
+
+class _Found(NamedTuple):
+    """Row 0 lists points and their separations from a centre. Row 1 is for sorting them."""
+
+    separations: Out[Matrix[Float64s]]
+    points: Out[Matrix[Int32s]]
 
 
 def build_disc(positions: Float64s) -> Disc:
@@ -173,57 +194,63 @@ def nearest_groups(disc: Disc, centres: Int64s, size: int, threads: int | None) 
     rows = np.argsort(disc.angles[centres])  # close centres share what is in the cache
 
     def fill(start: int, stop: int) -> None:
-        _nearest(disc, centres, rows[start:stop], np.empty(size), groups)
+        found = _Found(np.empty((2, 2 * size + 8)), np.empty((2, 2 * size + 8), np.int32))
+        _nearest(disc, centres, rows[start:stop], found, groups)
 
     run_chunks(fill, len(centres), _CHUNK_STEPS // (size * (30 + size)), threads=threads)
     return groups
 
 
-def _distinct_groups(disc: Disc, size: int, target: int, request: Request) -> Rows:
+def _distinct_groups(
+    disc: Disc, size: int, target: int, rng: np.random.Generator, threads: int
+) -> Rows:
     """The first `target` different groups, of centres in a random order."""
     count, groups, taken = len(disc.order), np.empty((0, size), np.int32), 0
-    centres = request.rng.choice(count, min(2 * target, count), replace=False)
+    centres = rng.choice(count, min(2 * target, count), replace=False)
     while len(groups) < target and taken < count:
         if taken == len(centres):
             others = np.delete(np.arange(count), centres)
-            centres = np.append(centres, request.rng.permutation(others))
+            centres = np.append(centres, rng.permutation(others))
         # Enough centres for what is missing, at the rate of new groups so far.
         batch = centres[
             taken : taken + 16 + (target - len(groups)) * (taken + 1) // (len(groups) + 1)
         ]
         taken += len(batch)
-        groups = np.concatenate([groups, nearest_groups(disc, batch, size, request.threads)])
-        groups = np.delete(groups, repeated_rows(as_rows(groups), count, request.threads), axis=0)
+        groups = np.concatenate([groups, nearest_groups(disc, batch, size, threads)])
+        groups = np.delete(groups, repeated_rows(as_rows(groups), count, threads), axis=0)
     return as_rows(groups[:target])
 
 
 @kernel
 def _nearest(
-    disc: Disc, centres: Int64s, rows: Int64s, best: Out[Float64s], groups: Out[Matrix[Int32s]]
+    disc: Disc, centres: Int64s, rows: Int64s, found: _Found, groups: Out[Matrix[Int32s]]
 ) -> None:
+    """Collect all within a limit that the last few centres suggest, or else with none."""
+    wanted, usual = groups.shape[1] - 1, 0.0
     for row in rows:
-        centre, group = centres[row], groups[row]
-        for slot in range(len(best)):
-            best[slot], group[slot] = math.inf, centre
-        best[0] = -1.0
-        own = len(disc.rims) - 1
-        while disc.bounds[own] > centre:
-            own -= 1
-        for band in range(own, len(disc.rims)):
-            _search_band(disc, band, centre, best, group)
-        for band in range(own - 1, -1, -1):
-            _search_band(disc, band, centre, best, group)
-        for slot in range(len(best)):
-            group[slot] = disc.order[np.uint32(group[slot])]
+        centre = centres[row]
+        grown, count = disc.points[centre, 0], 0
+        limit = _MARGIN * usual * grown
+        while count < wanted:
+            count = 0
+            for band in range(len(disc.rims) - 1, -1, -1):
+                count, limit = _search_band(disc, band, centre, wanted, count, limit, found)
+            limit = math.inf
+        if wanted:
+            usual += (_keep_nearest(found, count, wanted) / grown - usual) / 8
+        groups[row, 0] = disc.order[centre]
+        for slot in range(wanted):
+            groups[row, slot + 1] = disc.order[np.uint32(found.points[0, slot])]
 
 
 @inner
 def _search_band(
-    disc: Disc, band: int, centre: int, best: Out[Float64s], group: Out[Int32s]
-) -> None:
-    """Walk away from the centre's angle both ways, until no point ahead can be among the best.
+    disc: Disc, band: int, centre: int, wanted: int, count: int, limit: float, found: _Found
+) -> tuple[int, float]:
+    """Walk away from the centre's angle both ways, until no point ahead can be within the limit.
 
-    Distances are compared as 2 (cosh(distance) - 1), a sum of terms that do not cancel.
+    A separation is 2 (cosh(distance) - 1), a sum of terms that do not cancel. Returns the new count
+    of points found, and the limit, which falls whenever they fill their room.
     """
     points, start, stop = disc.points, disc.bounds[band], disc.bounds[band + 1]
     grown, shrunk, sinh = points[centre, 0], points[centre, 1], points[centre, 2]
@@ -231,34 +258,48 @@ def _search_band(
     closest = min(max(grown, inner_rim), disc.rims[band, 1])
     radial = (grown - closest) ** 2 * shrunk / closest
     angular = sinh * (inner_rim - 1.0 / inner_rim) / 2
+    if radial >= limit:
+        return count, limit
     place, span = start, stop - start
     while span > 1:
-        half = span >> 1
-        place += half * (disc.angles[np.uint32(place + half)] <= disc.angles[centre])
-        span -= half
-    if disc.angles[place] > disc.angles[centre]:
-        place = stop - 1
-    left, last = stop - start, np.uint32(len(best) - 1)
-    back, ahead, step = place, place + 1 if place + 1 < stop else start, -1
-    open_sides = 2
-    while left and open_sides:
-        point = np.uint32(back if step < 0 else ahead)
-        chord = (points[point, 3] - points[centre, 3]) ** 2
-        chord += (points[point, 4] - points[centre, 4]) ** 2
-        if radial + angular * chord >= best[last]:
-            open_sides, step = open_sides - 1, -step
-            continue
-        apart = (grown - points[point, 0]) ** 2 * shrunk * points[point, 1]
-        apart += sinh * points[point, 2] * chord
-        if apart < best[last] and point != centre:
-            slot = np.int64(last)
-            while best[np.uint32(slot - 1)] > apart:
-                best[np.uint32(slot)] = best[np.uint32(slot - 1)]
-                group[np.uint32(slot)] = group[np.uint32(slot - 1)]
-                slot -= 1
-            best[np.uint32(slot)], group[np.uint32(slot)] = apart, point
-        if step < 0:
-            back = back - 1 if back > start else stop - 1
-        else:
-            ahead = ahead + 1 if ahead + 1 < stop else start
-        left, step = left - 1, -step if open_sides == 2 else step
+        later = place + (span >> 1)
+        place = either(disc.angles[np.uint32(later)] <= disc.angles[centre], later, place)
+        span -= span >> 1
+    place -= disc.angles[place] > disc.angles[centre]
+    x, y, left = points[centre, 3], points[centre, 4], stop - start
+    for step in (-1, 1):
+        at = place + (step > 0)
+        while left:
+            at = stop - 1 if at < start else start if at == stop else at
+            point = np.uint32(at)
+            chord = (points[point, 3] - x) ** 2 + (points[point, 4] - y) ** 2
+            if radial + angular * chord >= limit:
+                break
+            apart = (grown - points[point, 0]) ** 2 * shrunk * points[point, 1]
+            apart += sinh * points[point, 2] * chord
+            found.separations[0, np.uint32(count)], found.points[0, np.uint32(count)] = apart, at
+            count, at, left = count + ((apart < limit) & (at != centre)), at + step, left - 1
+            if count == found.points.shape[1]:
+                count, limit = wanted, _keep_nearest(found, count, wanted)
+    return count, limit
+
+
+@inner
+def _keep_nearest(found: _Found, count: int, wanted: int) -> float:
+    """Sort the nearest to the front, and return the separation of the last.
+
+    Counting each one's rank has no branch to mispredict, and so beats a heap.
+    """
+    separations, points = found.separations, found.points
+    for slot in range(count):
+        points[1, slot] = -1
+    for slot in range(count):
+        rank, apart = 0, separations[0, slot]
+        for other in range(np.uint64(count)):
+            rank += separations[0, other] < apart
+        while points[1, np.uint32(rank)] >= 0:
+            rank += 1
+        separations[1, np.uint32(rank)], points[1, np.uint32(rank)] = apart, points[0, slot]
+    for slot in range(wanted):
+        separations[0, slot], points[0, slot] = separations[1, slot], points[1, slot]
+    return separations[0, wanted - 1]

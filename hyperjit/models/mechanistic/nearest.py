@@ -7,9 +7,10 @@ import math
 
 import numpy as np
 
-from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
+from hyperjit.engine.arrays import Float64s, Int32s, Out
+from hyperjit.engine.branchless import either
 from hyperjit.engine.kernel import inner
-from hyperjit.engine.tree import Tree, build_tree, is_leaf, squared_gap
+from hyperjit.engine.tree import Tree, build_tree, is_leaf, squared_distance, squared_gap
 
 PENDING_CELLS = 256
 """Room for the cells that a search has yet to visit: at most one per level of the tree."""
@@ -25,15 +26,6 @@ def neighbour_tree(points: Float64s) -> Tree:
 
 
 @inner
-def squared_distance(points: Matrix[Float64s], first: int, second: int) -> float:
-    total = 0.0
-    for axis in range(points.shape[1]):
-        gap = points[np.uint32(first), axis] - points[np.uint32(second), axis]
-        total += gap * gap
-    return total
-
-
-@inner
 def find_nearest(
     tree: Tree, centre: int, pending: Out[Int32s], distances: Out[Float64s], found: Out[Int32s]
 ) -> None:
@@ -46,7 +38,7 @@ def find_nearest(
     point, cell, top = tree.points[centre], 0, 0
     while not is_leaf(tree, cell):  # down to the centre's leaf, leaving the other halves for later
         low, high = cell + 1, int(tree.after[np.uint32(cell + 1)])
-        cell = low if centre < tree.stop[np.uint32(low)] else high
+        cell = either(centre < tree.stop[np.uint32(low)], low, high)
         pending[top] = low + high - cell
         top += 1
     pending[top] = cell
@@ -60,7 +52,7 @@ def find_nearest(
             _scan(tree, cell, gap, centre, distances, found)
             continue
         low, high = cell + 1, int(tree.after[np.uint32(cell + 1)])
-        nearer = low if squared_gap(tree, low, point) <= squared_gap(tree, high, point) else high
+        nearer = either(squared_gap(tree, low, point) <= squared_gap(tree, high, point), low, high)
         pending[top + 1], pending[top + 2] = low + high - nearer, nearer
         top += 2
 
@@ -82,7 +74,7 @@ def _scan(
                 right_is_worse = _beats(
                     tree.order, distances[left], found[left], distances[right], found[right]
                 )
-                child = right if right_is_worse else left
+                child = np.uint32(either(right_is_worse, right, left))
                 if not _beats(tree.order, distance, place, distances[child], found[child]):
                     break
                 distances[np.uint32(slot)], found[np.uint32(slot)] = distances[child], found[child]
@@ -92,6 +84,5 @@ def _scan(
 
 @inner
 def _beats(order: Int32s, distance: float, place: int, other_distance: float, other: int) -> bool:
-    if distance != other_distance:
-        return distance < other_distance
-    return order[np.uint32(place)] < order[np.uint32(other)]
+    tied = distance == other_distance and order[np.uint32(place)] < order[np.uint32(other)]
+    return (distance < other_distance) | tied

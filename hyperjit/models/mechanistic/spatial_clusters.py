@@ -10,13 +10,12 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.rows import RowWriter, collect_rows, distinct_rows, write_row
-from hyperjit.engine.tree import Tree, is_leaf, squared_gap
+from hyperjit.engine.tree import Tree, is_leaf, squared_distance, squared_gap
 from hyperjit.models.base import Model, Request
 from hyperjit.models.mechanistic.nearest import (
     PENDING_CELLS,
     find_nearest,
     neighbour_tree,
-    squared_distance,
 )
 
 _CROWD = 20
@@ -31,9 +30,9 @@ class SpatialClusters(Model):
     points are linked if they lie within a radius. Each cluster, with the node added, is an edge.
     The radius grows with `resolution`, from a nearest-neighbour graph at 0 to one edge per
     neighbourhood at 2. At 1 it is the distance to the farthest of n neighbours, over
-    n ** (1 / (2 * dimension)), or over sqrt(n) with `radius_rule="conference"`.
+    n ** (1 / (2 * dimensions)), or over sqrt(n) with `radius_rule="conference"`.
 
-    Give `positions`, or `num_nodes` to draw them in the unit cube of that `dimension`.
+    Give `positions`, or `num_nodes` to draw them in the unit cube of that many `dimensions`.
 
     Sample space: a list of node sets of two or more, in which parallel edges occur unless `simple`
     is set. Nodes carry `position`. Edges carry `centre`, the index of the node that made them.
@@ -43,7 +42,7 @@ class SpatialClusters(Model):
     """
 
     num_nodes: int | None = None
-    dimension: int = 2
+    dimensions: int = 2
     positions: Any = None
     neighbours: Any = None
     resolution: float = 1.0
@@ -57,7 +56,7 @@ class SpatialClusters(Model):
             self._set(num_nodes=checks.integer("num_nodes", self.num_nodes))
         else:
             points = checks.numbers("positions", self.positions, -1e100, 1e100, shape=(None, None))
-            self._set(positions=points, dimension=points.shape[1])
+            self._set(positions=points, dimensions=points.shape[1])
         most = max(self._count - 1, 0)
         if isinstance(self.neighbours, list | tuple) or np.ndim(self.neighbours):
             counts = checks.integers("neighbours", self.neighbours, 0, most, shape=(self._count,))
@@ -65,7 +64,7 @@ class SpatialClusters(Model):
         elif self.neighbours is not None:
             self._set(neighbours=checks.integer("neighbours", self.neighbours, 0, most))
         self._set(
-            dimension=checks.integer("dimension", self.dimension, 1),
+            dimensions=checks.integer("dimensions", self.dimensions, 1),
             resolution=checks.number("resolution", self.resolution, 0, 2),
             simple=checks.flag("simple", self.simple),
         )
@@ -77,7 +76,7 @@ class SpatialClusters(Model):
 
     def _radii(self, most: int) -> Float64s:
         """The squared radius for 0..most neighbours, in units of the farthest one's distance."""
-        power = 1 / self.dimension if self.radius_rule == "newer" else 1.0
+        power = 1 / self.dimensions if self.radius_rule == "newer" else 1.0
         middle = np.maximum(np.arange(most + 1), 1) ** (-power / 2)
         if self.resolution <= 1:
             return (self.resolution**power * middle) ** 2
@@ -85,16 +84,16 @@ class SpatialClusters(Model):
 
     def _sample(self, request: Request) -> Hypergraph:
         count, positions, neighbours = self._count, self.positions, self.neighbours
-        request.afford(incidences=count * (self.dimension + 10 * (neighbours is None)))
+        request.afford(incidences=count * (self.dimensions + 10 * (neighbours is None)))
         if positions is None:
-            positions = request.rng.random((count, self.dimension))
+            positions = request.rng.random((count, self.dimensions))
         if neighbours is None:
             neighbours = np.minimum(np.ceil(request.rng.lognormal(np.log(3), 1, count)), count - 1)
         neighbours = np.broadcast_to(neighbours, count).astype(np.int64)
         total, most = float(neighbours.sum()), int(neighbours.max(initial=0))
-        searched = 8 * 2.0 ** min(self.dimension, 40)
+        searched = 8 * 2.0 ** min(self.dimensions, 40)
         pairs = neighbours @ np.minimum(neighbours / 2, 10 * searched) * (0 < self.resolution < 2)
-        steps = (pairs + min(count**2, (total / 8 + count) * searched)) * self.dimension
+        steps = (pairs + min(count**2, (total / 8 + count) * searched)) * self.dimensions
         request.afford(incidences=2 * total, steps=steps)
         tree, radii = neighbour_tree(positions), self._radii(most)
         wanted, crowd = neighbours[tree.order], int(_CROWD * searched)

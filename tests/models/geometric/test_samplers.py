@@ -166,7 +166,7 @@ def test_without_geometry_the_counts_are_binomial(model, chance):
     assert_exact(model, 200)
 
 
-@pytest.mark.parametrize(("offset", "spread"), [(0, 1), (-3, 1), (-2, 0)])
+@pytest.mark.parametrize(("offset", "spread"), [(0, 1), (-3, 1), (-5, 1), (-2, 0)])
 def test_law_of_incidences(offset, spread):
     rng, places, copies = np.random.default_rng(0), POINTS[:3], 2000
     fields = {

@@ -4,7 +4,7 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from hyperjit.models import RandomSpatial
-from hyperjit.models.mechanistic import random_spatial
+from hyperjit.models.mechanistic import random_spatial, rings
 from tests.reference.geometric import spatial_law
 from tests.support import SIGNIFICANCE, assert_law
 
@@ -18,8 +18,8 @@ each_summary = pytest.mark.parametrize("summary", random_spatial.SUMMARIES)
     [("soft", 0.25, 1), ("soft", 0.7, 0.4), ("hard", 0.8, 0.7), ("hard", 0.7, 1)],
 )
 def test_law_of_edges(summary, scanned, kernel, reach, probability, monkeypatch):
-    monkeypatch.setattr(random_spatial, "SCAN_ABOVE", 0 if scanned else 1)
-    monkeypatch.setattr(random_spatial, "SCAN_UNTIL", 0.2)
+    monkeypatch.setattr(rings, "SCAN_ABOVE", 0 if scanned else 1)
+    monkeypatch.setattr(rings, "SCAN_UNTIL", 0.2)
     rule = {"reach": reach, "probability": probability, "kernel": kernel, "summary": summary}
     H = RandomSpatial(num_nodes=7, num_edges=30_000, **rule).sample(rng=int(scanned))
     assert_law(map(frozenset, H.to_lists()), spatial_law(H.node_attrs["position"], **rule))
