@@ -2,10 +2,10 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from hyperjit.core import checks
 from hyperjit.core.errors import InfeasibleError, InputError, warn
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s
+from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import Seed
 from hyperjit.engine.rows import Rows, first_equal_rows
 from hyperjit.models.arguments import by_size, same_nodes
@@ -27,6 +28,7 @@ from hyperjit.models.geometric.candidates import (
 )
 from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
 
+T = TypeVar("T")
 PerSize: TypeAlias = float | Mapping[int, float]
 """One number for all sizes, or one for each."""
 
@@ -119,8 +121,19 @@ class Geometric(Model):
         return self._changed(**solved) if (solved := self._solved()) else None
 
     def _changed(self, **changes: Any) -> Self:
-        """A copy with the same positions, which may share what was computed from them."""
-        return replace(self, **changes)
+        """A copy with the same positions, which shares what was computed from them."""
+        model = replace(self, **changes)
+        model._set(_computed=self._computed)
+        return model
+
+    @cached_property
+    def _computed(self) -> dict[Any, Any]:
+        return {}
+
+    def _of_positions(self, key: Any, make: Callable[[], T]) -> T:
+        if key not in self._computed:
+            self._computed[key] = make()
+        return self._computed[key]
 
     def _placed(self, rows: Rows, **edge_attrs: Float64s) -> Hypergraph:
         attrs = {"position": self._points} | ({} if self.labels is None else {"label": self.labels})
@@ -141,21 +154,26 @@ class IndependentEdges(Geometric):
         plain = checked_hypergraph(H).undirected
         possible = np.zeros(plain.num_edges, np.bool_)
         for size in self._sizes:
-            possible[edges_of_size(plain, size, self._repeats)[0]] = True
+            possible[edges_of_size(plain.rows, size, self._repeats)[0]] = True
         possible &= first_equal_rows(plain.rows, plain.num_nodes) == np.arange(plain.num_edges)
         return H if possible.all() else plain.select_edges(possible)
 
-    def probabilities(self, candidates: Hypergraph) -> Float64s:
+    def probabilities(self, candidates: Hypergraph, *, threads: int | None = None) -> Float64s:
         """The chance of each edge of `candidates`, a hypergraph on the same nodes."""
-        return np.exp(self.score_edges(candidates))
+        return np.exp(self.score_edges(candidates, threads=threads))
 
-    def score_edges(self, candidates: Hypergraph) -> Float64s:
+    def score_edges(self, candidates: Hypergraph, *, threads: int | None = None) -> Float64s:
         """The log of each edge's chance: -inf for one that the model cannot make."""
         model, candidates = self._fixed, same_nodes(candidates, self.num_nodes, self.nodes)
         scores = np.full(candidates.num_edges, -np.inf)
-        for size in self._sizes:
-            edges, members = edges_of_size(candidates, size, self._repeats)
-            scores[edges] = model._link(size).log_chances(model._scores(members))
+
+        def score(start: int, stop: int) -> None:
+            rows = Rows(candidates.indptr[start : stop + 1], candidates.indices)
+            for size in self._sizes:
+                edges, members = edges_of_size(rows, size, self._repeats)
+                scores[start:stop][edges] = model._link(size).log_chances(model._scores(members))
+
+        run_rows(score, candidates.indptr, threads=threads)
         return scores
 
     def expected_edges(self) -> dict[int, float]:
@@ -169,7 +187,7 @@ class IndependentEdges(Geometric):
     def log_likelihood(self, H: Hypergraph, *, rng: Seed = 0, threads: int | None = None) -> float:
         """Exact up to about 10^7 candidates of a size; past that, an unbiased estimate."""
         model, H = self._fixed, same_nodes(H, self.num_nodes, self.nodes)
-        edges = {size: distinct_edges(H, size, self._repeats) for size in self._sizes}
+        edges = {size: distinct_edges(H, size, self._repeats, threads) for size in self._sizes}
         if others := H.num_edges - sum(map(len, edges.values())):
             warn(
                 f"{others:,} edges are parallel, repeat a node or have a size outside "

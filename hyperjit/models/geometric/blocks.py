@@ -5,6 +5,7 @@ cells' boxes bounds their chances, and blocks with loose bounds are split. Candi
 as Poisson points at the bound's hazard, thinned and merged; above 1/2 a block is listed instead.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,14 +19,13 @@ from hyperjit.engine.random import Key, Stream, below, draw_key, open_stream, un
 from hyperjit.engine.rows import Rows, RowWriter, collect_rows, offsets, write_row
 from hyperjit.engine.subsets import draw_set
 from hyperjit.engine.threads import Stop, interruptible
-from hyperjit.engine.tree import build_tree
+from hyperjit.engine.tree import Tree
 from hyperjit.models.base import Request
 from hyperjit.models.geometric.block_bounds import Law, refined_blocks
 from hyperjit.models.geometric.candidates import Weighted
 from hyperjit.models.geometric.likelihood import squash
 from hyperjit.models.geometric.tensors import tensor_score
 
-_COARSE_CELLS = 16
 _MAX_BLOCKS = 1e6
 _CHUNK_STEPS = 1 << 20
 
@@ -51,22 +51,23 @@ class Blocks(NamedTuple):
         return self.counts * np.minimum(self.hazards, 1)
 
 
-def plan_blocks(positions: Float64s, law: Law, most: float = _MAX_BLOCKS) -> Blocks:
-    """A shallow tree usually serves. A full one is built if it can save more than it costs."""
-    for leaf_size in (len(positions) // _COARSE_CELLS, 1):
-        tree = build_tree(positions, leaf_size)
+def plan_blocks(trees: Callable[[bool], Tree], law: Law, most: float = _MAX_BLOCKS) -> Blocks:
+    """A shallow tree usually serves. `trees(True)`, a full one, is used if it repays building."""
+    for tree in map(trees, (False, True)):
         cells, counts, scores, ceilings = refined_blocks(tree, law, most)
-        if counts @ (ceilings - 3 * law.link.chances(scores)) < 4 * len(positions):
+        if counts @ (ceilings - 3 * law.link.chances(scores)) < 4 * len(tree.order):
             break
     hazards = np.where(ceilings > 0.5, np.inf, -np.log1p(-np.minimum(ceilings, 0.5)))
     bounds = np.column_stack([tree.start, tree.stop]).ravel().astype(np.int64)
     return Blocks(tree.points, tree.order, bounds, 2 * cells, counts, scores, hazards)
 
 
-def block_controls(positions: Float64s, law: Law, count: int, rng: np.random.Generator) -> Weighted:
+def block_controls(
+    trees: Callable[[bool], Tree], law: Law, count: int, rng: np.random.Generator
+) -> Weighted:
     """About `count` candidates that stand for all: a third each uniform, by chance and by bound."""
-    num_nodes, size = len(positions), law.tensor.axes.shape[1]
-    blocks = plan_blocks(positions, law, min(count, _MAX_BLOCKS))
+    blocks = plan_blocks(trees, law, min(count, _MAX_BLOCKS))
+    num_nodes, size = len(blocks.order), law.tensor.axes.shape[1]
     logs = law.link.log_chances(blocks.scores)
     bounds = np.minimum(blocks.hazards, 1) + 1e-200
     guides = np.ones(len(logs)), np.exp(logs - logs.max()), bounds
@@ -76,7 +77,7 @@ def block_controls(positions: Float64s, law: Law, count: int, rng: np.random.Gen
     drawn = drawn.astype(np.int64)
     members, taken = np.empty((drawn.sum(), size), np.int32), np.zeros(num_nodes, np.bool_)
     _draw_candidates(draw_key(rng), blocks, law.repeats, drawn, taken, members)
-    return Weighted(blocks.order[members], np.repeat(1 / rates, drawn))
+    return Weighted(blocks.order.take(members), np.repeat(1 / rates, drawn))
 
 
 def sample_blocks(blocks: Blocks, law: Law, request: Request) -> Rows:

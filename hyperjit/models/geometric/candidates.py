@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.arrays import Float64s, Int32s, Int64s
-from hyperjit.engine.rows import Rows, distinct_rows, offsets
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.kernel import kernel
+from hyperjit.engine.rows import Rows, first_equal_rows, offsets
 
 MAX_SIZE = 32
 """Up to here a float holds the number of candidates, and its inverse, for any number of nodes."""
@@ -41,14 +42,29 @@ def all_sets(num_nodes: int, size: int, repeats: bool) -> Int32s:
     return members
 
 
-def edges_of_size(H: Hypergraph, size: int, repeats: bool) -> tuple[Int64s, Int32s]:
-    """The edges that are candidates of this size, and their members."""
-    edges = np.flatnonzero(H.sizes == size)
-    members = np.sort(H.indices[H.indptr[edges, None] + np.arange(size)], axis=1)
-    allowed = repeats | (members[:, 1:] != members[:, :-1]).all(axis=1)
-    return edges[allowed], members[allowed]
+def edges_of_size(rows: Rows, size: int, repeats: bool) -> tuple[Int64s, Int32s]:
+    """The rows that are candidates of this size, and their members."""
+    edges = np.flatnonzero(np.diff(rows.indptr) == size)
+    members = np.empty((len(edges), size), np.int32)
+    count = _gather(rows, repeats, edges, members)
+    return edges[:count], members[:count]
 
 
-def distinct_edges(H: Hypergraph, size: int, repeats: bool) -> Int32s:
-    _, members = edges_of_size(H, size, repeats)
-    return distinct_rows(as_rows(members), H.num_nodes).values.reshape(-1, size)
+def distinct_edges(H: Hypergraph, size: int, repeats: bool, threads: int | None = 1) -> Int32s:
+    _, members = edges_of_size(H.rows, size, repeats)
+    first = first_equal_rows(as_rows(members), H.num_nodes, threads)
+    return members.compress(first == np.arange(len(first)), axis=0)
+
+
+@kernel
+def _gather(rows: Rows, repeats: bool, edges: Out[Int64s], members: Out[Matrix[Int32s]]) -> int:
+    count = np.uint64(0)
+    for edge in edges:
+        values, distinct = rows.values[rows.indptr[edge] :], True
+        for slot in range(members.shape[1]):
+            members[count, slot] = values[slot]
+            for earlier in range(slot):
+                distinct &= values[earlier] != values[slot]
+        edges[count] = edge
+        count += np.uint64(repeats | distinct)
+    return int(np.int64(count))

@@ -1,7 +1,7 @@
 """What the two distance models, Euclidean and hyperbolic, share."""
 
 from abc import abstractmethod
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,10 +11,10 @@ from hyperjit.engine.rows import Rows
 from hyperjit.models.base import Request
 from hyperjit.models.geometric.base import DERIVED, IndependentEdges
 from hyperjit.models.geometric.candidates import Weighted
-from hyperjit.models.geometric.distances import Space, spreads
+from hyperjit.models.geometric.distances import Law, Space, spreads
 from hyperjit.models.geometric.fitting import Search, node_degrees
 from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link
-from hyperjit.models.geometric.stars import Law, sample_stars, star_controls, star_probes
+from hyperjit.models.geometric.stars import sample_stars, star_controls, star_probes
 from hyperjit.models.geometric.surroundings import Index, build_index
 
 _MAX_MOVE = 1.5
@@ -55,18 +55,13 @@ class DistanceModel(IndependentEdges):
     def _sizes(self) -> tuple[int, ...]:
         return self.sizes
 
-    @cached_property
+    @property
     def _space(self) -> Space:
-        return self._space_of(self._points)
+        return self._of_positions("space", lambda: self._space_of(self._points))
 
-    @cached_property
+    @property
     def _index(self) -> Index:
-        return build_index(self._space)
-
-    def _changed(self, **changes: Any) -> Self:
-        model = super()._changed(**changes)
-        vars(model).update(_space=self._space, _index=self._index)
-        return model
+        return self._of_positions("index", lambda: build_index(self._space))
 
     def _scores(self, members: Int32s) -> Float64s:
         law = self._law(members.shape[1])

@@ -5,13 +5,15 @@ the ball. The set's spread is a power mean of those sums.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.tree import squared_distance
+from hyperjit.models.geometric.likelihood import Cases, Link, bernoulli_term
 
 
 class Space(NamedTuple):
@@ -20,6 +22,19 @@ class Space(NamedTuple):
     points: Matrix[Float64s]
     depths: Float64s
     hyperbolic: bool
+
+
+class Law(NamedTuple):
+    """A set's chance is scale / (1 + e^s), and its hazard at most envelope / e^s.
+
+    s is `rate` times its spread: the power mean, with `exponent`, of the members' sums of costs.
+    """
+
+    size: int
+    scale: float
+    rate: float
+    exponent: float
+    envelope: float
 
 
 def flat_space(points: Float64s) -> Space:
@@ -60,14 +75,16 @@ def spreads(space: Space, exponent: float, members: Int32s) -> Float64s:
     return out
 
 
-def spread_gradient(
-    space: Space, exponent: float, members: Int32s, slopes: Float64s
-) -> tuple[Float64s, Float64s]:
-    """The gradients of `slopes @ spreads`, by the points and by the logs of their depths."""
+def spread_likelihood(space: Space, law: Law, cases: Cases) -> list[Any]:
+    """The log-likelihood, and its gradients: by the logs of the scale and of the rate, by the
+    points, and by the logs of their depths."""
     by_point, by_log_depth = np.zeros(space.points.shape), np.zeros(len(space.points))
-    sums, shares = np.empty((2, members.shape[1]))
-    _gradients(space, exponent, members, slopes, sums, shares, by_point, by_log_depth)
-    return by_point, by_log_depth
+    sums, shares = np.empty((2, law.size))
+    return [
+        *_gradients(space, law, cases, sums, shares, by_point, by_log_depth),
+        by_point,
+        by_log_depth,
+    ]
 
 
 def ball_gradient(positions: Float64s, by_point: Float64s, by_log_depth: Float64s) -> Float64s:
@@ -82,14 +99,10 @@ def ball_gradient(positions: Float64s, by_point: Float64s, by_log_depth: Float64
 @inner
 def separation(space: Space, first: int, second: int) -> float:
     """The squared distance; in the ball 2 (cosh(distance) - 1), which has no cancellation."""
-    a, b, total = np.uint32(first), np.uint32(second), 0.0
-    if space.points.shape[1] == 2:  # the usual case is much faster without a loop
-        total = (space.points[a, 0] - space.points[b, 0]) ** 2
-        total += (space.points[a, 1] - space.points[b, 1]) ** 2
-    else:
-        for axis in range(space.points.shape[1]):
-            total += (space.points[a, axis] - space.points[b, axis]) ** 2
-    return 4.0 * total / (space.depths[a] * space.depths[b]) if space.hyperbolic else total
+    flat = squared_distance(space.points, first, second)
+    if not space.hyperbolic:
+        return flat
+    return 4.0 * flat / (space.depths[np.uint32(first)] * space.depths[np.uint32(second)])
 
 
 @inner
@@ -154,24 +167,29 @@ def _spreads(
 @kernel
 def _gradients(
     space: Space,
-    exponent: float,
-    members: Matrix[Int32s],
-    slopes: Float64s,
+    law: Law,
+    cases: Cases,
     sums: Out[Float64s],
     shares: Out[Float64s],
     by_point: Out[Matrix[Float64s]],
     by_log_depth: Out[Float64s],
-) -> None:
+) -> tuple[float, float, float]:
+    members, exponent, link = cases.members, law.exponent, Link(law.scale, False)
+    value, by_scale, by_rate = 0.0, 0.0, 0.0
     for row in range(len(members)):
         add_costs(space, members[row], sums)
-        spread, total = power_mean(sums, exponent), 0.0
+        spread, total, weight = power_mean(sums, exponent), 0.0, cases.weights[row]
+        term, slope, scaling = bernoulli_term(-law.rate * spread, row < cases.present, link)
+        slope *= -law.rate * weight
+        value, by_scale = value + weight * term, by_scale + weight * scaling
+        by_rate += slope * spread
         if spread == 0.0:
             continue
         for slot in range(len(sums)):
             shares[slot] = _power(sums[slot] / spread, exponent - 1.0)
             total += shares[slot]
         # At an infinite exponent, only the members that attain the extreme have a share.
-        factor = slopes[row] / (total if math.isinf(exponent) else len(sums))
+        factor = slope / (total if math.isinf(exponent) else len(sums))
         for slot in range(len(sums)):
             for other in range(slot):
                 a, b = np.uint32(members[row, slot]), np.uint32(members[row, other])
@@ -186,3 +204,4 @@ def _gradients(
                     step = pull * (space.points[a, axis] - space.points[b, axis])
                     by_point[a, axis] += step
                     by_point[b, axis] -= step
+    return value, by_scale, by_rate

@@ -21,15 +21,15 @@ from hyperjit.models.geometric.base import (
     positive,
 )
 from hyperjit.models.geometric.distance_model import DistanceModel
-from hyperjit.models.geometric.distances import Space, flat_space, spread_gradient, spreads
+from hyperjit.models.geometric.distances import Law, Space, flat_space, spread_likelihood
 from hyperjit.models.geometric.fitting import (
     Search,
     edges_to_fit,
     falling_root,
 )
-from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
+from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link
 from hyperjit.models.geometric.spectral import co_membership, evenly_spaced, laplacian_positions
-from hyperjit.models.geometric.stars import LEAST_STARS, Law
+from hyperjit.models.geometric.stars import LEAST_STARS
 
 _MAX_FACTOR = 1e100
 _MAX_REFINEMENTS = 8
@@ -167,11 +167,10 @@ class EuclideanDistance(DistanceModel):
 
         def terms(part: Cases) -> list[Any]:
             which = np.equal(self.sizes, part.size)
-            rate = self._law(part.size).rate * math.exp(logs @ which)
-            scores = -rate * spreads(space, 1.0, part.members)
-            value, slopes, _ = bernoulli(part, scores, Link())
-            by_point, _ = spread_gradient(space, 1.0, part.members, -rate * slopes)
-            return [value, by_point, slopes @ scores * which]
+            law = self._law(part.size)
+            law = law._replace(rate=law.rate * math.exp(logs @ which))
+            value, _, by_rate, by_point, _ = spread_likelihood(space, law, part)
+            return [value, by_point, by_rate * which]
 
         value, gradient, by_logs = data.total(terms, cases)
         if self.periodic:

@@ -21,14 +21,14 @@ from hyperjit.models.geometric.base import (
 )
 from hyperjit.models.geometric.distance_model import DistanceModel
 from hyperjit.models.geometric.distances import (
+    Law,
     Space,
     ball,
     ball_gradient,
     check_radii,
     disc_radii,
     lengths,
-    spread_gradient,
-    spreads,
+    spread_likelihood,
 )
 from hyperjit.models.geometric.fitting import (
     Search,
@@ -36,14 +36,13 @@ from hyperjit.models.geometric.fitting import (
     edges_to_fit,
     node_degrees,
 )
-from hyperjit.models.geometric.likelihood import CaseControl, Cases, Link, bernoulli
+from hyperjit.models.geometric.likelihood import CaseControl, Cases
 from hyperjit.models.geometric.spectral import (
     co_membership,
     leading_vectors,
     normalised,
     untangled,
 )
-from hyperjit.models.geometric.stars import Law
 
 MAX_RADIUS = 30.0
 """Farther out, a float's rounding of the direction moves a point by a noticeable distance."""
@@ -183,15 +182,9 @@ class HyperbolicDistance(DistanceModel):
 
         def terms(part: Cases) -> list[Any]:
             which = np.equal(self.sizes, part.size)
-            exponent = self._law(part.size).exponent
-            scores = -spreads(space, exponent, part.members)
-            link = Link(2 * float(sparsity @ which))
-            value, slopes, by_scale = bernoulli(part, scores, link)
-            return [
-                value,
-                by_scale * which,
-                *spread_gradient(space, exponent, part.members, -slopes),
-            ]
+            law = self._law(part.size)._replace(scale=2 * float(sparsity @ which))
+            value, by_scale, _, *in_ball = spread_likelihood(space, law, part)
+            return [value, by_scale * which, *in_ball]
 
         value, by_sparsity, *in_ball = data.total(terms, cases)
         by_sparsity[(sparsity == _MAX_FITTED_SPARSITY) & ((logs > 0) | (by_sparsity > 0))] = 0

@@ -52,13 +52,15 @@ def fit_incidences(
     listed = None
     if num_nodes * H.num_edges <= max(LISTED_PAIRS, 10 * len(present)):
         pairs = np.mgrid[:num_nodes, num_nodes:count].reshape(2, -1).T.astype(np.int32, order="C")
-        listed = contrast(present, Weighted(pairs, np.ones(len(pairs))), count)
+        listed = contrast(present, Weighted(pairs, np.ones(len(pairs))), count, threads)
 
     def cases(effort: int) -> list[Cases]:
         if listed:
             return listed
         size, odds = len(present) / H.num_edges, effort * _CONTROLS_PER_CASE
-        return contrast(present, _controls(flat, levels, positions, size, odds, request), count)
+        return contrast(
+            present, _controls(flat, levels, positions, size, odds, request), count, threads
+        )
 
     search = new_search(listed is not None)
     units = [(1.0 + degrees) ** -0.5, (penalty + totals)[:, None] ** -0.5]

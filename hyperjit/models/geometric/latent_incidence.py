@@ -25,7 +25,7 @@ from hyperjit.models.geometric.likelihood import Link
 _DEFAULT_SIZE = 5.0
 _PROBES = 1 << 15
 _SCORING_POSITIONS = 1000
-_BLOCK = 1 << 18
+_BLOCK = 1 << 16
 
 
 class LatentIncidence(Geometric):
@@ -142,23 +142,21 @@ class LatentIncidence(Geometric):
         ).sum()
         return float(joined - model._normalisers(model._edge_vectors, threads).sum())
 
-    def score_edges(self, candidates: Hypergraph) -> Float64s:
+    def score_edges(self, candidates: Hypergraph, *, threads: int | None = None) -> Float64s:
         """The log-chance of each node set, for a new edge placed like one of the model's.
 
         That averages over the edge positions: over 1,000 evenly spaced rows, if there are more.
         """
-        from scipy.special import logsumexp
-
         model, H = self._fixed, same_nodes(candidates, self.num_nodes, self.nodes)
         places = model._edge_vectors[:: -(-self.num_edges // _SCORING_POSITIONS)]
-        normalisers = model._normalisers(places, None) + math.log(len(places))
+        normalisers = model._normalisers(places, threads) + math.log(len(places))
         edges, columns = row_of_values(H.indptr), model._node_vectors[H.indices].T
         sums = np.column_stack([np.bincount(edges, column, H.num_edges) for column in columns])
         parts = run_chunks(
-            lambda start, stop: logsumexp(sums[start:stop] @ places.T - normalisers, axis=1),
+            lambda start, stop: _log_sums(sums[start:stop] @ places.T - normalisers),
             H.num_edges,
             _BLOCK // len(places),
-            threads=None,
+            threads=threads,
         )
         scores = np.concatenate([np.empty(0), *parts])
         scores[edges[repeats_in_rows(H.rows, H.num_nodes)]] = -np.inf
@@ -170,7 +168,9 @@ class LatentIncidence(Geometric):
 
         def block(start: int, stop: int) -> Float64s:
             scores = edge_vectors[start:stop] @ nodes
-            return (np.maximum(scores, 0) + np.log1p(np.exp(-abs(scores)))).sum(axis=1)
+            if scores.max() > 700:  # exp would overflow
+                return np.logaddexp(scores, 0).sum(axis=1)
+            return np.log1p(np.exp(scores, out=scores), out=scores).sum(axis=1)
 
         chunk = _BLOCK // self.num_nodes
         return np.concatenate(run_chunks(block, len(edge_vectors), chunk, threads=threads))
@@ -234,3 +234,10 @@ class LatentIncidence(Geometric):
         rows = sample_incidences(model._tree, model._edge_vectors, 0.0, size, request)
         assert model.edge_positions is not None
         return model._placed(rows, position=model.edge_positions)
+
+
+def _log_sums(logs: Float64s) -> Float64s:
+    """SciPy's `logsumexp` by rows, in place and several times as fast."""
+    tops = logs.max(axis=1)
+    logs -= tops[:, None]
+    return tops + np.log(np.exp(logs, out=logs).sum(axis=1))

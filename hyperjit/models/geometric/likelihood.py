@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from hyperjit.engine.arrays import Float64s, Int32s, Out
+from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.rows import first_equal_rows
 from hyperjit.engine.threads import run
@@ -44,7 +44,7 @@ class Link(NamedTuple):
 class Cases(NamedTuple):
     """Candidates of one size. The first `present` are edges; the rest are absent, and weighted."""
 
-    members: Int32s
+    members: Matrix[Int32s]
     weights: Float64s
     present: int
 
@@ -71,7 +71,7 @@ class CaseControl:
             if count_sets(num_nodes, size, repeats) <= limit:
                 members = all_sets(num_nodes, size, repeats)
                 everything = Weighted(members, np.ones(len(members)))
-                self._listed[size] = contrast(present, everything, num_nodes)
+                self._listed[size] = contrast(present, everything, num_nodes, threads)
         self.exact = len(self._listed) == len(edges)
 
     def cases(self, controls: Controls, rng: np.random.Generator, effort: int = 1) -> list[Cases]:
@@ -82,18 +82,22 @@ class CaseControl:
                 parts += self._listed[size]
             else:
                 count = effort * max(CONTROLS_PER_CASE * len(present), LEAST_CONTROLS)
-                parts += contrast(present, controls(size, count, rng, self.threads), self.num_nodes)
+                parts += contrast(
+                    present, controls(size, count, rng, self.threads), self.num_nodes, self.threads
+                )
         return parts
 
     def total(self, terms: Callable[[Cases], Sequence[Any]], cases: list[Cases]) -> list[Any]:
         return total(terms, cases, self.threads)
 
 
-def contrast(present: Int32s, controls: Weighted, num_nodes: int) -> list[Cases]:
+def contrast(
+    present: Int32s, controls: Weighted, num_nodes: int, threads: int | None = 1
+) -> list[Cases]:
     """Set edges against the controls that are none of them, in parts of a few milliseconds."""
     members = np.concatenate([present, controls.members])
     weights = np.concatenate([np.ones(len(present)), controls.weights])
-    kept = (first_equal_rows(as_rows(members), num_nodes) >= len(present)) & (weights > 0)
+    kept = (first_equal_rows(as_rows(members), num_nodes, threads) >= len(present)) & (weights > 0)
     kept[: len(present)] = True
     members, weights = members.compress(kept, axis=0), weights[kept]
     step = max(_PART, 2 * num_nodes)  # each part has a gradient of its own
@@ -123,31 +127,34 @@ def squash(score: float, probit: bool) -> float:
     return 0.5 * math.erfc(-score / math.sqrt(2.0)) if probit else 1.0 / (1.0 + math.exp(-score))
 
 
+@inner
+def bernoulli_term(score: float, present: bool, link: Link) -> tuple[float, float, float]:
+    """One candidate's log-likelihood, and its derivatives by the score and by the log-scale."""
+    share = squash(score, link.probit)
+    rest = 1.0 - share if share < 0.99 else squash(-score, link.probit)
+    density = math.exp(-0.5 * score * score) / _ROOT_TWO_PI if link.probit else share * rest
+    if not present:
+        chance, miss = link.scale * share, max(1.0 - link.scale + link.scale * rest, _TINY)
+        series = -chance * (1.0 + chance * (0.5 + chance * (1 / 3 + chance * 0.25)))
+        return (
+            series if chance < 1e-3 else math.log(miss),
+            -link.scale * density / miss,
+            -chance / miss,
+        )
+    if share > _TINY:
+        return math.log(share) + math.log(link.scale), density / share, 1.0
+    # The far tails, where the chance underflows.
+    tail = -0.5 * score * score - math.log(-score * _ROOT_TWO_PI) if link.probit else score
+    return tail + math.log(link.scale), -score if link.probit else 1.0, 1.0
+
+
 @kernel
 def _bernoulli(
     scores: Float64s, weights: Float64s, present: int, link: Link, slopes: Out[Float64s]
 ) -> tuple[float, float]:
     value, by_scale = 0.0, 0.0
     for row in range(len(scores)):
-        score = scores[row]
-        share = squash(score, link.probit)
-        rest = 1.0 - share if share < 0.99 else squash(-score, link.probit)
-        density = math.exp(-0.5 * score * score) / _ROOT_TWO_PI if link.probit else share * rest
-        if row >= present:
-            chance = link.scale * share
-            miss = max(1.0 - link.scale + link.scale * rest, _TINY)
-            value += weights[row] * (math.log1p(-chance) if chance < 0.5 else math.log(miss))
-            slopes[row] = -weights[row] * (link.scale * density / miss)
-            by_scale -= weights[row] * (chance / miss)
-            continue
-        if share > _TINY:
-            value += math.log(share)
-            slopes[row] = density / share
-        else:  # the far tails, where the chance underflows
-            value += (
-                -0.5 * score * score - math.log(-score * _ROOT_TWO_PI) if link.probit else score
-            )
-            slopes[row] = -score if link.probit else 1.0
-        value += math.log(link.scale)
-        by_scale += 1.0
+        term, slope, scaling = bernoulli_term(scores[row], row < present, link)
+        value, by_scale = value + weights[row] * term, by_scale + weights[row] * scaling
+        slopes[row] = weights[row] * slope
     return value, by_scale

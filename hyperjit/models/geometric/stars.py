@@ -22,7 +22,7 @@ from hyperjit.engine.rows import Rows, RowWriter, collect_rows, join_rows, write
 from hyperjit.engine.threads import Stop, interruptible, run, run_chunks
 from hyperjit.models.base import Request
 from hyperjit.models.geometric.candidates import Weighted
-from hyperjit.models.geometric.distances import Space, add_costs, power_mean, separation
+from hyperjit.models.geometric.distances import Law, Space, add_costs, power_mean, separation
 from hyperjit.models.geometric.surroundings import (
     Index,
     View,
@@ -43,19 +43,6 @@ _CHUNK_ANCHORS = 4096
 _BATCH = 32
 _COUNT, _THIN, _LIST = range(3)
 LEAST_STARS = 8
-
-
-class Law(NamedTuple):
-    """A set's chance is scale / (1 + e^s), and its hazard at most envelope / e^s.
-
-    s is `rate` times its spread: the power mean, with `exponent`, of the members' sums of costs.
-    """
-
-    size: int
-    scale: float
-    rate: float
-    exponent: float
-    envelope: float
 
 
 class _Job(NamedTuple):

@@ -8,6 +8,7 @@ import numpy as np
 from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Float64s, Int32s
 from hyperjit.engine.rows import Rows, join_rows
+from hyperjit.engine.tree import Tree, build_tree
 from hyperjit.models.base import Request
 from hyperjit.models.geometric.base import IndependentEdges
 from hyperjit.models.geometric.block_bounds import Law
@@ -15,6 +16,8 @@ from hyperjit.models.geometric.blocks import Blocks, block_controls, plan_blocks
 from hyperjit.models.geometric.candidates import Weighted
 from hyperjit.models.geometric.likelihood import Link
 from hyperjit.models.geometric.tensors import tensor_scores
+
+_COARSE_CELLS = 16
 
 
 class TensorModel(IndependentEdges):
@@ -44,6 +47,10 @@ class TensorModel(IndependentEdges):
         positions.ravel()[np.arange(0, positions.size, self.dimensions) + groups] += own - others
         return positions
 
+    def _tree(self, full: bool) -> Tree:
+        leaf_size = 1 if full else self.num_nodes // _COARSE_CELLS
+        return self._of_positions(leaf_size, lambda: build_tree(self._points, leaf_size))
+
     def _scores(self, members: Int32s) -> Float64s:
         law = self._law(members.shape[1])
         return law.offset + tensor_scores(law.tensor, self._points, members)
@@ -54,11 +61,11 @@ class TensorModel(IndependentEdges):
     def _controls(
         self, size: int, count: int, rng: np.random.Generator, threads: int | None
     ) -> Weighted:
-        return block_controls(self._points, self._law(size), count, rng)
+        return block_controls(self._tree, self._law(size), count, rng)
 
     @cached_property
     def _plans(self) -> list[tuple[Blocks, Law]]:
-        return [(plan_blocks(self._points, law), law) for law in map(self._law, self._sizes)]
+        return [(plan_blocks(self._tree, law), law) for law in map(self._law, self._sizes)]
 
     def _edges(self, request: Request) -> Rows:
         self._afford_output(request, sum(blocks.work.sum() for blocks, _ in self._plans))
