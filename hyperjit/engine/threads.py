@@ -6,11 +6,11 @@ Work started from inside a task runs on that task's thread, so nesting never ove
 import os
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from numbers import Integral
+from queue import SimpleQueue
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -44,15 +44,21 @@ def useful_threads(threads: int | None, steps: int) -> int:
 
 
 def run(
-    task: Callable[[int], T], count: int, *, threads: int | None, progress: str | None = None
+    task: Callable[[int], T],
+    count: int,
+    *,
+    threads: int | None,
+    progress: str | None = None,
+    ordered: bool = True,
 ) -> Iterator[T]:
     """Yield `task(0)`, ..., `task(count - 1)` in order, computing only a few ahead.
 
     On one thread the tasks run in the caller's, so pass `threads` on to whatever they start.
+    Unless `ordered`, results come as they finish, and a slow task holds up no other.
     """
     workers = min(thread_count(threads), count)
     with progress_bar(progress, count) as advance:
-        for result in _in_order(task, count, workers):
+        for result in _results(task, count, workers, ordered):
             advance(1)
             yield result
 
@@ -86,7 +92,7 @@ def interruptible(task: Callable[[Stop], T], *, steps: float) -> T:
         return result
     if steps < _BRIEF_STEPS:
         return task(_NEVER)
-    (result,) = _on_pool(lambda _: task(_worker.stop), 1, 1)
+    (result,) = _on_pool(lambda _: task(_worker.stop), 1, 1, ordered=True)
     return result
 
 
@@ -125,26 +131,27 @@ def _leave_if_stopped() -> None:
         raise CancelledError
 
 
-def _in_order(task: Callable[[int], T], count: int, workers: int) -> Iterator[T]:
+def _results(task: Callable[[int], T], count: int, workers: int, ordered: bool) -> Iterator[T]:
     if workers > 1:
-        yield from _on_pool(task, count, workers)
+        yield from _on_pool(task, count, workers, ordered)
         return
     for index in range(count):
         _leave_if_stopped()
         yield task(index)
 
 
-def _on_pool(task: Callable[[int], T], count: int, workers: int) -> Iterator[T]:
+def _on_pool(task: Callable[[int], T], count: int, workers: int, ordered: bool) -> Iterator[T]:
     stop = np.zeros(1, np.uint8)
     pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_worker, "stop", stop))
-    pending: deque[Future[T]] = deque()
+    due: SimpleQueue[Future[T]] = SimpleQueue()
     try:
-        for index in range(count):
-            pending.append(pool.submit(task, index))
-            if len(pending) > 2 * workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        for index in range(count + 2 * workers):
+            if index < count and ordered:
+                due.put(pool.submit(task, index))
+            elif index < count:
+                pool.submit(task, index).add_done_callback(due.put)
+            if index >= 2 * workers:
+                yield due.get().result()
     finally:
         stop[0] = 1
         pool.shutdown(cancel_futures=True)

@@ -7,9 +7,10 @@ import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.core.errors import InfeasibleError, InputError, warn
-from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, repeated_members
 from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Array
+from hyperjit.engine.merging import repeated_rows
 
 T = TypeVar("T")
 
@@ -43,7 +44,7 @@ def simple_data(H: Hypergraph, model: str) -> Hypergraph:
     """What a model of simple hypergraphs can be fitted to."""
     H = checked_hypergraph(H).undirected
     simple = H.simplify()
-    if not is_simple(H, simple):
+    if (simple.num_edges, simple.num_incidences) != (H.num_edges, H.num_incidences):
         warn(
             f"{model} has no parallel edges or repeated members, so it was fitted to H.simplify(), "
             f"which keeps {simple.num_edges:,} of {H.num_edges:,} edges"
@@ -68,6 +69,6 @@ def same_nodes(H: Hypergraph, num_nodes: int, nodes: Nodes | None = None) -> Hyp
     return H.undirected
 
 
-def is_simple(H: Hypergraph, simplified: Hypergraph | None = None) -> bool:
-    simple = simplified or H.simplify()
-    return (simple.num_edges, simple.num_incidences) == (H.num_edges, H.num_incidences)
+def is_simple(H: Hypergraph) -> bool:
+    """Whether the undirected `H` has no repeated members and no parallel edges."""
+    return not repeated_members(H).any() and not len(repeated_rows(H.rows, H.num_nodes, None))

@@ -31,6 +31,15 @@ def test_tasks_run_side_by_side_and_nested_work_stays_on_their_threads():
     assert list(run(task, 2, threads=2)) == [True, True]
 
 
+def test_without_order_a_slow_task_holds_up_no_other():
+    others_done, found = threading.Event(), []
+    for index in run(lambda i: i or others_done.wait(60) - 1, 50, threads=2, ordered=False):
+        found.append(index)
+        if len(found) == 49:
+            others_done.set()
+    assert found == [*range(1, 50), 0]
+
+
 def test_an_error_stops_the_remaining_tasks():
     started = []
 

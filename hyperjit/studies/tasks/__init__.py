@@ -42,11 +42,11 @@ def map_tasks(
     """
     if executor is None or not len(items):
 
-        def one(position: int) -> T:
+        def one(position: int) -> tuple[int, T]:
             with single_threaded():
-                return task(items[position])
+                return position, task(items[position])
 
-        yield from enumerate(run(one, len(items), threads=threads, progress=progress))
+        yield from run(one, len(items), threads=threads, progress=progress, ordered=ordered)
         return
     batches = _Batches(workers_of(executor, task), items, ordered, on_crash)
     with progress_bar(progress, len(items)) as advance, closing(batches):
