@@ -1,6 +1,5 @@
 """What a data set holds, and which of its attributes can serve as classes or as numbers."""
 
-
 import numpy as np
 
 from hyperjit.core.columns import factorise, is_missing

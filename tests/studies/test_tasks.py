@@ -12,6 +12,7 @@ import pytest
 
 import hyperjit as hj
 from hyperjit.engine.threads import thread_count
+from hyperjit.studies import tasks
 from hyperjit.studies.tasks import PerProcess, map_tasks, workers
 from tests import cluster
 
@@ -142,6 +143,20 @@ def test_a_batch_that_proves_slow_is_cut_short_and_shared():
     executor = Recording(ThreadPoolExecutor(2))
     assert mapped(task, 1000, executor) == [(i, i) for i in range(1000)]
     assert sum(200 in items or 201 in items for *_, items in executor.given) == 2
+
+
+@pytest.mark.parametrize(("alone", "share"), [(1e-4, 0.9), (1e-3, 0)])
+def test_brief_tasks_leave_the_threads_if_that_is_quicker(monkeypatch, alone, share):
+    def task(i):
+        here = threading.current_thread() is threading.main_thread()
+        ticks.append(alone if here else 3e-4)
+        return i, here
+
+    ticks = []
+    monkeypatch.setattr(tasks, "monotonic", lambda: sum(ticks))
+    results = [result for _, result in mapped(task, 2000, None)]
+    assert [i for i, _ in results] == list(range(2000))
+    assert np.mean([here for _, here in results]) == pytest.approx(share, abs=0.05)
 
 
 def test_an_error_stops_the_work_that_has_not_started():

@@ -7,10 +7,12 @@ task's data; which worker gets a batch, and what happens when one dies, is up to
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from queue import SimpleQueue
+from time import monotonic
 from typing import Any, TypeVar
 
-from hyperjit.engine.threads import progress_bar, run, single_threaded
+from hyperjit.engine.threads import progress_bar, run, single_threaded, thread_count
 from hyperjit.studies.tasks.workers import (
     BATCH_SECONDS,
     ExecutorLike,
@@ -23,6 +25,8 @@ from hyperjit.studies.tasks.workers import (
 __all__ = ["ExecutorLike", "PerProcess", "check_executor", "map_tasks"]
 
 T = TypeVar("T")
+
+_BRIEF_SECONDS, _ROUND = 2e-3, 16
 
 
 def map_tasks(
@@ -41,18 +45,38 @@ def map_tasks(
     gave up on, because it killed each worker that tried it.
     """
     if executor is None or not len(items):
-
-        def one(position: int) -> tuple[int, T]:
-            with single_threaded():
-                return position, task(items[position])
-
-        yield from run(one, len(items), threads=threads, progress=progress, ordered=ordered)
-        return
-    batches = _Batches(workers_of(executor, task), items, ordered, on_crash)
+        batches: Any = _on_threads(task, items, thread_count(threads), ordered)
+    else:
+        batches = _Batches(workers_of(executor, task), items, ordered, on_crash)
     with progress_bar(progress, len(items)) as advance, closing(batches):
         for start, results in batches:
             advance(len(results))
             yield from enumerate(results, start)
+
+
+def _on_threads(
+    task: Callable[[Any], T], items: Sequence[Any], threads: int, ordered: bool
+) -> Iterator[tuple[int, list[T]]]:
+    """Threads only slow down brief tasks, which queue for the GIL.
+
+    So work in rounds that grow, and after each go on alone for as long as that keeps the pace.
+    """
+
+    def one(positions: range, index: int) -> tuple[int, list[T]]:
+        with single_threaded():
+            return positions[index], [task(items[positions[index]])]
+
+    left, size = range(len(items)), _ROUND * threads
+    while left:
+        part, left, start = left[:size], left[size:], monotonic()
+        yield from run(partial(one, part), len(part), threads=threads, ordered=ordered)
+        pace, start = (monotonic() - start) / len(part), monotonic()
+        for done in range(_ROUND * size if pace < _BRIEF_SECONDS else 0):
+            if not left or monotonic() - start > pace * (done + _ROUND):
+                break
+            yield one(left, 0)
+            left = left[1:]
+        size *= 4
 
 
 class _Batches:
