@@ -7,6 +7,7 @@ from benchmarks.survey import Sample, on, repeated
 from hyperjit.models import AnnotatedConfiguration, Configuration, DirectedConfiguration
 
 PASSES = 3
+TWO = [hj.Call(hj.modularity, ("label",)), hj.Call(hj.assortativity)]
 
 
 def directed(H):
@@ -29,4 +30,5 @@ CALLS = {
     "null_test, 3 samples": repeated(
         3, on(hj.null_test, hj.hypergraph_homophily, "label", samples=3, rng=0)
     ),
+    "null_tests, 2 measures, 3 samples": repeated(3, on(hj.null_tests, TWO, samples=3, rng=0)),
 }

@@ -10,7 +10,7 @@ from hyperjit.core.hypergraph import Hypergraph, assemble
 from hyperjit.core.labels import resolve_roles
 from hyperjit.core.protocol import Kept
 from hyperjit.engine.arrays import Array, Int32s
-from hyperjit.engine.rows import Rows, offsets, row_of_values
+from hyperjit.engine.rows import Rows, count_values, offsets, row_of_values
 from hyperjit.models.null.rewiring.blocks import blocks_in_place
 from hyperjit.models.null.rewiring.model import Rewiring
 from hyperjit.models.null.rewiring.plan import Blocks, Plan, Space, groups
@@ -113,7 +113,7 @@ def _in_slots(H: Hypergraph, codes: Array, roles: int) -> tuple[Hypergraph, Bloc
     slots = row_of_values(H.indptr) * roles + codes
     order = np.argsort(slots, kind="stable")
     rows, incidences = Rows(H.indptr, H.indices[order]), H.incidence_table.take(order)
-    indptr = offsets(np.bincount(slots, minlength=H.num_edges * roles))
+    indptr = offsets(count_values(slots.astype(np.int32), H.num_edges * roles))
     return assemble(rows, H.node_table, H.edge_table, incidences), blocks_in_place(indptr, roles)
 
 

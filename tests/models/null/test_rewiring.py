@@ -228,3 +228,14 @@ def test_default_length_forgets_the_order_of_large_data(classes):
     for wave in (np.sin, np.cos):
         trend = wave(2 * np.pi * positions / len(positions))
         assert abs(np.corrcoef(trend, trend[members])[0, 1]) < 3 / np.sqrt(len(positions))
+
+
+@pytest.mark.parametrize("labelling", ["stub", "vertex"])
+@pytest.mark.parametrize("sizes", [[2, 3, 4, 5], [40, 50, 60]], ids=["small", "large"])
+def test_blocks_on_threads_give_the_same_sample(sizes, labelling, monkeypatch):
+    monkeypatch.setattr("hyperjit.engine.ragged.CHUNK_VALUES", 100)
+    H = from_lists(random_edges(np.random.default_rng(0), 900, sizes * 30))
+    model = Configuration.fit(H, labelling=labelling, by_size=True)
+    one, three = (model.sample(rng=0, threads=count).indices for count in (1, 3))
+    assert np.array_equal(one, three)
+    assert not np.array_equal(one, H.indices)

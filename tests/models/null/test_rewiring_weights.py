@@ -34,7 +34,7 @@ def test_the_ratios_of_a_run_of_exchanges_multiply_to_that_of_the_weights(data, 
     space, keys = Space(vertex_labelled=True, repeats=True), np.empty(H.num_edges, np.int64)
     ledger = Ledger(space, 1.0, keys, new_counter(H.num_edges), np.zeros(1, np.int64))
     slot_of = row_of_values(H.indptr)
-    block = Block(H.indptr, slot_of, 1, none, none, 0, 0, H.num_edges, H.num_incidences)
+    block = Block(H.indptr, slot_of, 1, none, none, 0, 0, H.num_edges, H.num_incidences, 0)
     ratio = ratio_of(ledger, block, members, swaps)
     after = [edge.tolist() for edge in np.split(members, H.indptr[1:])[:-1]]
     assert ratio == pytest.approx(vertex_weight(after) / vertex_weight(H.to_lists()))

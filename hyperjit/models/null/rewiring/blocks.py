@@ -4,7 +4,7 @@ import numpy as np
 
 from hyperjit.core.degrees import DegreesBySize, degrees_by_size
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.arrays import Int64s
+from hyperjit.engine.arrays import Bools, Int64s
 from hyperjit.engine.rows import offsets, row_of_values
 from hyperjit.models.null.rewiring.plan import SWEEP, Blocks, Homes, Space, Table
 
@@ -15,35 +15,46 @@ _NONE32, _NONE64 = np.empty(0, np.int32), np.empty(0, np.int64)
 
 def blocks_in_place(indptr: Int64s, roles: int = 1) -> Blocks:
     """One block, for a plan with groups."""
-    slots = np.array([0, len(indptr) - 1])
+    slots, loose = np.array([0, len(indptr) - 1]), np.zeros(1, np.int64)
     homes, strata = Homes(_NONE64, _NONE32, _NONE64, _NONE32), np.empty((0, 4), np.int64)
-    tables, loose = (_tiles(indptr, slots, slots, False), Table(strata, 0 * slots)), 0 * slots[:1]
+    tables = _tiles(indptr, slots, slots, np.ones(slots[1], np.bool_)), Table(strata, 0 * slots)
     return Blocks(indptr, row_of_values(indptr), roles, slots // roles, loose, homes, *tables)
 
 
 def gathered_blocks(H: Hypergraph, space: Space, *, by_size: bool, move: str = SWEEP) -> Blocks:
-    """One block of all the edges or, `by_size`, block k of those of size k.
-
-    The plain law is uniform over incidence matrices, so it cannot tell edges from nodes. Where the
-    nodes would make much smaller slots than the edges do, they are the slots.
-    """
+    """One block of all the edges or, `by_size`, block k of those of size k."""
     (by_size_bounds, edges), counts = H.layout.by_size, H.layout.size_counts
     bounds = by_size_bounds if by_size else np.array([0, H.num_edges])
-    homes = Homes(H.indptr, edges, bounds, _NONE32)
-    sizes = np.repeat(np.arange(len(counts)), counts)
-    squares = counts @ np.arange(len(counts)) ** 2.0
-    plain = space == Space() and move == SWEEP
-    if plain and squares > _LEAST_DUAL_SIZE * H.num_incidences:
-        node_bounds, nodes, degrees = block_degrees(H, by_size)
-        if _LEAST_DUAL_GAIN * (degrees @ degrees.astype(np.float64)) < squares:
-            order = np.lexsort((degrees, row_of_values(node_bounds)))
-            bounds, homes, sizes = node_bounds, homes._replace(nodes=nodes[order]), degrees[order]
+    homes, plain = Homes(H.indptr, edges, bounds, _NONE32), space == Space() and move == SWEEP
+    if plain and (dual := _dual(H, by_size)):
+        bounds, nodes, sizes = dual
+        homes = homes._replace(nodes=nodes)
+        # A node that is in every edge stays there.
+        swept = (sizes > 1) & (sizes < np.repeat(np.diff(homes.bounds), np.diff(bounds)))
+    else:
+        sizes = np.repeat(np.arange(len(counts)), counts)
+        swept = sizes > (1 if plain else 0)
     indptr = offsets(sizes)
     runs = np.union1d(bounds, np.flatnonzero(sizes[1:] != sizes[:-1]) + 1)
     slot_of = _NONE32 if move == SWEEP else row_of_values(indptr)
-    tables = _tiles(indptr, bounds, runs, plain), _strata(indptr, bounds, runs)
+    tables = _tiles(indptr, bounds, runs, swept), _strata(indptr, bounds, runs)
     loose = np.diff(np.flatnonzero(sizes == 1).searchsorted(bounds)) * plain
     return Blocks(indptr, slot_of, 1, bounds, loose, homes, *tables)
+
+
+def _dual(H: Hypergraph, by_size: bool) -> DegreesBySize | None:
+    """Each block's nodes by degree, if they would make much smaller slots than the edges do.
+
+    The plain law is uniform over incidence matrices, so it cannot tell edges from nodes.
+    """
+    squares = H.layout.size_counts @ np.arange(len(H.layout.size_counts)) ** 2.0
+    if squares <= _LEAST_DUAL_SIZE * H.num_incidences:
+        return None
+    bounds, nodes, degrees = block_degrees(H, by_size)
+    if squares <= _LEAST_DUAL_GAIN * (degrees @ degrees.astype(np.float64)):
+        return None
+    order = np.argsort(row_of_values(bounds).astype(np.int64) << 32 | degrees, kind="stable")
+    return DegreesBySize(bounds, nodes[order], degrees[order])
 
 
 def block_degrees(H: Hypergraph, by_size: bool) -> DegreesBySize:
@@ -54,14 +65,13 @@ def block_degrees(H: Hypergraph, by_size: bool) -> DegreesBySize:
     return DegreesBySize(np.array([0, len(nodes)]), nodes, H.degrees[nodes])
 
 
-def _tiles(indptr: Int64s, bounds: Int64s, runs: Int64s, loosen: bool) -> Table:
+def _tiles(indptr: Int64s, bounds: Int64s, runs: Int64s, swept: Bools) -> Table:
     """A pass keeps an eighth of any trend along its order (Mossel, Peres and Sinclair 2004).
 
     So it takes the tiles in strides of the golden ratio, along which data has no trend.
     """
     cuts = np.union1d(runs, indptr.searchsorted(np.arange(0, indptr[-1], _TILE)))
-    rows = np.column_stack([cuts[:-1], cuts[1:]])
-    rows = rows[np.diff(indptr[cuts]) > np.diff(cuts) * loosen]
+    rows = np.column_stack([cuts[:-1], cuts[1:]])[swept[cuts[:-1]]]
     block = bounds.searchsorted(rows[:, 0], "right") - 1
     order = np.argsort(block + np.arange(len(block)) * 0.6180339887 % 1)
     return Table((rows - bounds[block, None])[order], block.searchsorted(np.arange(len(bounds))))

@@ -1,5 +1,6 @@
 """Run a plan's chain on each of its blocks."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,9 @@ from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.hashing import new_counter
 from hyperjit.engine.intrinsics import is_raised
 from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import Key, open_stream
+from hyperjit.engine.rows import offsets
 from hyperjit.engine.threads import Stop, interruptible
 from hyperjit.models.null.rewiring.gathering import (
     copy_edges,
@@ -19,7 +22,7 @@ from hyperjit.models.null.rewiring.gathering import (
 )
 from hyperjit.models.null.rewiring.general_sweep import general_sweep, new_batch
 from hyperjit.models.null.rewiring.ledger import Ledger, open_ledger
-from hyperjit.models.null.rewiring.membership import LARGEST_SMALL, PADDING, Bitmaps, index_tile
+from hyperjit.models.null.rewiring.membership import LARGEST_SMALL, PADDING, Bitmaps, index_slots
 from hyperjit.models.null.rewiring.moves import Pools, reshuffles, trades
 from hyperjit.models.null.rewiring.plan import (
     SWEEP,
@@ -34,6 +37,7 @@ from hyperjit.models.null.rewiring.plan import (
 from hyperjit.models.null.rewiring.sweep import sweep
 
 ACCEPTED, PROPOSED, CLEAN_PASSES, VIOLATIONS = range(4)
+_PADDING = np.zeros(PADDING, np.int32)
 
 
 class Schedule(NamedTuple):
@@ -45,16 +49,19 @@ class Schedule(NamedTuple):
 
 
 class _Run(NamedTuple):
+    """One thread's share: the blocks from `first` to `last`, with scratch of its own."""
+
     key: Key
     backward: bool
+    first: int
+    last: int
     blocks: Blocks
-    groups: Groups
     schedule: Schedule
     members: Out[Int32s]
+    record: Out[Matrix[Int64s]]
     gathered: Out[Int32s]
     cursor: Out[Int64s]
     bitmaps: Bitmaps
-    record: Out[Matrix[Int64s]]
 
 
 class _Regrouping(NamedTuple):
@@ -64,42 +71,46 @@ class _Regrouping(NamedTuple):
 
 
 def rewire(
-    plan: Plan, start: Int32s, schedule: Schedule, key: Key, *, backward: bool = False
+    plan: Plan,
+    start: Int32s,
+    schedule: Schedule,
+    key: Key,
+    *,
+    backward: bool = False,
+    threads: int = 1,
 ) -> tuple[Int32s, Matrix[Int64s]]:
     """The members after a run from `start`, and one row of the four counts above per block."""
-    H, blocks, incidences = plan.start, plan.blocks, plan.block_incidences
-    room, dual = int(incidences.max()), len(blocks.homes.nodes) > 0
-    members = np.concatenate([start, np.zeros(PADDING, np.int32)])
-    words = np.empty(room if plan.largest_slot > LARGEST_SMALL else 0, np.uint64)
-    bitmaps = Bitmaps(words, -(-(H.num_edges if dual else H.num_nodes) // 64))
-    record = np.zeros((len(incidences), 4), np.int64)
-    run = _Run(
-        key,
-        backward,
-        blocks,
-        plan.groups,
-        schedule,
-        members,
-        np.empty(room + PADDING if len(blocks.homes.edges) else 0, np.int32),
-        np.empty(max(H.num_nodes, H.num_edges) * dual, np.int64),
-        bitmaps,
-        record,
-    )
-    steps = float(incidences @ schedule.passes.astype(np.float64))
-    if plan.move != SWEEP:
-        ledger, pools = _ledger(plan), _pools(plan, room)
-        trading = plan.move == TRADE
-        interruptible(
-            lambda stop: _pooled_moves(run, ledger, pools, trading, stop), steps=1e3 * steps
+    H, blocks, dual = plan.start, plan.blocks, len(plan.blocks.homes.nodes) > 0
+    members = np.concatenate([start, _PADDING])
+    record = np.zeros((len(plan.block_incidences), 4), np.int64)
+
+    def run_blocks(first: int, last: int) -> None:
+        incidences = plan.block_incidences[first:last]
+        if not (room := int(incidences.max(initial=0))):
+            return
+        words = np.empty(room if plan.largest_slot > LARGEST_SMALL else 0, np.uint64)
+        scratch = (
+            np.empty(room + PADDING if len(blocks.homes.edges) else 0, np.int32),
+            np.empty(max(H.num_nodes, H.num_edges) if dual else 0, np.int64),
+            Bitmaps(words, -(-(H.num_edges if dual else H.num_nodes) // 64)),
         )
-    elif plan.space == Space() and not len(plan.groups.of):
-        interruptible(lambda stop: _plain_sweeps(run, stop), steps=steps)
+        run = _Run(key, backward, first, last, blocks, schedule, members, record, *scratch)
+        steps = float(incidences @ schedule.passes[first:last].astype(np.float64))
+        if plan.move != SWEEP:
+            moves = partial(
+                _pooled_moves, run, _ledger(plan), _pools(plan, room), plan.move == TRADE
+            )
+            interruptible(moves, steps=1e3 * steps)
+        elif plan.space == Space() and not len(plan.groups.of):
+            interruptible(partial(_plain_sweeps, run), steps=steps)
+        else:
+            parts = plan.groups, _regrouping(plan), _ledger(plan), new_batch()
+            interruptible(partial(_general_sweeps, run, *parts), steps=30 * steps)
+
+    if threads == 1:
+        run_blocks(0, len(record))
     else:
-        ledger, regrouping = _ledger(plan), _regrouping(plan)
-        interruptible(
-            lambda stop: _general_sweeps(run, ledger, regrouping, new_batch(), stop),
-            steps=30 * steps,
-        )
+        run_rows(run_blocks, offsets(plan.block_incidences), threads=threads)
     return members[: len(start)], record
 
 
@@ -132,15 +143,11 @@ def _regrouping(plan: Plan) -> _Regrouping:
 
 @kernel
 def _plain_sweeps(run: _Run, stop: Stop) -> None:
-    for index in range(len(run.record)):
+    for index in range(run.first, run.last):
         if _is_fixed(run, index):
             continue
         block, members = _block(run, index)
-        stream, homes, loose = (
-            open_stream(run.key, index),
-            run.blocks.homes,
-            run.blocks.loose[index],
-        )
+        stream, homes, loose = open_stream(run.key, index), run.blocks.homes, block.loose
         edges = homes.edges[homes.bounds[index] : homes.bounds[index + 1]]
         if len(homes.nodes):
             gather_dual(stream, block, homes, edges, run.members, members, run.cursor)
@@ -160,10 +167,15 @@ def _plain_sweeps(run: _Run, stop: Stop) -> None:
 
 @kernel
 def _general_sweeps(
-    run: _Run, shared: Ledger, regrouping: _Regrouping, batch: Out[Matrix[Int64s]], stop: Stop
+    run: _Run,
+    fixed: Groups,
+    regrouping: _Regrouping,
+    shared: Ledger,
+    batch: Out[Matrix[Int64s]],
+    stop: Stop,
 ) -> None:
     kinds = 2 if len(regrouping.cursor) else 1
-    for index in range(len(run.record)):
+    for index in range(run.first, run.last):
         if _is_fixed(run, index):
             continue
         block, members = _block(run, index)
@@ -172,7 +184,7 @@ def _general_sweeps(
         ledger, done = _block_ledger(run, index, shared, block, members), 0
         while _goes_on(run, index, ledger, done, stop):
             for turn in range(kinds):
-                grouping = run.groups
+                grouping = fixed
                 if kinds == 2 and (turn == 0) == run.backward:
                     grouping = _regrouped(regrouping, block, members)
                 accepted = general_sweep(
@@ -186,7 +198,7 @@ def _general_sweeps(
 
 @kernel
 def _pooled_moves(run: _Run, shared: Ledger, pools: Pools, trading: bool, stop: Stop) -> None:
-    for index in range(len(run.record)):
+    for index in range(run.first, run.last):
         if _is_fixed(run, index):
             continue
         block, members = _block(run, index)
@@ -212,13 +224,22 @@ def _is_fixed(run: _Run, index: int) -> bool:
 
 @inner
 def _block(run: _Run, index: int) -> tuple[Block, Out[Int32s]]:
-    indptr, slot_of, roles, bounds, _, homes, tiles, strata = run.blocks
+    indptr, slot_of, roles, bounds, loose, homes, tiles, strata = run.blocks
     first, last = bounds[index] * roles, bounds[index + 1] * roles
     own_tiles = tiles.rows[tiles.bounds[index] : tiles.bounds[index + 1]]
     own_strata = strata.rows[strata.bounds[index] : strata.bounds[index + 1]]
     base, slots, positions = indptr[first], last - first, indptr[last] - indptr[first]
     block = Block(
-        indptr[first:], slot_of, roles, own_tiles, own_strata, first, base, slots, positions
+        indptr[first:],
+        slot_of,
+        roles,
+        own_tiles,
+        own_strata,
+        first,
+        base,
+        slots,
+        positions,
+        loose[index],
     )
     return block, run.gathered if len(homes.edges) else run.members
 
@@ -226,8 +247,7 @@ def _block(run: _Run, index: int) -> tuple[Block, Out[Int32s]]:
 @inner
 def _open(run: _Run, block: Block, members: Int32s) -> None:
     _copy(run, block, True)
-    for tile in range(len(block.tiles)):
-        index_tile(block, members, run.bitmaps, block.tiles[tile, 0], block.tiles[tile, 1])
+    index_slots(block, members, run.bitmaps, block.loose, block.slots)
 
 
 @inner

@@ -38,10 +38,8 @@ def gather_dual(
         cursor[np.uint32(homes.nodes[np.uint64(block.first_slot + slot)])] = slot_start(block, slot)
     for edge in edges:
         for position in range(np.uint64(homes.indptr[edge]), np.uint64(homes.indptr[edge + 1])):
-            node = np.uint32(members[position])
-            gathered[np.uint64(cursor[node])] = edge
-            cursor[node] += 1
-    for slot in range(block.slots):
+            _append(gathered, cursor, members[position], edge)
+    for slot in range(block.loose, block.slots):
         shuffle_range(stream, gathered, slot_start(block, slot), slot_start(block, slot + 1))
 
 
@@ -58,15 +56,21 @@ def scatter_dual(
     """List each edge's nodes, in random order."""
     for edge in edges:
         cursor[edge] = homes.indptr[edge]
-    for slot in range(block.slots):
-        node = homes.nodes[np.uint64(block.first_slot + slot)]
+    nodes = homes.nodes[block.first_slot :]
+    for place in range(np.uint64(block.loose)):
+        _append(members, cursor, gathered[place], nodes[place])
+    for slot in range(block.loose, block.slots):
         start, end = np.uint64(slot_start(block, slot)), np.uint64(slot_start(block, slot + 1))
         for place in range(start, end):
-            held = np.uint32(gathered[place])
-            members[np.uint64(cursor[held])] = node
-            cursor[held] += 1
+            _append(members, cursor, gathered[place], nodes[np.uint64(slot)])
     for edge in edges:
         shuffle_range(stream, members, homes.indptr[edge], homes.indptr[edge + 1])
+
+
+@inner
+def _append(values: Out[Int32s], cursor: Out[Int64s], row: int, value: int) -> None:
+    place = cursor[np.uint32(row)]
+    values[np.uint64(place)], cursor[np.uint32(row)] = value, place + 1
 
 
 @inner

@@ -13,7 +13,7 @@ from hyperjit.engine.kernel import inner
 from hyperjit.engine.random import Stream, bits
 from hyperjit.engine.threads import Stop
 from hyperjit.models.null.rewiring.ledger import Ledger, counts_edges, has_weights, try_exchange
-from hyperjit.models.null.rewiring.membership import Bitmaps, clashes, index_tile, note_exchange
+from hyperjit.models.null.rewiring.membership import Bitmaps, clashes, index_slots, note_exchange
 from hyperjit.models.null.rewiring.plan import Block, Groups, slot_start
 from hyperjit.models.null.rewiring.sweep import (
     draw_lot,
@@ -61,7 +61,7 @@ def general_sweep(
                 _list_by_group(stream, block, groups, steps, slot_start(block, first) + offset)
             _prefetch(block, members, steps, ledger)
             accepted += _swap(stream, block, members, bitmaps, steps, ledger, backward)
-        index_tile(block, members, bitmaps, first, last)
+        index_slots(block, members, bitmaps, first, last)
     return accepted
 
 

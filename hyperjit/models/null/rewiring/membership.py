@@ -61,7 +61,7 @@ def note_exchange(
 
 
 @inner
-def index_tile(block: Block, members: Int32s, bitmaps: Bitmaps, first: int, last: int) -> None:
+def index_slots(block: Block, members: Int32s, bitmaps: Bitmaps, first: int, last: int) -> None:
     for slot in range(first, last if len(bitmaps.words) else first):
         start = slot_start(block, slot)
         size = slot_start(block, slot + 1) - start
@@ -71,8 +71,6 @@ def index_tile(block: Block, members: Int32s, bitmaps: Bitmaps, first: int, last
             for position in range(np.uint64(start), np.uint64(start + size)):
                 word, mark = _place(bitmaps, (start, size), members[position])
                 bitmaps.words[word] |= mark
-        elif len(block.strata):  # the tile's other slots are as small
-            return
 
 
 @inner

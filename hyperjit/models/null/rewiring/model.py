@@ -28,7 +28,7 @@ from hyperjit.models.null.rewiring.driver import (
 from hyperjit.models.null.rewiring.length import default_passes, removable_copies
 from hyperjit.models.null.rewiring.plan import Plan, Space
 
-_TRIES, _PILOTS = 200, 30
+_TRIES, _PILOTS, _LARGE_BLOCK = 200, 30, 50_000
 
 
 class Rewiring(Chain):
@@ -103,7 +103,9 @@ class Rewiring(Chain):
     ) -> tuple[Int32s, Array]:
         plan = plan or self.plan
         request.afford(steps=float(plan.block_incidences @ self._schedule.passes.astype(float)))
-        members, record = rewire(plan, members, self._schedule, request.key(), backward=backward)
+        members, record = rewire(
+            plan, members, self._schedule, request.key(), backward=backward, threads=request.threads
+        )
         if record[:, VIOLATIONS].any():
             raise ConvergenceError(
                 f"the chain was outside the sample space at the end of {_TRIES} runs in a row; "
@@ -158,6 +160,8 @@ def _tuned(plan: Plan, schedule: Schedule, lengthen: bool) -> Schedule:
         penalties = penalties / np.where(pending, np.maximum(2, 2 * record[:, VIOLATIONS]), 1)
         if not pending.any():
             break
+    # A few violations do nothing for a large block, while each run that ends with one is repeated.
+    penalties = penalties / np.clip(plan.block_incidences / _LARGE_BLOCK, 1, 16)
     if lengthen:  # penalties reject moves that the degrees and sizes do not foretell
         plain = replace(plan, space=Space(repeats=plan.space.repeats))
         record = rewire(plain, plan.start.indices, Schedule(passes, penalties, 1), np.uint64(0))[1]

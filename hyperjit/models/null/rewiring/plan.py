@@ -92,6 +92,7 @@ class Block(NamedTuple):
     base: int
     slots: int
     positions: int
+    loose: int
 
 
 def groups(keys: Array | None = None) -> Groups:
@@ -99,7 +100,8 @@ def groups(keys: Array | None = None) -> Groups:
     if keys is None or not len(keys):
         return Groups(np.empty(0, np.int32), np.empty(0, np.int64), np.empty(0, np.int64))
     of = keys.astype(np.int32)
-    return Groups(of, offsets(count_values(of, int(of.max()) + 1)), np.argsort(of, kind="stable"))
+    positions = np.argsort(of.astype(np.min_scalar_type(of.max())), kind="stable")  # by radix
+    return Groups(of, offsets(count_values(of, int(of.max()) + 1)), positions)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,13 @@ from hyperjit.engine.intrinsics import LANES, high_product, is_raised, prefetch
 from hyperjit.engine.kernel import inner
 from hyperjit.engine.random import Stream, bits
 from hyperjit.engine.threads import Stop
-from hyperjit.models.null.rewiring.membership import Bitmaps, clashes, index_tile, note_exchange
+from hyperjit.models.null.rewiring.membership import (
+    LARGEST_SMALL,
+    Bitmaps,
+    clashes,
+    index_slots,
+    note_exchange,
+)
 from hyperjit.models.null.rewiring.plan import Block, slot_start
 
 _CACHED_POSITIONS, _LONGEST_LOT = 1 << 17, 64
@@ -62,12 +68,12 @@ def sweep(
             # Each call is compiled apart, and the first two have no branch in their loop.
             if max(size, lot.size) <= LANES:
                 moved, at = _swap_lot(members, bitmaps, tile, at, lot, count, 1)
-            elif max(size, lot.size) <= 2 * LANES:
+            elif max(size, lot.size) <= LARGEST_SMALL:
                 moved, at = _swap_lot(members, bitmaps, tile, at, lot, count, 2)
             else:
                 moved, at = _swap_lot(members, bitmaps, tile, at, lot, count, 0)
             accepted, left = accepted + moved, left - count
-        index_tile(block, members, bitmaps, first, last)
+        index_slots(block, members, bitmaps, first, last if size > LARGEST_SMALL else first)
     return accepted
 
 
