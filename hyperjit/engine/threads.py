@@ -115,7 +115,7 @@ def progress_bar(title: str | None, total: int) -> Iterator[Callable[[int], Any]
     if title is None or hasattr(_worker, "stop"):
         yield lambda _: None
         return
-    from tqdm.auto import tqdm
+    from tqdm import tqdm
 
     interval = 0.1 if sys.stderr.isatty() else 1  # a log file keeps every redraw
     with tqdm(desc=title, total=total, delay=1, leave=False, mininterval=interval) as bar:
