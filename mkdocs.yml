@@ -44,6 +44,8 @@ nav:
   - Reference:
       - api.md
       - performance.md
+      - timings.md
+      - threads.md
       - architecture.md
       - differences.md
 

@@ -22,7 +22,9 @@ def main(areas, only, inputs, threads, limit, write_docs):
     if write_docs and (only or inputs):
         raise click.UsageError("--write-docs needs whole areas, on the default inputs")
     if threads:
-        cases = {count: (inputs[0] if inputs else "strings", count) for count in threads}
+        cases = {
+            count: (inputs[0] if inputs else "strings", count) for count in sorted(threads)[::-1]
+        }
     else:
         cases = {name: (name, 1) for name in inputs or INPUTS}
     for module in map(survey.module, areas or survey.areas()):
@@ -50,6 +52,8 @@ def time_cases(name, prepare, cases, limit):
         else:
             detail = "{:.0f} MB, {} floors: {}".format(timing.megabytes, *page.floors(timing))
         click.echo(f"{name}, {case}: {page.cell(timing)}; {detail}", err=True)
+        if threads > 1 and len(timings) == 1 and page.is_sequential(timing):
+            break
     return timings
 
 

@@ -11,7 +11,7 @@ from collections import Counter
 from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, process_time
 from unittest.mock import patch
 
 import numpy as np
@@ -26,9 +26,13 @@ REPEAT_SECONDS = 0.3
 
 @dataclass
 class Timing:
-    """`floor` is the time to read one number of each member, as often as the call must."""
+    """`cores` is how many were busy, on average.
+
+    `floor` is the time to read one number of each member, as often as the call must.
+    """
 
     seconds: float = 0
+    cores: float = 0
     floor: float = 0
     megabytes: float = 0
     kernels: Counter = field(default_factory=Counter)
@@ -123,10 +127,15 @@ def _once(call):
         patch.object(kernel, "_compile", clocked_compile),
         patch.object(kernel._Kernel, "__call__", clocked_kernel),
     ):
-        start = perf_counter()
+        start, used = perf_counter(), _processor_seconds()
         result = call()
-        timing.seconds = perf_counter() - start - sum(compiling)
+        elapsed = perf_counter() - start
+    timing.seconds, timing.cores = elapsed - sum(compiling), (_processor_seconds() - used) / elapsed
     return timing, result
+
+
+def _processor_seconds():
+    return process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def _gathering(H):

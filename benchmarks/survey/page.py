@@ -6,7 +6,7 @@ from benchmarks.results import DOCS, duration, number, table
 from benchmarks.survey.clock import Timing
 from benchmarks.survey.inputs import LARGE
 
-LEAST_SHARE = 0.05
+LEAST_SHARE, LEAST_CORES, LEAST_SECONDS = 0.05, 1.2, 0.1
 
 
 def cell(timing):
@@ -35,16 +35,29 @@ def by_input(results):
     return table(["Call", *timings, "Peak MB", "Floors", "Floors by kernel"], rows)
 
 
+def is_sequential(timing):
+    return isinstance(timing, Timing) and timing.cores < LEAST_CORES
+
+
 def by_threads(results):
-    """`results` maps a call's name to its timing on each number of threads, the fewest first."""
-    rows = []
+    """`results` maps a call's name to its timing on each number of threads, or just on the most."""
+    fewest, *more = sorted({count for timings in results.values() for count in timings})
+    rows, sequential = [], []
     for name, timings in results.items():
-        first, *others = timings.values()
-        if all(isinstance(timing, Timing) for timing in timings.values()):
-            gains = [f"{first.seconds / timing.seconds:.1f}" for timing in others]
-            rows.append([f"`{name}`", cell(first), *gains])
-    fewest, *more = timings
-    return table(["Call", f"Time on {fewest}", *(f"Gain on {count}" for count in more)], rows)
+        if len(timings) == 1:
+            (timing,) = timings.values()
+            sequential += [f"`{name}`"] * (timing.seconds >= LEAST_SECONDS)
+        else:
+            gains = (gain(timings[fewest], timings[count]) for count in more)
+            rows.append([f"`{name}`", cell(timings[fewest]), *gains])
+    text = table(["Call", f"Time on {fewest}", *(f"Gain on {count}" for count in more)], rows)
+    return text + f"\nOn one core: {', '.join(sequential)}.\n" * bool(sequential)
+
+
+def gain(before, after):
+    if isinstance(before, Timing) and isinstance(after, Timing):
+        return f"{before.seconds / after.seconds:.1f}"
+    return cell(after)
 
 
 def write_section(page, title, text):
