@@ -10,7 +10,7 @@ import pytest
 from benchmarks.conftest import best_time
 from benchmarks.inputs import skewed
 from hyperjit import models
-from hyperjit.models.block.mixed.em import counted_data
+from hyperjit.models.block.mixed.em import Search
 from hyperjit.models.block.mixed.pairwise_fit import Fitting
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -59,7 +59,7 @@ def test_hymmsbm_iterations(race):
     incidence, weights = binary_incidence_matrix(data), np.ones(H.num_edges)
 
     sizes = [np.arange(2, H.sizes.max() + 1)]
-    fitting = Fitting(counted_data(H, None), H.num_nodes, sizes)
+    fitting = Fitting(Search().data(H, None), H.num_nodes, sizes)
     start = fitting.start(4, False, np.random.default_rng(0), True)
 
     def theirs():  # unlike ours, it does not give the likelihood

@@ -10,10 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.engine.arrays import Array, Int32s, Int64s, Out
+from hyperjit.engine.arrays import Array, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import kernel
+from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.rows import (
     Rows,
+    count_values,
     first_equal_rows,
     join_rows,
     offsets,
@@ -39,56 +41,50 @@ class Cells(NamedTuple):
         return Cells(self.form, take_rows(self.keys, chosen), self.sizes[chosen])
 
 
-def observed_cells(form: str, edges: Rows, codes: Int32s) -> tuple[Cells, Int64s]:
+def observed_cells(
+    form: str, edges: Rows, codes: Int32s, threads: int | None
+) -> tuple[Cells, Int64s]:
     """The cells that hold some of these non-empty edges, smallest first, and how many each."""
     checks.choice("form", form, FORMS)
-    keys = _edge_keys(form, Rows(edges.indptr, codes[edges.values]))
-    counts = np.bincount(first_equal_rows(keys, value_bound(keys)))
+    keys = _edge_keys(form, edges, codes, threads)
+    counts = count_values(first_equal_rows(keys, value_bound(keys), threads), len(keys.indptr))
     firsts = np.flatnonzero(counts)
-    firsts = firsts[np.argsort(edges.indptr[firsts + 1] - edges.indptr[firsts], kind="stable")]
-    return sorted_cells(form, take_rows(keys, firsts)), counts[firsts]
+    firsts = firsts[by_size(edges.indptr[firsts + 1] - edges.indptr[firsts])]
+    return sorted_cells(form, take_rows(keys, firsts, threads)), counts[firsts]
 
 
-def find_cells(cells: Cells, edges: Rows, codes: Int32s) -> Int32s:
+def find_cells(cells: Cells, edges: Rows, codes: Int32s, threads: int | None) -> Int32s:
     """The cell of each edge, or -1 if it is in none, or holds a node whose class code is -1."""
-    members = codes[edges.values]
-    keys = join_rows([cells.keys, _edge_keys(cells.form, Rows(edges.indptr, members.clip(0)))])
-    found = first_equal_rows(keys, value_bound(keys))[len(cells.sizes) :]
+    keys = join_rows([cells.keys, _edge_keys(cells.form, edges, codes.clip(0), threads)])
+    found = first_equal_rows(keys, value_bound(keys), threads)[len(cells.sizes) :]
     found[found >= len(cells.sizes)] = -1
-    found[np.searchsorted(edges.indptr, np.flatnonzero(members < 0), side="right") - 1] = -1
+    if codes.min(initial=0) < 0:
+        found[row_of_values(edges.indptr)[(codes < 0)[edges.values]]] = -1
     return found
 
 
-def table_parts(keys: Rows) -> tuple[Int32s, Int32s, Int64s]:
+def table_parts(keys: Rows) -> tuple[Int32s, Int32s, Int32s]:
     """The runs of equal classes in ascending rows: the row, the class and the count of each."""
-    row = row_of_values(keys.indptr)
-    starts = np.flatnonzero(np.diff(keys.values, prepend=-1) | np.diff(row, prepend=-1))
-    return row[starts], keys.values[starts], np.diff(starts, append=len(row))
+    runs = np.empty((3, len(keys.values)), np.int32)
+    row, code, count = runs[:, : _list_runs(keys, runs)]
+    return row, code, count
 
 
-def shapes(cells: Cells) -> Rows:
-    """The class counts of each cell of a table or of shapes."""
-    return _edge_keys("shape", cells.keys) if cells.form == "table" else cells.keys
+def by_size(sizes: Int64s) -> Int64s:
+    """A stable order. Narrow numbers are sorted by radix."""
+    return np.argsort(sizes.astype(np.min_scalar_type(sizes.max(initial=0))), kind="stable")
 
 
 def sorted_cells(form: str, keys: Rows) -> Cells:
-    row, bound = row_of_values(keys.indptr).astype(np.int64), value_bound(keys)
-    keys = Rows(keys.indptr, (np.sort(row * bound + keys.values) % bound).astype(np.int32))
+    """The cells with these keys, whose values may be in any order."""
+    rows = np.repeat(np.arange(len(keys.indptr) - 1) << 32, np.diff(keys.indptr))
+    rows |= keys.values
+    rows.sort()
+    keys = Rows(keys.indptr, rows.astype(np.int32))
     if form == "table":
         return Cells(form, keys, np.diff(keys.indptr))
     sums = np.diff(offsets(keys.values)[keys.indptr])
     return Cells(form, keys, sums if form == "shape" else sums // 2)
-
-
-def _edge_keys(form: str, classes: Rows) -> Rows:
-    """Each edge's key, in any order, from the classes of its members."""
-    if form == "table":
-        return classes
-    parts = Rows(np.zeros_like(classes.indptr), np.empty_like(classes.values))
-    _count_parts(classes, np.zeros(value_bound(classes), np.int32), *parts)
-    if form == "shape":
-        return Rows(parts.indptr, parts.values[: parts.indptr[-1]])
-    return single_values(2 * np.diff(classes.indptr) + (np.diff(parts.indptr) > 1))
 
 
 def single_values(values: Array) -> Rows:
@@ -97,6 +93,26 @@ def single_values(values: Array) -> Rows:
 
 def value_bound(rows: Rows) -> int:
     return int(rows.values.max(initial=0)) + 1
+
+
+def _edge_keys(form: str, edges: Rows, codes: Int32s, threads: int | None) -> Rows:
+    """Each edge's key, in any order."""
+    classes, bound = np.empty_like(edges.values), codes.max(initial=0) + 1
+
+    def part(start: int, stop: int) -> Rows:
+        own = slice(edges.indptr[start], edges.indptr[stop])
+        codes.take(edges.values[own], out=classes[own], mode="wrap")
+        rows = Rows(edges.indptr[start : stop + 1], classes)
+        if form == "table":
+            return rows
+        counts = Rows(np.zeros_like(rows.indptr), np.empty_like(classes[own]))
+        _count_parts(rows, np.zeros(bound, np.int32), *counts)
+        if form == "shape":
+            return Rows(counts.indptr, counts.values[: counts.indptr[-1]])
+        return single_values(2 * np.diff(rows.indptr) + (np.diff(counts.indptr) > 1))
+
+    parts = run_rows(part, edges.indptr, threads=threads)
+    return Rows(edges.indptr, classes) if form == "table" else join_rows(parts)
 
 
 @kernel
@@ -113,3 +129,15 @@ def _count_parts(
             written += tally[code] > 0
             tally[code] = 0
         indptr[row + 1] = written
+
+
+@kernel
+def _list_runs(keys: Rows, runs: Out[Matrix[Int32s]]) -> int:
+    count = 0
+    for row in range(len(keys.indptr) - 1):
+        start, end = keys.indptr[row], keys.indptr[row + 1]
+        for stop in range(start + 1, end + 1):
+            if stop == end or keys.values[stop] != keys.values[start]:
+                runs[0, count], runs[1, count] = row, keys.values[start]
+                runs[2, count], count, start = stop - start, count + 1, stop
+    return count

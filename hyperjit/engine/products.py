@@ -167,12 +167,8 @@ def _total(
             for place in range(0 if term else heavy):
                 total, inverse = 0.0, 1.0 / work.odds[place]
                 for point in range(points):
-                    value, real, imaginary = (
-                        values[point],
-                        roots[point].real + inverse,
-                        roots[point].imag,
-                    )
-                    total += (value.real * real + value.imag * imaginary) / (real**2 + imaginary**2)
+                    value, pole = values[point], roots[point] + inverse
+                    total += (value * pole.conjugate()).real / (pole.real**2 + pole.imag**2)
                 counts[np.uint32(work.items[place])] += total * masses[index] / chance
 
 

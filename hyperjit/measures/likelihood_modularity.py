@@ -10,7 +10,6 @@ from hyperjit.core.protocol import Measure
 from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Float64s, Int64s
 from hyperjit.engine.combinatorics import log_orderings, log_powers
-from hyperjit.engine.threads import thread_count
 
 
 class LikelihoodModularity(Result):
@@ -50,10 +49,8 @@ def likelihood_modularity(
     1.386294
     """
     H, labels = resolve_labels(H, labels, missing)
-    thread_count(threads)
-    cells, counts = observed_cells(
-        form, H.select_sizes(1).rows if H.sizes.min(initial=1) == 0 else H.rows, labels.codes
-    )
+    rows = H.rows if H.sizes.all() else H.select_sizes(1).rows
+    cells, counts = observed_cells(form, rows, labels.codes, threads)
     shares = np.bincount(labels.codes, H.degrees, labels.num_classes) / max(H.num_incidences, 1)
     log_chance = weigh_cells(cells, log_powers(np.append(shares, 1.0), cells.largest))[0]
     log_chance += log_orderings(cells.sizes)

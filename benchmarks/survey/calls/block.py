@@ -1,5 +1,6 @@
 """Block models."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -60,7 +61,15 @@ def simplicial(H):
 
 
 def hygmmsbm(H):
-    return models.HyGMMSBM.fit(H, **BRIEF | {"max_iterations": 1})
+    counts, shares = counts_by_size(H), np.random.default_rng(0).dirichlet([1, 1], H.num_nodes)
+    chances = {k: n / math.comb(H.num_nodes, k) for k, n in counts.items() if k <= 25}
+    return models.HyGMMSBM(
+        memberships=shares,
+        affinity={size: (1.2 * chance, 0.9 * chance) for size, chance in chances.items()},
+        form="all-or-nothing",
+        uniform_edges={size: count for size, count in counts.items() if size > 25},
+        nodes=H.node_table,
+    )
 
 
 def products(H, count=COMMUNITIES):
@@ -150,7 +159,7 @@ CALLS = {
     "SimplicialSBM.log_likelihood, faces of a tenth": method(
         simplicial, "log_likelihood", complex_of
     ),
-    "HyGMMSBM.fit, 3 iterations": fit(models.HyGMMSBM),
+    "HyGMMSBM.fit, 1 iteration": on(models.HyGMMSBM.fit, **BRIEF | {"max_iterations": 1}),
     "HyGMMSBM.sample": sample(hygmmsbm),
     "HyGMMSBM.log_likelihood": method(hygmmsbm, "log_likelihood", approximate=True),
     "HypergraphMT.fit, 3 iterations": fit(models.HypergraphMT, num_communities=COMMUNITIES),

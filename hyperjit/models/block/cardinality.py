@@ -48,15 +48,18 @@ class CardinalityHSBM(HSBM):
         reference: Any = None,
         exact: bool = False,
         missing: str = "error",
+        threads: int | None = None,
     ) -> Self:
         """Maximum likelihood: each type expects, or has `exact`ly, its count of distinct edges."""
         data = labelled_data(H, labels, missing)
         inside = _split(data.classes, reference).codes == 0
-        edges = simple(data.edges, H.num_nodes)
-        sizes, types = np.diff(edges.indptr), member_sums(edges, inside * 1.0).astype(np.int64)
+        edges = simple(data.edges, H.num_nodes, threads)
+        sizes, types = np.diff(edges.indptr), member_sums(edges, inside * 1.0, threads)
+        held = np.bincount(sizes) > 0
+        starts = offsets(held * np.arange(1, len(held) + 1))
+        counts = np.bincount(starts[sizes] + types.astype(np.int64), minlength=starts[-1])
         affinity = {
-            size: np.bincount(types[sizes == size], minlength=size + 1).tolist()
-            for size in np.unique(sizes).tolist()
+            k: counts[starts[k] : starts[k + 1]].tolist() for k in held.nonzero()[0].tolist()
         }
         scale = "exact" if checks.flag("exact", exact) else "expected"
         return cls(

@@ -18,10 +18,9 @@ from hyperjit.engine.threads import Stop, interruptible
 from hyperjit.models.base import Chain, Mixing, Request
 from hyperjit.models.block.common.observed import drawable, edges_over
 from hyperjit.models.block.hymmsbm import HyMMSBM
-from hyperjit.models.block.mixed.em import passes_options_to, prefetch_rows
+from hyperjit.models.block.mixed.em import takes_options
 from hyperjit.models.block.mixed.pairwise import node_rows, padded
-
-_BATCH_EDGES = 64
+from hyperjit.models.block.mixed.passes import BATCH_EDGES, prefetch_rows
 
 
 class ConditionedHyMMSBM(Chain):
@@ -44,7 +43,7 @@ class ConditionedHyMMSBM(Chain):
         self._edges(checked_hypergraph(self.start))
 
     @classmethod
-    @passes_options_to(HyMMSBM.fit)
+    @takes_options(HyMMSBM.fit)
     def fit(cls, H: Hypergraph, *, passes: int = 50, **options: Any) -> Self:
         """Fit a `HyMMSBM` with these options, and start its chain from `H`."""
         passes = checks.integer("passes", passes)
@@ -83,11 +82,9 @@ class ConditionedHyMMSBM(Chain):
         work = float(self.passes) * len(members) * memberships.shape[1] * 4
         request.afford(steps=work)
         spans, members = np.column_stack([indptr[:-1], indptr[1:]])[sizes >= 2], members.copy()
-        steps, nodes = (
-            self.passes * len(spans),
-            node_rows(in_quads(memberships), padded(self.model.affinity)),
-        )
-        given = request.key(), steps, spans, nodes, np.empty(_BATCH_EDGES, np.int64)
+        steps = self.passes * len(spans)
+        nodes = node_rows(in_quads(memberships), padded(self.model.affinity))
+        given = request.key(), steps, spans, nodes, np.empty(BATCH_EDGES, np.int64)
         scratch = np.zeros(len(memberships), np.uint8), np.empty(2 * sizes.max(initial=0), np.int32)
         accepted = interruptible(
             lambda stop: _reshuffle(*given, *scratch, members, stop), steps=work
@@ -129,7 +126,7 @@ def _reshuffle(
 ) -> int:
     stream, accepted = open_stream(key, 0), 0
     for step in range(steps):
-        place = 2 * step % _BATCH_EDGES
+        place = 2 * step % BATCH_EDGES
         if place == 0:  # fetch all that the next steps will read
             if is_raised(stop):
                 break

@@ -10,13 +10,7 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import LabelsLike
 from hyperjit.engine.arrays import Float64s, Int64s, Matrix
 from hyperjit.engine.combinatorics import log, log_orderings, log_powers
-from hyperjit.engine.rows import (
-    Rows,
-    count_values,
-    first_equal_rows,
-    repeats_in_rows,
-    row_of_values,
-)
+from hyperjit.engine.rows import Rows, count_values, first_equal_rows, repeats_in_rows
 from hyperjit.engine.sampling import alias_table
 from hyperjit.models.base import Request
 from hyperjit.models.block.common.affinities import as_affinity
@@ -42,7 +36,13 @@ class DegreeCorrectedHSBM(WeightedModel):
 
     @classmethod
     def fit(
-        cls, H: Hypergraph, labels: LabelsLike, *, form: str = "table", missing: str = "error"
+        cls,
+        H: Hypergraph,
+        labels: LabelsLike,
+        *,
+        form: str = "table",
+        missing: str = "error",
+        threads: int | None = None,
     ) -> Self:
         """`theta` is each node's share of the total degree, and each cell expects its own count.
 
@@ -50,7 +50,7 @@ class DegreeCorrectedHSBM(WeightedModel):
         observed ones. For the tied forms it is the authors' approximation.
         """
         data = labelled_data(H, labels, missing, repeats=True)
-        cells, counts = observed_cells(form, at_least(data.edges, 1), data.classes.codes)
+        cells, counts = observed_cells(form, at_least(data.edges, 1), data.classes.codes, threads)
         return cls(
             labels=data.labels,
             theta=count_values(data.edges.values, H.num_nodes) / max(len(data.edges.values), 1),
@@ -60,11 +60,12 @@ class DegreeCorrectedHSBM(WeightedModel):
             nodes=data.nodes,
         )
 
-    def log_likelihood(self, H: Hypergraph) -> float:
+    def log_likelihood(self, H: Hypergraph, *, threads: int | None = None) -> float:
         """The log-probability of the non-empty edges of `H`, with all its constants."""
         edges = at_least(self._edges(H), 1)
-        copies = np.bincount(first_equal_rows(edges, self.num_nodes))
-        return float(self._log_rates(edges).sum() - self._expected.sum() - log_factorials(copies))
+        copies = np.bincount(first_equal_rows(edges, self.num_nodes, threads))
+        total = self._log_rates(edges, threads).sum() - self._expected.sum()
+        return float(total - log_factorials(copies))
 
     def _log_parts(self) -> Matrix[Float64s]:
         return log_powers(member_sums(self._members, self.theta), self._cells.largest)
@@ -72,11 +73,11 @@ class DegreeCorrectedHSBM(WeightedModel):
     def _log_factors(self, sizes: Int64s) -> Float64s:
         return log_orderings(sizes)
 
-    def _log_rates(self, edges: Rows) -> Float64s:
-        logs = super()._log_rates(edges) + member_sums(edges, log(self.theta))
+    def _log_rates(self, edges: Rows, threads: int | None) -> Float64s:
+        logs = super()._log_rates(edges, threads) + member_sums(edges, log(self.theta), threads)
         logs += log_orderings(np.diff(edges.indptr))
-        repeated = repeats_in_rows(edges, self.num_nodes)
-        pairs = row_of_values(edges.indptr)[repeated] * np.int64(self.num_nodes)
+        repeated = np.flatnonzero(repeats_in_rows(edges, self.num_nodes))
+        pairs = (np.searchsorted(edges.indptr, repeated, side="right") - 1) * self.num_nodes
         pairs, extra = np.unique(pairs + edges.values[repeated], return_counts=True)
         return logs - np.bincount(pairs // self.num_nodes, log_orderings(extra + 1), len(logs))
 

@@ -26,10 +26,8 @@ from hyperjit.models.block.mixed.em import (
     Search,
     SearchOptions,
     community_count,
-    counted_data,
-    maximise,
-    passes_options_to,
     random_memberships,
+    takes_options,
 )
 from hyperjit.models.block.mixed.mixtures import Mixture, share_edges
 
@@ -64,7 +62,7 @@ class ELCA(MixedMembership):
         )
 
     @classmethod
-    @passes_options_to(Search.checked)
+    @takes_options(Search)
     def fit(
         cls,
         H: Hypergraph,
@@ -74,10 +72,10 @@ class ELCA(MixedMembership):
         **options: Unpack[SearchOptions],
     ) -> Self:
         """Fit by EM, with closed-form steps that are derived here. Compare fits by their `bic`."""
-        data = counted_data(H, None, 0)
+        search = Search(**options)
+        data = search.data(H, None, 0)
         topics = community_count("num_topics", num_topics, H.num_nodes)
         size_classes = community_count("num_size_classes", num_size_classes, H.num_nodes * topics)
-        search = Search.checked(**options)
         steps = topics * size_classes * (len(data.edges.values) + 20.0 * H.num_nodes)
         search.afford(f"fitting {topics:,} topics of {size_classes:,} size classes", steps)
         shares = H.undirected.degrees[:, None] / H.num_edges
@@ -88,7 +86,7 @@ class ELCA(MixedMembership):
             even = np.full(topics, 1 / topics), np.full(size_classes, 1 / size_classes)
             return Estimate((memberships / factors.mean()).clip(_MARGIN, 0.9), *even, factors)
 
-        found, convergence = maximise(start, partial(improve, data, search.threads), search, "ELCA")
+        found, convergence = search.maximise(start, partial(improve, data, search.threads), "ELCA")
         rising = np.argsort(found.size_factors, kind="stable")
         return cls(
             memberships=found.memberships,
@@ -105,14 +103,14 @@ class ELCA(MixedMembership):
         """`H` without repeated members."""
         return drawable(H, 0)
 
-    def score_edges(self, candidates: Hypergraph) -> Float64s:
+    def score_edges(self, candidates: Hypergraph, *, threads: int | None = None) -> Float64s:
         """The log-probability of each candidate as one edge. A chance of 1 counts as 1 - 2^-53."""
         edges = self._edges(candidates)
-        return share_edges(self._estimate.mixture(), edges, _one_kind(edges))[0]
+        return share_edges(self._estimate.mixture(), edges, _one_kind(edges), None, threads)[0]
 
-    def log_likelihood(self, H: Hypergraph) -> float:
+    def log_likelihood(self, H: Hypergraph, *, threads: int | None = None) -> float:
         """The log-probability of the edges of `H` in their order, given their number."""
-        return float(self.score_edges(H).sum())
+        return float(self.score_edges(H, threads=threads).sum())
 
     def bic(self, H: Hypergraph) -> float:
         """The Bayesian information criterion, which is lower for a better model."""
@@ -120,14 +118,16 @@ class ELCA(MixedMembership):
         parameters = self.memberships.size + topics + 2 * size_classes - 3
         return -2 * self.log_likelihood(H) + parameters * math.log(max(H.num_edges, 1))
 
-    def topics(self, H: Hypergraph) -> Matrix[Float64s]:
+    def topics(self, H: Hypergraph, *, threads: int | None = None) -> Matrix[Float64s]:
         """The posterior probability of each topic, for each edge; NaN if it is impossible."""
         edges, (node_logs, shifts, none) = self._edges(H), self._estimate.mixture()
         parts = (np.split(table, len(self.topic_weights), axis=1) for table in (node_logs, shifts))
         mixtures = [Mixture(logs, offset, none) for logs, offset in zip(*parts, strict=True)]
-        logs = np.column_stack([share_edges(own, edges, _one_kind(edges))[0] for own in mixtures])
+        kinds = _one_kind(edges)
+        logs = np.array([share_edges(own, edges, kinds, None, threads)[0] for own in mixtures])
         with np.errstate(invalid="ignore"):
-            return np.exp(logs - np.logaddexp.reduce(logs, axis=1, keepdims=True))
+            shares = np.exp(logs - logs.max(axis=0))
+        return (shares / shares.sum(axis=0)).T
 
     @property
     def _estimate(self) -> "Estimate":
@@ -199,7 +199,7 @@ class Estimate(NamedTuple):
         return Mixture(log(chances) - misses, shifts[None], np.empty((0, 0)))
 
 
-def improve(data: Counted, threads: int, estimate: Estimate) -> tuple[float, Estimate]:
+def improve(data: Counted, threads: int | None, estimate: Estimate) -> tuple[float, Estimate]:
     """A node joins if its own coin and that of the size class both succeed. Count their heads."""
     memberships, _, _, factors = estimate
     logs, shares = share_edges(

@@ -13,14 +13,11 @@ from hyperjit.core.compositions import list_compositions, needed_parts, weigh_ce
 from hyperjit.core.errors import LimitError, warn
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import LabelsLike
-from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.coins import kappa, thinned
+from hyperjit.engine.arrays import Bools, Float64s, Int64s, Matrix
+from hyperjit.engine.coins import kappa
 from hyperjit.engine.combinatorics import log, log_binomials
-from hyperjit.engine.kernel import kernel
 from hyperjit.engine.merging import merge_rows
 from hyperjit.engine.products import product_totals
-from hyperjit.engine.ragged import run_rows
-from hyperjit.engine.random import Key, open_stream
 from hyperjit.engine.rows import Rows, count_values, offsets
 from hyperjit.engine.threads import run, thread_count
 from hyperjit.models.base import Request
@@ -42,6 +39,7 @@ from hyperjit.models.block.common.pools import (
 )
 
 _MOST_RAISED = 10.0
+_EXTRA_DRAWS = 1_000_000
 
 
 class HDCBM(WeightedModel):
@@ -80,15 +78,13 @@ class HDCBM(WeightedModel):
         max_iterations = checks.integer("max_iterations", max_iterations, 1)
         tolerance = checks.number("tolerance", tolerance, 0)
         data = labelled_data(H, labels, missing)
-        edges, num_classes = simple(data.edges, H.num_nodes), len(data.classes.names)
-        cells, counts = observed_cells("table", edges, data.classes.codes)
+        edges, num_classes = simple(data.edges, H.num_nodes, threads), len(data.classes.names)
+        cells, counts = observed_cells("table", edges, data.classes.codes, threads)
         cell, code, part = table_parts(cells.keys)
         masses = np.zeros((num_classes, part.max(initial=0) + 1))
         np.add.at(masses, (code, part), counts[cell])
-        theta, (bounds, nodes) = (
-            count_values(edges.values, H.num_nodes).astype(np.float64),
-            data.classes.pools(),
-        )
+        theta = count_values(edges.values, H.num_nodes).astype(np.float64)
+        bounds, nodes = data.classes.pools()
 
         def solve(code: int) -> float:
             own = nodes[bounds[code] : bounds[code + 1]]
@@ -125,28 +121,32 @@ class HDCBM(WeightedModel):
         with np.errstate(over="ignore"):
             return float(np.exp(self._log_peaks.max(initial=-np.inf)))
 
-    def log_likelihood(self, H: Hypergraph, *, approximate: bool = False) -> float:
+    def log_likelihood(
+        self, H: Hypergraph, *, approximate: bool = False, threads: int | None = None
+    ) -> float:
         """The log-probability of the distinct non-empty edges of `H`.
 
         It must list the candidates of any cell whose probabilities pass 0.9. `approximate` gives
         the limit for small probabilities instead, which is what `fit` maximises.
         """
-        edges = simple(self._edges(H), self.num_nodes)
-        logs = self._log_rates(edges)
+        edges = simple(self._edges(H), self.num_nodes, threads)
+        logs = self._log_rates(edges, threads)
         if checks.flag("approximate", approximate):
             return float(logs.sum() - self._expected.sum())
         if (logs == -np.inf).any():
             return -math.inf
         likely = self._log_peaks > math.log(0.9)
-        counted_absent = log_misses(logs[~likely[self._find(edges)]])
+        counted_absent = log_misses(
+            logs[~likely[self._find(edges, threads)]] if likely.any() else logs
+        )
         absent = self._listed_misses(likely, edges) + self._series(~likely) - counted_absent
         return float(logs.clip(max=0.0).sum() + absent)
 
     def _log_parts(self) -> Matrix[Float64s]:
         return log_products(self._members, log(self._weights), self._needed)
 
-    def _log_rates(self, edges: Rows) -> Float64s:
-        return super()._log_rates(edges) + member_sums(edges, log(self.theta))
+    def _log_rates(self, edges: Rows, threads: int | None) -> Float64s:
+        return super()._log_rates(edges, threads) + member_sums(edges, log(self.theta), threads)
 
     def _log_one_class(self) -> Float64s:
         sizes = np.bincount(self._cells.sizes, minlength=1) > 0
@@ -180,16 +180,10 @@ class HDCBM(WeightedModel):
         self._afford(request, steps=float(self._expected * boosts @ self._cells.sizes))
         log_theta = log(self.theta)
 
-        def keep(edges: Rows, counts: Int64s) -> Bools:
-            key, kept = request.key(), np.empty(counts.sum(), np.bool_)
-            cells = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-            given = key, edges, cells, log_theta, self._log_affinity, boosts
-            run_rows(
-                lambda start, stop: _thin(*given, start, stop, kept),
-                edges.indptr,
-                threads=request.threads,
-            )
-            return kept
+        def keep(edges: Rows, cells: Int64s, levels: Float64s) -> Bools:
+            logs = member_sums(edges, log_theta) + self._log_affinity[cells]
+            product = np.exp(logs.clip(-50.0, 50.0))
+            return levels * boosts[cells] * product.clip(1.0) < kappa(product)
 
         edges = draw_thinned(self._plan, self._expected * boosts, keep, request)
         return self._labelled(merge_rows(edges, self.num_nodes, request.threads))
@@ -201,17 +195,19 @@ class HDCBM(WeightedModel):
         p. A fixed seed's draws estimate that mean well within the noise of a sample.
         """
         clipped = self._log_peaks > ROUNDING
-        draws = (2 * self._expected + 100).astype(np.int64) * clipped
-        sets = draw_edges(
-            self._plan, draws, Request(np.random.default_rng(0), thread_count(threads), False)
-        )
-        logs = np.repeat(self._log_affinity, draws) + member_sums(sets, log(self.theta))
-        room, starts = np.exp(-logs.clip(-50.0)), offsets(draws[clipped])[:-1]
-        factors = np.ones(len(draws))
-        for _ in range(30):
-            kept = np.add.reduceat(np.minimum(np.repeat(factors, draws), room), starts)
-            factors[clipped] *= draws[clipped] / kept
-            factors = factors.clip(1.0, _MOST_RAISED)
+        extra = np.clip(_EXTRA_DRAWS // self._cells.sizes[clipped].sum(), 2, 100)
+        draws = (2 * self._expected + extra).astype(np.int64) * clipped
+        request = Request(np.random.default_rng(0), thread_count(threads), False)
+        logs = member_sums(draw_edges(self._plan, draws, request), log(self.theta), threads)
+        room = np.exp(-(logs + np.repeat(self._log_affinity, draws)).clip(-50.0))
+        factors, draws = np.ones(len(draws)), draws[clipped]
+        starts, own = offsets(draws)[:-1], np.ones(len(draws))
+        for _ in range(6):  # Newton's method, which climbs to the root from below
+            levels = np.repeat(own, draws)
+            short = draws - np.add.reduceat(np.minimum(levels, room), starts)
+            free = np.add.reduceat(levels < room, starts, dtype=np.float64)
+            own = (own + short / free.clip(1e-9)).clip(1.0, _MOST_RAISED)
+        factors[clipped] = own
         return factors
 
     def _series(self, chosen: Bools) -> float:
@@ -239,7 +235,7 @@ class HDCBM(WeightedModel):
             )
         compositions = list_compositions(self._cells, chosen, log_parts)[0]
         absent = absent_sets(self._members, compositions, edges, self.num_nodes)
-        return log_misses(self._log_rates(absent))
+        return log_misses(self._log_rates(absent, 1))
 
 
 def _match_degrees(
@@ -259,24 +255,3 @@ def _match_degrees(
     theta = np.zeros(len(degrees))
     theta[degrees > 0] = weights * (len(degrees) / weights.sum())
     return theta, change
-
-
-@kernel
-def _thin(
-    key: Key,
-    edges: Rows,
-    cells: Int32s,
-    log_theta: Float64s,
-    log_affinity: Float64s,
-    boosts: Float64s,
-    start: int,
-    stop: int,
-    kept: Out[Bools],
-) -> None:
-    stream = open_stream(key, start)
-    for row in range(start, stop):
-        total = log_affinity[cells[row]]
-        for position in range(edges.indptr[row], edges.indptr[row + 1]):
-            total += log_theta[np.uint32(edges.values[np.uint64(position)])]
-        product = math.exp(max(total, -200.0))  # all that matters of a tiny one is that it is tiny
-        kept[row] = thinned(stream, min(product, 1.0), product * boosts[cells[row]])

@@ -20,7 +20,7 @@ from hyperjit.engine.merging import drop_rows, repeated_rows
 from hyperjit.engine.rows import Rows, join_rows, offsets
 from hyperjit.engine.subsets import count_candidates, distinct_sets
 from hyperjit.models.base import Request
-from hyperjit.models.block.common.affinities import as_affinity, parse_size
+from hyperjit.models.block.common.affinities import as_affinity, sized_counts
 from hyperjit.models.block.common.labelled import ROUNDING, LabelledModel, labelled_data
 from hyperjit.models.block.common.observed import log_factorials, simple
 from hyperjit.models.block.common.pools import draw_edges
@@ -62,17 +62,13 @@ class HSBM(LabelledModel):
         >>> model.affinity
         {3: (150.0, 50.0)}
         """
-        if not isinstance(edges_by_size, Mapping):
-            raise InputError(f"edges_by_size must map sizes to counts, not {edges_by_size!r:.60}")
+        counts = sized_counts("edges_by_size", edges_by_size, checks.number)
         if not isinstance(homogeneous, Mapping):
-            homogeneous = dict.fromkeys(
-                edges_by_size, checks.number("homogeneous", homogeneous, 0, 1)
-            )
-        affinity = {}
-        for size, count in edges_by_size.items():
-            count = checks.number(f"edges_by_size[{size!r}]", count, 0)
-            share = checks.number(f"homogeneous[{size!r}]", homogeneous.get(size), 0, 1)
-            affinity[parse_size(size)] = (count * share, count - count * share)
+            homogeneous = dict.fromkeys(counts, checks.number("homogeneous", homogeneous, 0, 1))
+        shares, affinity = sized_counts("homogeneous", homogeneous, checks.number), {}
+        for size, count in counts.items():
+            share = checks.number(f"homogeneous[{size!r}]", shares.get(size), 0, 1)
+            affinity[size] = (count * share, count - count * share)
         return HSBM(
             class_sizes=class_sizes, affinity=affinity, form="all-or-nothing", scale="expected"
         )
@@ -86,10 +82,12 @@ class HSBM(LabelledModel):
         form: str = "table",
         exact: bool = False,
         missing: str = "error",
+        threads: int | None = None,
     ) -> Self:
         """Maximum likelihood: each cell expects, or has `exact`ly, its count of distinct edges."""
         data = labelled_data(H, labels, missing)
-        cells, counts = observed_cells(form, simple(data.edges, H.num_nodes), data.classes.codes)
+        edges = simple(data.edges, H.num_nodes, threads)
+        cells, counts = observed_cells(form, edges, data.classes.codes, threads)
         return cls(
             labels=data.labels,
             affinity=as_affinity(cells, counts, data.classes.names),
@@ -103,9 +101,9 @@ class HSBM(LabelledModel):
         fixed = self.scale == "exact" and self.nodes is not None
         return super().preserves | (Kept.SIZES if fixed else Kept.NOTHING)
 
-    def log_likelihood(self, H: Hypergraph) -> float:
+    def log_likelihood(self, H: Hypergraph, *, threads: int | None = None) -> float:
         """The log-probability of the distinct non-empty edges of `H`."""
-        found = self._find(simple(self._edges(H), self.num_nodes))
+        found = self._find(simple(self._edges(H), self.num_nodes, threads), threads)
         if (found < 0).any():
             return -math.inf
         counts, log_candidates = np.bincount(found, minlength=len(self._expected)), self._weighed[0]

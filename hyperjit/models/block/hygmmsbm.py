@@ -16,12 +16,7 @@ from hyperjit.engine.arrays import Bools, Float64s, Int64s
 from hyperjit.engine.coins import kappa
 from hyperjit.engine.combinatorics import log
 from hyperjit.engine.merging import merge_rows
-from hyperjit.engine.rows import (
-    Rows,
-    join_rows,
-    repeats_in_rows,
-    take_rows,
-)
+from hyperjit.engine.rows import Rows, join_rows, repeats_in_rows, take_rows
 from hyperjit.models.base import Request
 from hyperjit.models.block.common.affinities import (
     as_affinity,
@@ -41,13 +36,7 @@ from hyperjit.models.block.common.pools import (
 )
 from hyperjit.models.block.hsbm import HSBM
 from hyperjit.models.block.mixed.base import MixedMembership
-from hyperjit.models.block.mixed.em import (
-    Search,
-    SearchOptions,
-    community_count,
-    maximise,
-    passes_options_to,
-)
+from hyperjit.models.block.mixed.em import Search, SearchOptions, community_count, takes_options
 from hyperjit.models.block.mixed.lattice import Lattice, build_lattice, set_chances, sweep_classes
 from hyperjit.models.block.mixed.lattice_fit import (
     Fitting,
@@ -79,25 +68,22 @@ class HyGMMSBM(MixedMembership):
 
     def __post_init__(self) -> None:
         classes = np.arange(self._check_memberships(1.0))
-        self._set(
-            memberships=checks.distribution("memberships", self.memberships, shape=(None, None))
-        )
+        shares = checks.distribution("memberships", self.memberships, shape=(None, None))
         cells, values = self._listed
-        self._set(affinity=own_copy(self.affinity))
+        self._set(memberships=shares, affinity=own_copy(self.affinity))
         for cell in np.flatnonzero(values > 1):
             raise InfeasibleError(
                 f"affinity gives the edges of size {cells.sizes[cell]} and cell "
                 f"{cell_names(cells, classes)[cell]!r} a probability of {values[cell]}, above 1"
             )
         if self.uniform_edges is not None:
-            self._set(
-                uniform_edges=sized_counts("uniform_edges", self.uniform_edges, checks.number)
-            )
-            for size in self._uniform.columns()["size"]:
+            counts = sized_counts("uniform_edges", self.uniform_edges, checks.number)
+            self._set(uniform_edges=counts)
+            for size in self._uniform._cells.sizes.tolist():
                 checks.integer("a size in uniform_edges", size, cells.largest + 1)
 
     @classmethod
-    @passes_options_to(Search.checked)
+    @takes_options(Search)
     def fit(
         cls,
         H: Hypergraph,
@@ -119,12 +105,12 @@ class HyGMMSBM(MixedMembership):
         """
         H = checked_hypergraph(H)
         count = community_count("num_communities", num_communities, H.num_nodes)
-        search = Search.checked(**options)
+        search = Search(**options)
         edges = edges_over(H, H.node_table, H.num_nodes)
         limit, uniform = checks.integer("max_listed", max_listed, 0, MAX_LISTED), None
         max_size = checks.integer("max_size", max_size, 1)
         if non_edges is None:
-            edges = simple(edges, H.num_nodes)
+            edges = simple(edges, H.num_nodes, search.threads)
             if (large := np.diff(edges.indptr) > max_size).any():
                 sizes, counts = np.unique(np.diff(edges.indptr)[large], return_counts=True)
                 uniform = dict(zip(sizes.tolist(), counts.tolist(), strict=True))
@@ -135,9 +121,10 @@ class HyGMMSBM(MixedMembership):
             data = with_outcomes(edges, edges_over(non_edges, H.node_table, H.num_nodes), [])
         if not data.present.any():
             raise InputError(f"there is no edge{' within max_size' if uniform else ''} to fit")
-        fitting = Fitting(data, H.num_nodes, count, checks.flag("assortative", assortative))
+        assortative = checks.flag("assortative", assortative)
+        fitting = Fitting(data, H.num_nodes, count, assortative, search.threads)
         search.afford(f"fitting {count:,} classes to edges this large", fitting.steps)
-        found, convergence = maximise(fitting.start, fitting.step, search, cls.__name__)
+        found, convergence = search.maximise(fitting.start, fitting.step, cls.__name__)
         used = found.chances > 0
         cells = Cells("table", take_rows(fitting.compositions, used), fitting.sizes[used])
         return cls(
@@ -161,29 +148,35 @@ class HyGMMSBM(MixedMembership):
     def to_frame(self) -> "pd.DataFrame":
         return frame(self.columns())
 
-    def score_edges(self, candidates: Hypergraph) -> Float64s:
+    def score_edges(self, candidates: Hypergraph, *, threads: int | None = None) -> Float64s:
         """The log of each candidate's probability."""
-        return self._log_chances(self._edges(candidates))
+        return self._log_chances(self._edges(candidates), threads)
 
     def log_likelihood(
-        self, H: Hypergraph, *, non_edges: Hypergraph | None = None, approximate: bool = False
+        self,
+        H: Hypergraph,
+        *,
+        non_edges: Hypergraph | None = None,
+        approximate: bool = False,
+        threads: int | None = None,
     ) -> float:
         """The log-probability of the edges and non-edges, which are as in `fit`.
 
         It must list all the candidates, unless `approximate` takes the limit for small
         probabilities.
         """
-        approximate = checks.flag("approximate", approximate)
-        total = 0.0
+        approximate, total = checks.flag("approximate", approximate), 0.0
         if non_edges is not None:
             data = with_outcomes(self._edges(H), self._edges(non_edges), [])
         else:
             sizes = np.unique(np.diff(self._table[1].indptr)[self._table[2] > 0])
-            edges, limit = simple(self._edges(H), self.num_nodes), MAX_LISTED // max(len(sizes), 1)
+            edges = simple(self._edges(H), self.num_nodes, threads)
+            limit = MAX_LISTED // max(len(sizes), 1)
             if self.uniform_edges:
                 large = np.diff(edges.indptr) > self._listed[0].largest
                 rest = assemble(take_rows(edges, large), Nodes(self.num_nodes))
-                total, edges = self._uniform.log_likelihood(rest), take_rows(edges, ~large)
+                total = self._uniform.log_likelihood(rest, threads=threads)
+                edges = take_rows(edges, ~large)
             data = all_observed(edges, sizes, self.num_nodes, 0 if approximate else limit)
             if data.sparse and not approximate:
                 raise LimitError(
@@ -193,7 +186,7 @@ class HyGMMSBM(MixedMembership):
         lattice, _, chances = self._table
         if data.sparse:
             total -= float(sweep_classes(lattice, self.memberships, chances)[1] @ chances)
-        return float(total + log_outcomes(self._log_chances(data.sets), data.present))
+        return float(total + log_outcomes(self._log_chances(data.sets, threads), data.present))
 
     @cached_property
     def _uniform(self) -> HSBM:
@@ -209,12 +202,12 @@ class HyGMMSBM(MixedMembership):
         """Every composition, and its probability."""
         (cells, values), count = self._listed, self.memberships.shape[1]
         lattice, compositions = build_lattice(count, min(cells.largest, self.num_nodes))
-        found = find_cells(cells, compositions, np.arange(count, dtype=np.int32))
+        found = find_cells(cells, compositions, np.arange(count, dtype=np.int32), 1)
         return lattice, compositions, np.append(values, 0.0)[found]
 
     @cached_property
     def _proposal(self) -> tuple[Plan, Float64s, Float64s]:
-        """How to draw a set from each class, the means by composition, and each size's boost."""
+        """How to draw a set from each class, and each composition's mean and boost."""
         _, compositions, chances = self._table
         used = chances > 0
         cells = Cells("table", take_rows(compositions, used), np.diff(compositions.indptr)[used])
@@ -223,42 +216,42 @@ class HyGMMSBM(MixedMembership):
         members, weights = column_pools(self.memberships)
         needed = needed_parts(cells, self.memberships.shape[1])[:-1]
         logs, walk = weigh_cells(cells, log_products(members, log(weights), needed))
-        with np.errstate(over="ignore"):
-            means = np.exp(logs + np.log(chances[used])) * kappa(peaks)[cells.sizes]
         plan = Plan(cells.keys, cells.sizes, walk, *product_pools(members, weights, needed))
-        return plan, means, kappa(peaks)
+        boosts = kappa(peaks)[cells.sizes]
+        with np.errstate(over="ignore"):
+            return plan, np.exp(logs + np.log(chances[used])) * boosts, boosts
 
-    def _chances_of(self, sets: Rows) -> Float64s:
-        return set_chances(self._table[0], self.memberships, self._table[2], sets)[0].clip(max=1.0)
+    def _chances_of(self, sets: Rows, threads: int | None) -> Float64s:
+        lattice, _, chances = self._table
+        return set_chances(lattice, self.memberships, chances, sets, threads)[0].clip(max=1.0)
 
-    def _log_chances(self, sets: Rows) -> Float64s:
-        logs = log(self._chances_of(sets))
-        return np.maximum(logs, self._uniform._log_rates(sets)) if self.uniform_edges else logs
+    def _log_chances(self, sets: Rows, threads: int | None) -> Float64s:
+        logs = log(self._chances_of(sets, threads))
+        if not self.uniform_edges:
+            return logs
+        return np.maximum(logs, self._uniform._log_rates(sets, threads))
 
     def _sample(self, request: Request) -> Hypergraph:
         plan, means, boosts = self._proposal
         lattice, _, chances = self._table
-        expected = means / boosts[plan.sizes]
+        expected = means / boosts
         if expected @ plan.sizes > checks.MAX_OUTPUT:  # that bound includes repeated nodes
             expected = (sweep_classes(lattice, self.memberships, chances)[1] * chances)[chances > 0]
-        work = (
-            _STEPS_PER_DRAW * plan.sizes + (1 - 1 / boosts[plan.sizes]) * lattice.levels[plan.sizes]
-        )
+        work = _STEPS_PER_DRAW * plan.sizes + (1 - 1 / boosts) * lattice.levels[plan.sizes]
         incidences, steps = float(expected @ plan.sizes), float(means @ work)
         request.afford(edges=expected.sum(), incidences=incidences, steps=steps)
 
-        def keep(edges: Rows, counts: Int64s) -> Bools:
+        def keep(edges: Rows, cells: Int64s, levels: Float64s) -> Bools:
             """Draws that repeat no node hit a set at the boost times its probability."""
-            level = request.rng.random(counts.sum()) * np.repeat(boosts[plan.sizes], counts)
+            levels *= boosts[cells]
             repeats = np.flatnonzero(repeats_in_rows(edges, self.num_nodes))
-            level[np.searchsorted(edges.indptr, repeats, side="right") - 1] = np.inf
-            kept, close = level < 1.0, (level >= 1.0) & (level < np.inf)
-            kept[close] = level[close] < kappa(self._chances_of(take_rows(edges, close)))
+            levels[np.searchsorted(edges.indptr, repeats, side="right") - 1] = np.inf
+            kept, close = levels < 1.0, (levels >= 1.0) & (levels < np.inf)
+            kept[close] = levels[close] < kappa(self._chances_of(take_rows(edges, close), 1))
             return kept
 
-        edges = merge_rows(
-            draw_thinned(plan, means, keep, request), self.num_nodes, request.threads
-        )
+        edges = draw_thinned(plan, means, keep, request)
+        edges = merge_rows(edges, self.num_nodes, request.threads)
         if self.uniform_edges:
             edges = join_rows([edges, self._uniform._sample(request).rows])
         return self._with_communities(edges)

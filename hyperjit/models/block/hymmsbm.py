@@ -13,14 +13,7 @@ from hyperjit.engine.arrays import Cube, Float64s, Int64s
 from hyperjit.models.base import Request
 from hyperjit.models.block.common.affinities import sized_counts
 from hyperjit.models.block.mixed.base import checked_sizes
-from hyperjit.models.block.mixed.em import (
-    Search,
-    SearchOptions,
-    community_count,
-    counted_data,
-    maximise,
-    passes_options_to,
-)
+from hyperjit.models.block.mixed.em import Search, SearchOptions, community_count, takes_options
 from hyperjit.models.block.mixed.pairwise import PairwiseModel
 from hyperjit.models.block.mixed.pairwise_fit import Fitting, checked_priors, iteration_steps
 
@@ -59,7 +52,7 @@ class HyMMSBM(PairwiseModel):
             raise InputError(f"edges_by_size has the size {size}, which sizes lacks")
 
     @classmethod
-    @passes_options_to(Search.checked)
+    @takes_options(Search)
     def fit(
         cls,
         H: Hypergraph,
@@ -79,16 +72,17 @@ class HyMMSBM(PairwiseModel):
         includes; the authors set `affinity_prior` to 1. `weights` names an edge attribute that
         counts how often each edge occurs.
         """
-        data = counted_data(H, weights)
+        search = Search(**options)
+        data = search.data(H, weights)
         count = community_count("num_communities", num_communities, H.num_nodes)
         diagonal, sizes = checks.flag("assortative", assortative), np.arange(2, data.sizes[-1] + 1)
         counts = np.rint(np.bincount(data.sizes, data.counts)).astype(np.int64)[2:].tolist()
         kept = checks.flag("keep_sizes", keep_sizes)
-        priors, search = checked_priors(affinity_prior, membership_prior), Search.checked(**options)
+        priors = checked_priors(affinity_prior, membership_prior)
         fitting = Fitting(data, H.num_nodes, [sizes], priors, search.threads)
         search.afford(f"fitting {count:,} communities", iteration_steps(data, H.num_nodes, count))
-        found, convergence = maximise(
-            partial(fitting.start, count, diagonal), fitting.step, search, "HyMMSBM"
+        found, convergence = search.maximise(
+            partial(fitting.start, count, diagonal), fitting.step, "HyMMSBM"
         )
         memberships, matrices = fitting.readable(found, count)
         return cls(

@@ -5,13 +5,7 @@ from typing import Self, Unpack
 import numpy as np
 
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.models.block.mixed.em import (
-    Search,
-    SearchOptions,
-    community_count,
-    counted_data,
-    passes_options_to,
-)
+from hyperjit.models.block.mixed.em import Search, SearchOptions, community_count, takes_options
 from hyperjit.models.block.mixed.product_fit import fit_communities
 from hyperjit.models.block.mixed.products import Communities, ProductModel
 
@@ -30,7 +24,7 @@ class HypergraphMT(ProductModel):
     """
 
     @classmethod
-    @passes_options_to(Search.checked)
+    @takes_options(Search)
     def fit(
         cls,
         H: Hypergraph,
@@ -43,9 +37,9 @@ class HypergraphMT(ProductModel):
 
         `weights` names an edge attribute that counts how often each edge occurs.
         """
-        data = counted_data(H, weights)
+        search = Search(**options)
+        data = search.data(H, weights)
         count = community_count("num_communities", num_communities, H.num_nodes)
-        search = Search.checked(**options)
         found, sizes, convergence = fit_communities(
             data, H.num_nodes, count, 0, False, search, cls.__name__
         )

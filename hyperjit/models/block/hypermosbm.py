@@ -21,11 +21,8 @@ from hyperjit.models.block.mixed.em import (
     Counted,
     Search,
     SearchOptions,
-    climb,
     community_count,
-    counted_data,
-    maximise,
-    passes_options_to,
+    takes_options,
 )
 from hyperjit.models.block.mixed.pairwise import PairwiseModel, log_rates, padded
 from hyperjit.models.block.mixed.pairwise_fit import (
@@ -60,7 +57,7 @@ class HyperMOSBM(PairwiseModel):
         self._check_affinity(len(self.groups))
 
     @classmethod
-    @passes_options_to(Search.checked)
+    @takes_options(Search)
     def fit(
         cls,
         H: Hypergraph,
@@ -79,11 +76,11 @@ class HyperMOSBM(PairwiseModel):
         prediction in 10-fold cross-validation: over all groupings for up to four sizes, and by
         repeated cuts into runs otherwise. Each fold's trials start from its own one-group fit.
         """
-        data = counted_data(H, weights)
+        search = Search(**options)
+        data = search.data(H, weights)
         count = community_count("num_communities", num_communities, H.num_nodes)
         diagonal = checks.flag("assortative", assortative)
         priors = checked_priors(affinity_prior, membership_prior)
-        search = Search.checked(**options)
         search.afford(f"fitting {count:,} communities", iteration_steps(data, H.num_nodes, count))
         if groups is None:
             groups = _choose_groups(data, H.num_nodes, count, diagonal, priors, search)
@@ -91,8 +88,8 @@ class HyperMOSBM(PairwiseModel):
         for size in np.setdiff1d(data.sizes, np.concatenate(groups)):
             raise InputError(f"the data has edges of size {size}, which is in none of the groups")
         fitting = Fitting(data, H.num_nodes, _arrays(groups), priors, search.threads)
-        found, convergence = maximise(
-            partial(fitting.start, count, diagonal), fitting.step, search, cls.__name__
+        found, convergence = search.maximise(
+            partial(fitting.start, count, diagonal), fitting.step, cls.__name__
         )
         memberships, matrices = fitting.readable(found, count)
         return cls(
@@ -151,7 +148,7 @@ def _choose_groups(
         rng, training = item_generator(key, fold), data.take(fold_of != fold)
         fitting = Fitting(training, num_nodes, _arrays((sizes,)), priors)
         starts = [fitting.start(count, diagonal, rng, alike) for alike in (True, False)]
-        climbs = [climb(start, fitting.step, search) for start in starts]
+        climbs = [search.climb(start, fitting.step) for start in starts]
         found = fitting.readable(max(climbs, key=lambda ended: ended[1][-1])[0], count)
         # EM cannot lift an entry from 0, and a group may need one that the whole did not.
         lift = 0.02 * found.matrices.max() * (np.eye(count) if diagonal else 1.0)
@@ -171,7 +168,7 @@ def _choose_groups(
         def auc(index: int) -> tuple[float, int]:
             training, (memberships, matrices), edges, non_edges = prepared[index]
             fitting = Fitting(training, num_nodes, groups, priors)
-            found = climb(fitting.scaled(memberships, matrices[0]), fitting.step, search)[0]
+            found = search.climb(fitting.scaled(memberships, matrices[0]), fitting.step)[0]
             real, made_up = (log_rates(rows, *found, groups) for rows in (edges, non_edges))
             return (real > made_up).sum() + (real == made_up).sum() / 2, len(real)
 

@@ -8,13 +8,7 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.models.block.mixed.em import (
-    Search,
-    SearchOptions,
-    community_count,
-    counted_data,
-    passes_options_to,
-)
+from hyperjit.models.block.mixed.em import Search, SearchOptions, community_count, takes_options
 from hyperjit.models.block.mixed.product_fit import fit_communities
 from hyperjit.models.block.mixed.products import Communities, ProductModel
 
@@ -35,7 +29,7 @@ class OmniHypeSMT(ProductModel):
     variant: str = "omni"
 
     @classmethod
-    @passes_options_to(Search.checked)
+    @takes_options(Search)
     def fit(
         cls,
         H: Hypergraph,
@@ -51,13 +45,13 @@ class OmniHypeSMT(ProductModel):
         `mixing` takes multiplicative steps that never lower the likelihood, where the authors take
         gradient steps. `weights` names an edge attribute that counts how often each edge occurs.
         """
-        data = counted_data(H, weights)
+        search = Search(**options)
+        data = search.data(H, weights)
         plain = community_count("num_classes", num_classes, H.num_nodes)
         count = plain + 1 if num_communities is None else num_communities
         count = community_count("num_communities", count, H.num_nodes)
         checks.integer("num_communities, which includes one for each class,", count, plain)
         omni = checks.choice("variant", variant, _VARIANTS) == "omni"
-        search = Search.checked(**options)
         found, sizes, convergence = fit_communities(
             data, H.num_nodes, plain, count - plain, omni, search, cls.__name__
         )

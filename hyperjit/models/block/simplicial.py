@@ -8,14 +8,14 @@ from typing import ClassVar, Self, TypeVar
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.core.cells import Cells, find_cells, observed_cells, shapes
+from hyperjit.core.cells import Cells, find_cells, observed_cells
 from hyperjit.core.compositions import weigh_cells
 from hyperjit.core.errors import InputError, warn
 from hyperjit.core.hypergraph import Hypergraph, assemble
 from hyperjit.core.labels import LabelsLike
 from hyperjit.core.result import Columns
 from hyperjit.core.tables import Nodes
-from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.combinatorics import log, log_binomials
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.ragged import per_thread, run_rows
@@ -72,7 +72,7 @@ class SimplicialSBM(LabelledModel):
         Faces that `H` lacks are added first, with a warning.
         """
         data = labelled_data(H, labels, missing)
-        edges = simple(data.edges, H.num_nodes, 2)
+        edges = simple(data.edges, H.num_nodes, threads, 2)
         try:
             tree = _tree(edges, H.num_nodes)
         except NotClosedError:
@@ -80,7 +80,7 @@ class SimplicialSBM(LabelledModel):
             added = closed.num_edges - len(edges.indptr) + 1
             warn(f"{added:,} faces were added to make the data a simplicial complex")
             edges, tree = closed.rows, simplex_tree(closed)
-        cells, counts = observed_cells(form, edges, data.classes.codes)
+        cells, counts = observed_cells(form, edges, data.classes.codes, threads)
         filled = (counts / _count_candidates(cells, data.classes, tree, threads)).clip(max=1.0)
         affinity = as_affinity(cells, filled, data.classes.names)
         return cls(labels=data.labels, affinity=affinity, form=form, nodes=data.nodes)
@@ -104,12 +104,12 @@ class SimplicialSBM(LabelledModel):
 
     def log_likelihood(self, H: Hypergraph, *, threads: int | None = None) -> float:
         """The log-probability of the distinct edges of two or more nodes; -inf if not closed."""
-        edges = simple(self._edges(H), self.num_nodes, 2)
+        edges = simple(self._edges(H), self.num_nodes, threads, 2)
         try:
             tree = _tree(edges, self.num_nodes)
         except NotClosedError:
             return -math.inf
-        if ((found := self._find(edges)) < 0).any():
+        if ((found := self._find(edges, threads)) < 0).any():
             return -math.inf
         candidates = _count_candidates(self._cells, self._classes, tree, threads)
         counts = np.bincount(found, minlength=len(candidates))
@@ -161,20 +161,22 @@ class SimplicialSBM(LabelledModel):
             probes = np.linspace(0, len(level.tips) - 1, _PROBES).astype(np.int64).tolist()
             marks = np.zeros(self.num_nodes, np.int64)
             some = join_rows([_candidates(level, work, at, at + 1, marks) for at in probes])
-            expected = chances[self._find(some)] @ np.diff(some.indptr) * len(level.tips) / _PROBES
+            chance = chances[self._find(some, 1)]
+            expected = chance @ np.diff(some.indptr) * len(level.tips) / _PROBES
             request.afford(incidences=incidences + expected, steps=work[-1])
 
         def flip(candidates: Rows, start: int) -> Rows:
-            chance = chances[self._find(candidates)]
+            chance = chances[self._find(candidates, 1)]
             return take_rows(candidates, item_generator(key, start).random(len(chance)) < chance)
 
         return join_rows(_with_candidates(flip, level, self.num_nodes, request.threads))
 
 
-def _one_class(cells: Cells) -> np.ndarray:
-    if cells.form == "all-or-nothing":
-        return cells.keys.values % 2 == 0
-    return np.diff(shapes(cells).indptr) == 1
+def _one_class(cells: Cells) -> Bools:
+    (indptr, values), form = cells.keys, cells.form
+    if form == "table":
+        return values[indptr[:-1]] == values[indptr[1:] - 1]
+    return np.diff(indptr) == 1 if form == "shape" else values % 2 == 0
 
 
 def _tree(edges: Rows, num_nodes: int) -> list[Level]:
@@ -189,7 +191,7 @@ def _count_candidates(
     counts[pairs] = np.rint(np.exp(weigh_cells(cells.take(pairs), log_parts)[0]))
 
     def count(candidates: Rows, _: int) -> Int64s:
-        found = find_cells(cells, candidates, classes.codes)
+        found = find_cells(cells, candidates, classes.codes, 1)
         return np.bincount(found + 1, minlength=len(counts) + 1)[1:]
 
     for level in tree[: cells.largest - 2]:

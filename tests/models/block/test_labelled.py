@@ -171,8 +171,9 @@ def test_degree_corrected_known_answer():
 def test_hdcbm_fit_matches_degrees_and_counts():
     labels = [0, 1] * 6
     truth = HSBM(labels=labels, form="all-or-nothing", affinity={2: (0.5, 0.2), 3: (0.2, 0.1)})
-    H = truth.sample(rng=1)
+    H = truth.sample(rng=3)
     model, every = HDCBM.fit(H, labels), twin.candidates(12, [2, 3])
+    assert model.largest_probability < 1
     means = dict(zip(every, np.exp(model.score_edges(from_lists(every))), strict=True))
     assert twin.expected_degrees(means, 12) == pytest.approx(H.degrees, rel=1e-6)
     for cell, count in Counter(twin.cell("table", np.array(e) % 2) for e in multiset(H)).items():

@@ -22,7 +22,7 @@ from hyperjit.models import (
     OmniHypeSMT,
 )
 from hyperjit.models.block.hypermosbm import best_partition
-from hyperjit.models.block.mixed import em
+from hyperjit.models.block.mixed import passes
 from tests.reference import block as twin
 from tests.support import assert_law, assert_marginals, data_set, edge_lists, from_lists, multiset
 
@@ -183,7 +183,7 @@ def test_one_giant_edge_among_many_nodes_is_fitted(kind):
 def test_one_start_shares_its_edges_among_threads(kind, monkeypatch):
     H = HSBM.planted(class_sizes=[20, 20], edges_by_size={3: 900}, homogeneous=0.7).sample(rng=0)
     whole = kind.fit(H, **SHORT).memberships
-    monkeypatch.setattr(em, "CHUNK_VALUES", 100)
+    monkeypatch.setattr(passes, "CHUNK_VALUES", 100)
     one, three = (kind.fit(H, **SHORT, threads=count).memberships for count in (1, 3))
     assert np.array_equal(one, three)
     assert one == pytest.approx(whole)

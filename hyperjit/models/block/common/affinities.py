@@ -9,22 +9,12 @@ from typing import Any
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.core.cells import (
-    FORMS,
-    Cells,
-    single_values,
-    sorted_cells,
-    value_bound,
-)
+from hyperjit.core.cells import FORMS, Cells, single_values, sorted_cells, value_bound
 from hyperjit.core.columns import objects
 from hyperjit.core.errors import InputError
 from hyperjit.core.result import Columns
 from hyperjit.engine.arrays import Array, Float64s, frozen
-from hyperjit.engine.rows import (
-    Rows,
-    first_equal_rows,
-    offsets,
-)
+from hyperjit.engine.rows import Rows, first_equal_rows, offsets
 
 _LARGEST_SIZE = 10_000_000
 

@@ -136,9 +136,9 @@ class LabelledModel(Model):
     def to_frame(self) -> "pd.DataFrame":
         return frame(self.columns())
 
-    def score_edges(self, candidates: Hypergraph) -> Float64s:
+    def score_edges(self, candidates: Hypergraph, *, threads: int | None = None) -> Float64s:
         """The log of each candidate's probability or rate; -inf if the model cannot make it."""
-        return self._log_rates(self._edges(candidates))
+        return self._log_rates(self._edges(candidates), threads)
 
     @abstractmethod
     def _log_parts(self) -> Matrix[Float64s]:
@@ -158,8 +158,8 @@ class LabelledModel(Model):
         """The log of a factor in the weight of every edge of each of these sizes."""
         return np.zeros(len(sizes))
 
-    def _log_rates(self, edges: Rows) -> Float64s:
-        return np.append(self._log_affinity, -np.inf)[self._find(edges)]
+    def _log_rates(self, edges: Rows, threads: int | None) -> Float64s:
+        return np.append(self._log_affinity, -np.inf)[self._find(edges, threads)]
 
     @cached_property
     def _classes(self) -> Classes:
@@ -229,8 +229,8 @@ class LabelledModel(Model):
     def _edges(self, H: Hypergraph) -> Rows:
         return edges_over(H, self.nodes, self.num_nodes, repeats=not self.simplifies)
 
-    def _find(self, edges: Rows) -> Int32s:
-        return find_cells(self._cells, edges, self._classes.codes)
+    def _find(self, edges: Rows, threads: int | None) -> Int32s:
+        return find_cells(self._cells, edges, self._classes.codes, threads)
 
     def _afford(self, request: Request, steps: float = 0) -> None:
         incidences = float(self._expected @ self._cells.sizes)

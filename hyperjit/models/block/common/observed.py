@@ -5,18 +5,13 @@ import math
 import numpy as np
 
 from hyperjit.core.errors import InputError, warn
-from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_incidences
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, without_repeats
 from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out
 from hyperjit.engine.kernel import kernel
-from hyperjit.engine.rows import (
-    Rows,
-    distinct_rows,
-    first_equal_rows,
-    join_rows,
-    repeats_in_rows,
-    take_rows,
-)
+from hyperjit.engine.merging import merge_rows
+from hyperjit.engine.ragged import run_rows
+from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, take_rows
 from hyperjit.engine.subsets import count_candidates, distinct_sets
 
 MAX_LISTED = 20_000_000
@@ -29,7 +24,7 @@ def edges_over(
     """The edges in a model's numbering: by id, or by position if the model has no ids to match."""
     H = checked_hypergraph(H).undirected
     if not repeats:
-        H = _without_repeats(H)
+        H = without_repeats(H)
     own = nodes or Nodes(num_nodes)
     if H.num_nodes == num_nodes and H.node_table.given_ids is own.given_ids:
         return H.rows
@@ -48,7 +43,7 @@ def drawable(
 ) -> Hypergraph:
     """`H` without what a model cannot draw, or `H` itself if that is nothing."""
     whole = checked_hypergraph(H).undirected
-    kept = whole if repeats else _without_repeats(whole)
+    kept = whole if repeats else without_repeats(whole)
     kept = (kept if parallel else kept.simplify()).select_sizes(min_size)
     same = kept.num_edges == whole.num_edges and kept.num_incidences == whole.num_incidences
     return H if same else kept
@@ -59,10 +54,10 @@ def at_least(edges: Rows, size: int) -> Rows:
     return edges if large.all() else take_rows(edges, large)
 
 
-def simple(edges: Rows, num_nodes: int, min_size: int = 1) -> Rows:
+def simple(edges: Rows, num_nodes: int, threads: int | None, min_size: int = 1) -> Rows:
     """The distinct edges, for a model of simple hypergraphs."""
     edges = at_least(edges, min_size)
-    distinct = distinct_rows(edges, num_nodes)
+    distinct = merge_rows(edges, num_nodes, threads)
     if merged := len(edges.indptr) - len(distinct.indptr):
         warn(f"{merged:,} parallel edges were counted once, since the model has none")
     return distinct
@@ -97,15 +92,17 @@ def log_factorials(counts: Array) -> float:
     return float(np.array([math.lgamma(value + 1) for value in values.tolist()]) @ times)
 
 
-def member_sums(edges: Rows, values: Float64s) -> Float64s:
+def member_sums(edges: Rows, values: Float64s, threads: int | None = 1) -> Float64s:
     """The sum of a value over the members of each edge."""
     sums = np.empty(len(edges.indptr) - 1)
-    _sum_members(edges.indptr, edges.values, values, sums)
+    run_rows(
+        lambda start, stop: _sum_members(
+            edges.indptr[start:], edges.values, values, sums[start:stop]
+        ),
+        edges.indptr,
+        threads=threads,
+    )
     return sums
-
-
-def _without_repeats(H: Hypergraph) -> Hypergraph:
-    return keep_incidences(H, ~repeats_in_rows(H.rows, H.num_nodes))
 
 
 @kernel

@@ -14,8 +14,16 @@ from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.merging import drop_rows
 from hyperjit.engine.products import product_totals
-from hyperjit.engine.ragged import CHUNK_VALUES
-from hyperjit.engine.random import Key, Stream, below, exponential, open_stream, skip, uniform
+from hyperjit.engine.ragged import CHUNK_VALUES, run_rows
+from hyperjit.engine.random import (
+    Key,
+    Stream,
+    below,
+    exponential,
+    item_generator,
+    open_stream,
+    uniform,
+)
 from hyperjit.engine.rows import Rows, join_rows, offsets
 from hyperjit.engine.sampling import AliasTable, alias_table
 from hyperjit.engine.subsets import draw_set
@@ -23,6 +31,8 @@ from hyperjit.engine.threads import run
 from hyperjit.models.base import Request
 
 _FEWEST_SUCCESSES = 0.15
+_AHEAD = 48
+_SLACK = 0.03
 _BATCH_VALUES = 1 << 22
 _NO_ROWS = join_rows([])
 
@@ -57,6 +67,15 @@ class Plan(NamedTuple):
     members: Rows
     alias: AliasTable | None = None
     products: Products | None = None
+
+
+class _Chunk(NamedTuple):
+    """Rows to draw, which list the pool of each member. `whole` is the pool of `MIXED` cells."""
+
+    key: Key
+    rows: Rows
+    members: Rows
+    whole: int
 
 
 def log_products(members: Rows, log_weights: Float64s, needed: Matrix[Bools]) -> Matrix[Float64s]:
@@ -94,7 +113,7 @@ def column_pools(memberships: Matrix[Float64s]) -> tuple[Rows, Float64s]:
 
 def draw_edges(plan: Plan, counts: Int64s, request: Request, earlier: Rows = _NO_ROWS) -> Rows:
     """`earlier`, then `counts[i]` independent edges of each cell i, or 0 of a cell with none."""
-    key, bounds = request.key(), plan.members.indptr
+    key, other_key, bounds = request.key(), request.key(), plan.members.indptr
     firsts = offsets(counts) + len(earlier.indptr) - 1
     places = offsets(counts * plan.sizes) + len(earlier.values)
     indptr, values = np.empty(firsts[-1] + 1, np.int64), np.empty(places[-1], np.int32)
@@ -112,10 +131,10 @@ def draw_edges(plan: Plan, counts: Int64s, request: Request, earlier: Rows = _NO
     def fill(chunk: int) -> None:
         (cell, start, low), (_, stop, high) = boundary(chunk), boundary(chunk + 1)
         rows = Rows(np.zeros(stop - start + 1, np.int64), np.empty(high - low, np.int32))
-        _write_pools(key, 2 * chunk, *plan[:3], len(bounds) - 2, firsts, cell, start, *rows)
+        _write_pools(key, *plan[:3], len(bounds) - 2, firsts, cell, start, *rows)
         np.add(rows.indptr[1:], low, out=indptr[start + 1 : stop + 1])
         taken = np.zeros(np.diff(bounds).max(), np.bool_)
-        given = key, 2 * chunk + 1, rows, plan.members, whole
+        given = _Chunk(other_key, rows, plan.members, whole), chunk
         if plan.alias is None:
             _draw_uniform(*given, taken, values[low:high])
         elif plan.products is None:
@@ -128,9 +147,9 @@ def draw_edges(plan: Plan, counts: Int64s, request: Request, earlier: Rows = _NO
 
 
 def draw_thinned(
-    plan: Plan, means: Float64s, keep: Callable[[Rows, Int64s], Bools], request: Request
+    plan: Plan, means: Float64s, keep: Callable[[Rows, Int64s, Float64s], Bools], request: Request
 ) -> Rows:
-    """Draw Poisson numbers of edges, and keep those that `keep(edges, counts by cell)` marks.
+    """Draw Poisson numbers of edges, and `keep(edges, their cells, uniform levels)` some.
 
     They come in batches, so memory follows what is kept. Call `request.afford` first.
     """
@@ -138,8 +157,17 @@ def draw_thinned(
 
     def batch(_: int) -> Rows:
         counts = request.rng.poisson(means / batches)
-        edges = draw_edges(plan, counts, request)
-        return drop_rows(edges, np.flatnonzero(~keep(edges, counts)), request.threads)
+        edges, key = draw_edges(plan, counts, request), request.key()
+        cells = np.repeat(np.arange(len(counts)), counts)
+
+        def dropped(start: int, stop: int) -> Int64s:
+            ends = edges.indptr[start : stop + 1]
+            own = Rows(ends - ends[0], edges.values[ends[0] : ends[-1]])
+            levels = item_generator(key, start).random(stop - start)
+            return start + np.flatnonzero(~keep(own, cells[start:stop], levels))
+
+        parts = run_rows(dropped, edges.indptr, threads=request.threads)
+        return drop_rows(edges, np.concatenate(parts), request.threads)
 
     parts = list(run(batch, batches, threads=1, progress="sampling" if batches > 1 else None))
     return parts[0] if batches == 1 else join_rows(parts)
@@ -156,10 +184,8 @@ def draw_each(stream: Stream, alias: AliasTable, pools: Int32s, items: Out[Int32
         low = alias.bounds[np.uint32(pools[position])]
         items[position] = low + below(stream, alias.bounds[np.uint32(pools[position] + 1)] - low)
     for position in range(len(items)):
-        item, ahead = (
-            np.uint32(items[position]),
-            items[np.uint64(min(position + 48, len(items) - 1))],
-        )
+        item = np.uint32(items[position])
+        ahead = items[np.uint64(min(position + _AHEAD, len(items) - 1))]
         prefetch(alias.keep, ahead)
         prefetch(alias.alias, ahead)
         items[position] = either(uniform(stream) < alias.keep[item], item, alias.alias[item])
@@ -183,7 +209,7 @@ def _one_pool(bounds: Int64s, items: Int32s) -> bool:
 @inner
 def _name_nodes(members: Rows, items: Out[Int32s]) -> None:
     for position in range(len(items)):
-        prefetch(members.values, items[np.uint64(min(position + 48, len(items) - 1))])
+        prefetch(members.values, items[np.uint64(min(position + _AHEAD, len(items) - 1))])
         items[position] = members.values[np.uint32(items[position])]
 
 
@@ -207,13 +233,21 @@ def _draw_with_coins(
     log_mean = max(products.tails[split] + tilt if split < high else -np.inf, -1e9)
     mode = int(math.exp(log_mean))
     while True:
-        count, place, bound = 0, low, 1.0
-        while count <= len(items) and (place := place + skip(stream, bound, split - place)) < split:
-            chance = 1.0 / (1.0 + math.exp(-products.log_weights[place] - tilt))
+        count, place, bound, rate, floor = 0, low, 1.0, np.inf, np.inf
+        while count <= len(items):  # skip to the next head at the chance `bound`, then thin it
+            place += int(min(exponential(stream) / rate, split - place))
+            if place == split:
+                break
             if count < len(items):
                 items[count] = products.ranked[place]
-            count += uniform(stream) * bound < chance
-            place, bound = place + 1, chance
+            log_weight, level = products.log_weights[place], uniform(stream)
+            if log_weight >= floor and level < 1.0 - _SLACK:  # most need no more arithmetic
+                count += 1
+            else:
+                chance = 1.0 / (1.0 + math.exp(-log_weight - tilt))
+                count += level * bound < chance
+                bound, rate, floor = chance, 1e-300 - math.log1p(-chance), log_weight - _SLACK
+            place += 1
         left = len(items) - count
         log_fit = (left - mode) * log_mean + math.lgamma(mode + 1.0) - math.lgamma(left + 1.0)
         if left >= 0 and uniform(stream) < math.exp(log_fit):
@@ -230,7 +264,6 @@ def _draw_with_coins(
 @kernel
 def _write_pools(
     key: Key,
-    index: int,
     keys: Rows,
     sizes: Int64s,
     walk: Walk,
@@ -242,7 +275,7 @@ def _write_pools(
     pools: Out[Int32s],
 ) -> None:
     """List the pool of each member of the rows from `start`, which is in `cell`."""
-    stream, place = open_stream(key, index), 0
+    stream, place = open_stream(key, start), 0
     for row in range(len(indptr) - 1):
         while start + row >= firsts[cell + 1]:
             cell += 1
@@ -256,15 +289,8 @@ def _write_pools(
 
 
 @kernel
-def _draw_uniform(
-    key: Key,
-    index: int,
-    rows: Rows,
-    members: Rows,
-    whole: int,
-    taken: Out[Bools],
-    values: Out[Int32s],
-) -> None:
+def _draw_uniform(chunk: _Chunk, index: int, taken: Out[Bools], values: Out[Int32s]) -> None:
+    key, rows, members, whole = chunk
     stream, row = open_stream(key, index), 0
     while row < len(rows.indptr) - 1:
         own = slice(rows.indptr[row], rows.indptr[row + 1])
@@ -275,15 +301,8 @@ def _draw_uniform(
 
 
 @kernel
-def _draw_replacing(
-    key: Key,
-    index: int,
-    rows: Rows,
-    members: Rows,
-    whole: int,
-    alias: AliasTable,
-    values: Out[Int32s],
-) -> None:
+def _draw_replacing(chunk: _Chunk, index: int, alias: AliasTable, values: Out[Int32s]) -> None:
+    key, rows, members, whole = chunk
     stream = open_stream(key, index)
     draw_each(stream, alias, rows.values, values)
     for row in range(len(rows.indptr) - 1 if whole >= 0 else 0):
@@ -295,16 +314,14 @@ def _draw_replacing(
 
 @kernel
 def _draw_products(
-    key: Key,
+    chunk: _Chunk,
     index: int,
-    rows: Rows,
-    members: Rows,
-    whole: int,
     alias: AliasTable,
     products: Products,
     taken: Out[Bools],
     values: Out[Int32s],
 ) -> None:
+    key, rows, members, whole = chunk
     stream, bounds, row, start = open_stream(key, index), members.indptr, 0, 0
     draw_each(stream, alias, rows.values, values)
     refused = False

@@ -56,8 +56,8 @@ class MixedMembership(Model):
     def _edges(self, H: Hypergraph) -> Rows:
         return edges_over(H, self.nodes, self.num_nodes)
 
-    def _counted(self, H: Hypergraph, weights: str | None) -> Counted:
-        return counted(self._edges(H), self.num_nodes, multiplicities(H, weights), 2)
+    def _counted(self, H: Hypergraph, weights: str | None, threads: int | None) -> Counted:
+        return counted(self._edges(H), self.num_nodes, multiplicities(H, weights), 2, threads)
 
     def _with_communities(self, edges: Rows, edge_attrs: Attrs | None = None) -> Hypergraph:
         planted = {"label": self.communities}

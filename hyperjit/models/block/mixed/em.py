@@ -3,19 +3,17 @@
 import inspect
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypedDict, TypeVar
 
 import numpy as np
 
 from hyperjit.core import checks
+from hyperjit.core.cells import by_size
 from hyperjit.core.errors import ConvergenceError, InputError, warn
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.result import Columns, Result
-from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, frozen
-from hyperjit.engine.intrinsics import prefetch
-from hyperjit.engine.kernel import inner
-from hyperjit.engine.quads import aligned_zeros
-from hyperjit.engine.ragged import CHUNK_VALUES, run_rows
+from hyperjit.engine.arrays import Float64s, Int64s, Matrix, frozen
 from hyperjit.engine.random import Seed, draw_key, item_generator
 from hyperjit.engine.rows import Rows, first_equal_rows, take_rows
 from hyperjit.engine.threads import progress_bar, run, thread_count
@@ -27,8 +25,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 NEGLIGIBLE = 1e-100
 """Fitted weights below this become 0, long before their products lose precision."""
 
-_CACHED_CELLS = 1 << 19
-_MOST_PARTS = 16
+
 _PATIENCE = 5
 _USUAL_ITERATIONS = 100
 
@@ -62,41 +59,6 @@ class SearchOptions(TypedDict, total=False):
     force: bool
 
 
-class Search(NamedTuple):
-    """`SearchOptions`, checked and with their defaults."""
-
-    restarts: int
-    max_iterations: int
-    tolerance: float
-    rng: np.random.Generator
-    threads: int
-    force: bool
-
-    @staticmethod
-    def checked(
-        *,
-        restarts: int = 10,
-        max_iterations: int = 1000,
-        tolerance: float = 1e-6,
-        rng: Seed = None,
-        threads: int | None = None,
-        force: bool = False,
-    ) -> "Search":
-        return Search(
-            checks.integer("restarts", restarts, 1),
-            checks.integer("max_iterations", max_iterations, 1),
-            checks.number("tolerance", tolerance, 0),
-            checks.generator(rng),
-            thread_count(threads),
-            checks.flag("force", force),
-        )
-
-    def afford(self, what: str, steps: float, starts: int | None = None) -> None:
-        """Refuse a fit whose iterations, of so many steps each, would take absurdly long."""
-        iterations = (starts or self.restarts) * min(self.max_iterations, _USUAL_ITERATIONS)
-        checks.affordable(what, steps=float(steps) * iterations, force=self.force)
-
-
 class Counted(NamedTuple):
     """Distinct edges in order of size, and how often each occurs."""
 
@@ -119,7 +81,93 @@ class Counted(NamedTuple):
         return log_factorials(self.counts)
 
 
-def passes_options_to(target: Callable[..., Any]) -> Callable[[F], F]:
+@dataclass(kw_only=True)
+class Search:
+    """`SearchOptions`, checked and with their defaults."""
+
+    restarts: int = 10
+    max_iterations: int = 1000
+    tolerance: float = 1e-6
+    rng: Seed = None
+    threads: int | None = None
+    force: bool = False
+
+    def __post_init__(self) -> None:
+        self.restarts = checks.integer("restarts", self.restarts, 1)
+        self.max_iterations = checks.integer("max_iterations", self.max_iterations, 1)
+        self.tolerance = checks.number("tolerance", self.tolerance, 0)
+        self.rng, self.threads = checks.generator(self.rng), thread_count(self.threads)
+        checks.flag("force", self.force)
+
+    def afford(self, what: str, steps: float, starts: int | None = None) -> None:
+        """Refuse a fit whose iterations, of so many steps each, would take absurdly long."""
+        iterations = (starts or self.restarts) * min(self.max_iterations, _USUAL_ITERATIONS)
+        checks.affordable(what, steps=float(steps) * iterations, force=self.force)
+
+    def data(self, H: Hypergraph, weights: str | None, min_size: int = 2) -> Counted:
+        """The edges to fit, with a warning about those that are too small for the model."""
+        H = checked_hypergraph(H)
+        edges = edges_over(H, H.node_table, H.num_nodes)
+        data = counted(edges, H.num_nodes, multiplicities(H, weights), min_size, self.threads)
+        if not len(data.edges.values):
+            raise InputError(f"there is no edge of {max(min_size, 1)} or more nodes to fit")
+        if small := np.count_nonzero(np.diff(edges.indptr) < min_size):
+            warn(f"{small:,} edges of fewer than {min_size} nodes were left out of the fit")
+        return data
+
+    def maximise(
+        self,
+        start: Callable[[np.random.Generator, bool], State],
+        step: Callable[[State], tuple[float, State]],
+        title: str,
+    ) -> tuple[State, Convergence]:
+        """The best state found. `step` gives a state's log-likelihood, and a new state no worse.
+
+        `start(rng, alike)` leans towards edges among alike nodes, or unlike ones, in turn: EM
+        seldom crosses from one kind of structure to the other.
+        """
+        key, finals = draw_key(self.rng), []
+        best: tuple[State, list[float], bool] | None = None
+        with progress_bar(f"fitting {title}", self.restarts * self.max_iterations) as advance:
+
+            def attempt(index: int) -> tuple[State, list[float], bool]:
+                return self.climb(start(item_generator(key, index), index % 2 == 0), step, advance)
+
+            for found in run(attempt, self.restarts, threads=self.threads):
+                finals.append(found[1][-1])
+                if math.isfinite(finals[-1]) and (best is None or finals[-1] > best[1][-1]):
+                    best = found
+        if best is None:
+            raise ConvergenceError(f"no start of {title} had a finite likelihood")
+        state, trace, converged = best
+        if not converged and self.tolerance > 0:
+            warn(f"{title} was still improving after max_iterations={self.max_iterations:,}")
+        return state, Convergence(frozen(np.array(trace)), frozen(np.array(finals)), converged)
+
+    def climb(
+        self,
+        state: State,
+        step: Callable[[State], tuple[float, State]],
+        advance: Callable[[int], Any] = lambda _: None,
+    ) -> tuple[State, list[float], bool]:
+        """Iterate from one state. The trace ends with the log-likelihood of the state returned."""
+        trace: list[float] = []
+        calm, following = 0, state
+        for iteration in run(int, self.max_iterations + 1, threads=1):
+            value, after = step(following)
+            if trace and not math.isfinite(value):
+                break
+            small = bool(trace) and abs(value - trace[-1]) < self.tolerance * max(abs(value), 1.0)
+            state, following, calm = following, after, calm + 1 if small else 0
+            trace.append(value)
+            advance(iteration > 0)
+            if calm == _PATIENCE:
+                break
+        advance(self.max_iterations + 1 - len(trace))
+        return state, trace, calm == _PATIENCE
+
+
+def takes_options(target: Callable[..., Any]) -> Callable[[F], F]:
     """Spell out a function's `**options` in its signature, for `help` and for fits by name."""
 
     def decorate(function: F) -> F:
@@ -132,114 +180,14 @@ def passes_options_to(target: Callable[..., Any]) -> Callable[[F], F]:
     return decorate
 
 
-def maximise(
-    start: Callable[[np.random.Generator, bool], State],
-    step: Callable[[State], tuple[float, State]],
-    search: Search,
-    title: str,
-) -> tuple[State, Convergence]:
-    """The best state found. `step` gives a state's log-likelihood, and a new state no worse.
-
-    `start(rng, alike)` leans towards edges among alike nodes, or unlike ones, in turn: EM seldom
-    crosses from one kind of structure to the other.
-    """
-    key, finals = draw_key(search.rng), []
-    best: tuple[State, list[float], bool] | None = None
-    with progress_bar(f"fitting {title}", search.restarts * search.max_iterations) as advance:
-
-        def attempt(index: int) -> tuple[State, list[float], bool]:
-            return climb(start(item_generator(key, index), index % 2 == 0), step, search, advance)
-
-        for found in run(attempt, search.restarts, threads=search.threads):
-            finals.append(found[1][-1])
-            if math.isfinite(finals[-1]) and (best is None or finals[-1] > best[1][-1]):
-                best = found
-    if best is None:
-        raise ConvergenceError(f"no start of {title} kept a finite likelihood; try smaller edges")
-    state, trace, converged = best
-    if not converged and search.tolerance > 0:
-        warn(f"{title} was still improving after max_iterations={search.max_iterations:,}")
-    return state, Convergence(frozen(np.array(trace)), frozen(np.array(finals)), converged)
-
-
-def climb(
-    state: State,
-    step: Callable[[State], tuple[float, State]],
-    search: Search,
-    advance: Callable[[int], Any] = lambda _: None,
-) -> tuple[State, list[float], bool]:
-    """Iterate from one state. The trace ends with the log-likelihood of the state returned."""
-    trace: list[float] = []
-    calm, following = 0, state
-    for iteration in run(int, search.max_iterations + 1, threads=1):
-        value, after = step(following)
-        if trace and not math.isfinite(value):
-            break
-        small = bool(trace) and abs(value - trace[-1]) < search.tolerance * max(abs(value), 1.0)
-        state, following, calm = following, after, calm + 1 if small else 0
-        trace.append(value)
-        advance(iteration > 0)
-        if calm == _PATIENCE:
-            break
-    advance(search.max_iterations + 1 - len(trace))
-    return state, trace, calm == _PATIENCE
-
-
-def summed(
-    task: Callable[..., object], work: Int64s, shapes: list[tuple[int, ...]], threads: int | None
-) -> list[Float64s]:
-    """Let `task(start, stop, *tables)` add ranges of rows into tables, the first one by node.
-
-    Threads take parts of the rows, each with tables of its own. The sums do not depend on the
-    threads, since the parts do not: they are as many as repay their tables.
-    """
-    room = int(work[-1]) // max(5 * shapes[0][0], CHUNK_VALUES)
-    count = min(1 << max(room.bit_length() - 1, 0), _MOST_PARTS)
-    cuts = [*np.searchsorted(work, np.arange(count) * work[-1] // count).tolist(), len(work) - 1]
-
-    def part(index: int) -> list[Float64s]:
-        tables, first = [aligned_zeros(*shape) for shape in shapes], cuts[index]
-        own = work if count == 1 else work[first : cuts[index + 1] + 1] - work[first]
-        run_rows(lambda start, stop: task(first + start, first + stop, *tables), own, threads=1)
-        return tables
-
-    parts = run(part, count, threads=threads)
-    totals = next(parts)
-    for tables in parts:
-        list(map(np.add, totals, tables, totals))
-    return totals
-
-
-@inner
-def prefetch_rows(table: Matrix[Float64s], nodes: Int32s) -> None:
-    """Ask for the rows of a batch's members at once, if the table is too large for the cache."""
-    if table.size > _CACHED_CELLS and len(nodes) * table.shape[1] < _CACHED_CELLS // 8:
-        for column in range(0, table.shape[1], 8):
-            for position in range(len(nodes)):
-                prefetch(table, nodes[position] * table.shape[1] + column)
-
-
-def counted(edges: Rows, num_nodes: int, weights: Float64s | None, min_size: int) -> Counted:
+def counted(
+    edges: Rows, num_nodes: int, weights: Float64s | None, min_size: int, threads: int | None
+) -> Counted:
     sizes = np.diff(edges.indptr)
-    counts = np.bincount(first_equal_rows(edges, num_nodes), weights, len(sizes)) * (
-        sizes >= min_size
-    )
-    firsts = np.flatnonzero(counts)
-    narrow = sizes[firsts].astype(np.min_scalar_type(sizes.max(initial=0)))  # sorted by radix
-    firsts = firsts[np.argsort(narrow, kind="stable")]
-    return Counted(take_rows(edges, firsts), counts[firsts].astype(np.float64))
-
-
-def counted_data(H: Hypergraph, weights: str | None, min_size: int = 2) -> Counted:
-    """The edges to fit, with a warning about those that are too small for the model."""
-    H = checked_hypergraph(H)
-    edges = edges_over(H, H.node_table, H.num_nodes)
-    data = counted(edges, H.num_nodes, multiplicities(H, weights), min_size)
-    if not len(data.edges.values):
-        raise InputError(f"there is no edge of {max(min_size, 1)} or more nodes to fit")
-    if small := np.count_nonzero(np.diff(edges.indptr) < min_size):
-        warn(f"{small:,} edges of fewer than {min_size} nodes were left out of the fit")
-    return data
+    counts = np.bincount(first_equal_rows(edges, num_nodes, threads), weights, len(sizes))
+    firsts = np.flatnonzero((counts > 0) & (sizes >= min_size))
+    firsts = firsts[by_size(sizes[firsts])]
+    return Counted(take_rows(edges, firsts, threads), counts[firsts].astype(np.float64))
 
 
 def community_count(name: str, value: Any, num_nodes: int) -> int:

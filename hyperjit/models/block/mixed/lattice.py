@@ -13,10 +13,10 @@ from hyperjit.core.errors import LimitError
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.combinatorics import log_binomial
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets
 from hyperjit.engine.threads import run
 from hyperjit.models.block.mixed.em import NEGLIGIBLE
+from hyperjit.models.block.mixed.passes import BATCH_EDGES, prefetch_rows, summed
 
 MAX_COMPOSITIONS = 1_000_000
 _BLOCK_CELLS = 1 << 16
@@ -37,8 +37,8 @@ class Tallies(NamedTuple):
     slope by it.
     """
 
-    weights: Out[Matrix[Float64s]]
     nodes: Out[Matrix[Float64s]]
+    weights: Out[Matrix[Float64s]]
 
 
 def build_lattice(num_classes: int, largest: int) -> tuple[Lattice, Rows]:
@@ -68,6 +68,7 @@ def set_chances(
     memberships: Matrix[Float64s],
     chances: Float64s,
     sets: Rows,
+    threads: int | None,
     present: Bools | None = None,
     misses: Float64s | None = None,
 ) -> tuple[Float64s, Tallies]:
@@ -75,22 +76,18 @@ def set_chances(
 
     With outcomes, also tally the slopes: of `chances` for an edge, and of `misses` for a non-edge.
     """
-    out, scratch = np.empty(len(sets.indptr) - 1), np.empty((2, len(chances)))
-    tallies = Tallies(np.zeros((2, len(chances))), np.zeros(memberships.shape))
+    out = np.empty(len(sets.indptr) - 1)
     values = np.array([chances if misses is None else misses, chances])
-    given = (
-        lattice,
-        memberships,
-        values,
-        sets,
-        np.empty(0, np.bool_) if present is None else present,
-    )
-    sizes = np.diff(sets.indptr).clip(max=len(lattice.levels) - 1)
-    work = offsets(lattice.levels[sizes] * memberships.shape[1] // 16 + 1)
-    run_rows(
-        lambda start, stop: _weigh_sets(*given, start, stop, scratch, out, tallies), work, threads=1
-    )
-    return out, tallies
+    outcomes = np.empty(0, np.bool_) if present is None else present
+    given = lattice, memberships, values, sets, outcomes
+
+    def weigh(start: int, stop: int, *tables: Float64s) -> None:
+        _weigh_sets(*given, start, stop, np.empty(values.shape), out, Tallies(*tables))
+
+    costs = lattice.levels * memberships.shape[1] // 4 + 1
+    work = offsets(costs.take(np.diff(sets.indptr), mode="clip"))
+    shapes = [(0, 0)] * 2 if present is None else [memberships.shape, values.shape]
+    return out, Tallies(*summed(weigh, work, shapes, threads))
 
 
 def sweep_classes(
@@ -151,6 +148,10 @@ def _weigh_sets(
 ) -> None:
     levels, up, forward, backward = lattice.levels, lattice.up, scratch[0], scratch[1]
     for row in range(start, stop):
+        if (row - start) % BATCH_EDGES == 0:
+            batch = sets.values[sets.indptr[row] : sets.indptr[min(row + BATCH_EDGES, stop)]]
+            prefetch_rows(memberships, batch)
+            prefetch_rows(tallies.nodes, batch)
         members = sets.values[sets.indptr[row] : sets.indptr[row + 1]]
         size, chance = len(members), 0.0
         if size + 1 >= len(levels):

@@ -6,22 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hyperjit.core.cells import by_size
 from hyperjit.core.errors import LimitError
 from hyperjit.engine.arrays import Bools, Float64s, Matrix
 from hyperjit.engine.combinatorics import log, log_binomial, ratio
-from hyperjit.engine.rows import (
-    Rows,
-    join_rows,
-    offsets,
-)
-from hyperjit.models.block.common.observed import (
-    absent_sets,
-    at_least,
-    log_misses,
-)
-from hyperjit.models.block.mixed.em import (
-    random_memberships,
-)
+from hyperjit.engine.rows import Rows, join_rows, offsets, take_rows
+from hyperjit.models.block.common.observed import absent_sets, at_least, log_misses
+from hyperjit.models.block.mixed.em import random_memberships
 from hyperjit.models.block.mixed.lattice import build_lattice, set_chances, sweep_classes
 
 _LOG_MOST_CANDIDATES = 500.0
@@ -44,7 +35,10 @@ class Estimate(NamedTuple):
 class Fitting:
     """The start and the step of EM."""
 
-    def __init__(self, data: Outcomes, num_nodes: int, count: int, assortative: bool) -> None:
+    def __init__(
+        self, data: Outcomes, num_nodes: int, count: int, assortative: bool, threads: int | None
+    ) -> None:
+        self.threads = threads
         self.data, self.shape, sizes = data, (num_nodes, count), np.diff(data.sets.indptr)
         self.lattice, self.compositions = build_lattice(count, int(sizes.max()))
         self.sizes = np.diff(self.compositions.indptr)
@@ -75,7 +69,7 @@ class Fitting:
             self.sizes
         ]
         found, tallies = set_chances(
-            self.lattice, memberships, chances, sets, present, gates - chances
+            self.lattice, memberships, chances, sets, self.threads, present, gates - chances
         )
         value = log_outcomes(log(found), present) - float(totals @ (chances * self.sparse))
         misses, hits = tallies.weights * [gates - chances, chances]
@@ -105,7 +99,8 @@ class Fitting:
 def with_outcomes(edges: Rows, non_edges: Rows, sparse: list[int]) -> Outcomes:
     edges = at_least(edges, 1)
     sets = join_rows([edges, at_least(non_edges, 1)])
-    return Outcomes(sets, np.arange(len(sets.indptr) - 1) < len(edges.indptr) - 1, sparse)
+    order = by_size(np.diff(sets.indptr))  # so that the loops over them are predictable
+    return Outcomes(take_rows(sets, order), order < len(edges.indptr) - 1, sparse)
 
 
 def all_observed(edges: Rows, sizes: Iterable[int], num_nodes: int, max_listed: int) -> Outcomes:

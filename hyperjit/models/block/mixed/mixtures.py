@@ -9,9 +9,7 @@ from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.quads import aligned_zeros, load_quad, quad_of, store_quad
 from hyperjit.engine.rows import Rows
-from hyperjit.models.block.mixed.em import prefetch_rows, summed
-
-_BATCH_EDGES = 64
+from hyperjit.models.block.mixed.passes import BATCH_EDGES, prefetch_rows, summed
 
 
 class Mixture(NamedTuple):
@@ -39,11 +37,7 @@ class Shares(NamedTuple):
 
 
 def share_edges(
-    mixture: Mixture,
-    edges: Rows,
-    kinds: Int32s,
-    counts: Float64s | None = None,
-    threads: int | None = None,
+    mixture: Mixture, edges: Rows, kinds: Int32s, counts: Float64s | None, threads: int | None
 ) -> tuple[Float64s, Shares]:
     """The log of each edge's rate, and if edges have `counts`, how the components share them."""
     width, log_rates = mixture.offsets.shape[1], np.empty(len(kinds))
@@ -78,8 +72,8 @@ def _share_edges(
     logs, terms, kept = scratch[0], scratch[1], scratch[2]
     width, plain = mixture.offsets.shape[1], mixture.offsets.shape[1] - len(pure)
     for edge in range(start, stop):
-        if (edge - start) % _BATCH_EDGES == 0:
-            batch = edges.values[edges.indptr[edge] : edges.indptr[min(edge + _BATCH_EDGES, stop)]]
+        if (edge - start) % BATCH_EDGES == 0:
+            batch = edges.values[edges.indptr[edge] : edges.indptr[min(edge + BATCH_EDGES, stop)]]
             prefetch_rows(mixture.node_logs, batch)
             prefetch_rows(shares.nodes, batch)
         low, high, kind = edges.indptr[edge], edges.indptr[edge + 1], np.uint32(kinds[edge])

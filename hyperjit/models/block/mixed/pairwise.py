@@ -21,9 +21,8 @@ from hyperjit.engine.threads import run_chunks
 from hyperjit.models.base import Request
 from hyperjit.models.block.common.pools import draw_each
 from hyperjit.models.block.mixed.base import MixedMembership
-from hyperjit.models.block.mixed.em import prefetch_rows, summed
+from hyperjit.models.block.mixed.passes import BATCH_EDGES, prefetch_rows, summed
 
-_BATCH_EDGES = 64
 _MOST_TRIES = 1e7
 _ONE = np.uint64(1)
 
@@ -52,14 +51,18 @@ class PairwiseModel(MixedMembership):
             degrees += in_pair * edges.sum() + (1 - in_pair) * padding
         return frozen(degrees)
 
-    def score_edges(self, candidates: Hypergraph) -> Float64s:
+    def score_edges(self, candidates: Hypergraph, *, threads: int | None = None) -> Float64s:
         """The log of each candidate's rate; -inf if the model cannot make it."""
-        return log_rates(self._edges(candidates), self.memberships, self._matrices, self._groups)
+        return log_rates(
+            self._edges(candidates), self.memberships, self._matrices, self._groups, threads
+        )
 
-    def log_likelihood(self, H: Hypergraph, *, weights: str | None = None) -> float:
+    def log_likelihood(
+        self, H: Hypergraph, *, weights: str | None = None, threads: int | None = None
+    ) -> float:
         """The log-probability of the Poisson multiplicities of the edges of two or more nodes."""
-        data = self._counted(H, weights)
-        logs = log_rates(data.edges, self.memberships, self._matrices, self._groups)
+        data = self._counted(H, weights, threads)
+        logs = log_rates(data.edges, self.memberships, self._matrices, self._groups, threads)
         expected = self._pair_totals @ group_constants(self._groups)
         return float(data.counts @ logs - expected - data.log_factorials())
 
@@ -114,10 +117,8 @@ class PairwiseModel(MixedMembership):
             raise InfeasibleError(f"no edge of size {sizes[stuck][0]} has a positive rate")
         indptr, ends = offsets(np.repeat(sizes, counts)), offsets(counts)
         values, key = np.empty(indptr[-1], np.int32), request.key()
-        tables = (
-            alias_table(pairs.ravel(), np.arange(len(pairs) + 1) * pairs[0].size),
-            self._node_table,
-        )
+        bounds = np.arange(len(pairs) + 1) * pairs[0].size
+        tables = alias_table(pairs.ravel(), bounds), self._node_table
 
         def fill(start: int, stop: int) -> None:
             taken = np.zeros(self.num_nodes, np.bool_)
@@ -134,14 +135,18 @@ class PairwiseModel(MixedMembership):
 
 
 def log_rates(
-    edges: Rows, memberships: Matrix[Float64s], matrices: Cube[Float64s], groups: Sequence[Int64s]
+    edges: Rows,
+    memberships: Matrix[Float64s],
+    matrices: Cube[Float64s],
+    groups: Sequence[Int64s],
+    threads: int | None = 1,
 ) -> Float64s:
     sizes = np.diff(edges.indptr)
     logs = np.full(len(sizes), -np.inf)
     for group, matrix in zip(groups, matrices, strict=True):
-        chosen = np.isin(sizes, group)
-        own = edges if chosen.all() else take_rows(edges, chosen)
-        sums = pair_sums(own, in_quads(memberships), padded(matrix))[0]
+        chosen = np.isin(np.arange(sizes.max(initial=0) + 1), group)[sizes]
+        own = edges if chosen.all() else take_rows(edges, chosen, threads)
+        sums = pair_sums(own, in_quads(memberships), padded(matrix), None, threads)[0]
         logs[chosen] = log(sums) - log_divisors(sizes[chosen], len(memberships))
     return logs
 
@@ -150,8 +155,8 @@ def pair_sums(
     edges: Rows,
     memberships: Matrix[Float64s],
     matrix: Matrix[Float64s],
-    counts: Float64s | None = None,
-    threads: int | None = None,
+    counts: Float64s | None,
+    threads: int | None,
 ) -> tuple[Float64s, Matrix[Float64s]]:
     """The sum of the affinities of each edge's pairs, for parameters in whole quads.
 
@@ -162,7 +167,7 @@ def pair_sums(
     given = edges, node_rows(memberships, matrix), sums[:0] if counts is None else counts
 
     def add(start: int, stop: int, company: Matrix[Float64s]) -> None:
-        _sum_pairs(*given, start, stop, aligned_zeros(_BATCH_EDGES, len(matrix)), sums, company)
+        _sum_pairs(*given, start, stop, aligned_zeros(BATCH_EDGES, len(matrix)), sums, company)
 
     shape = (0, 0) if counts is None else memberships.shape
     return sums, summed(add, edges.indptr, [shape], threads)[0]
@@ -180,8 +185,9 @@ def group_constants(groups: Sequence[Int64s]) -> Float64s:
 
 
 def log_divisors(sizes: Int64s, num_nodes: int) -> Float64s:
-    paddings = log_binomials(num_nodes - 2, int(sizes.max(initial=2)) - 2)
-    return np.log(sizes * (sizes - 1) / 2) + paddings[sizes - 2]
+    each = np.arange(2, sizes.max(initial=2) + 1)
+    logs = np.log(each * (each - 1) / 2) + log_binomials(num_nodes - 2, len(each) - 1)
+    return logs[sizes - 2]
 
 
 def padded(matrix: Matrix[Float64s]) -> Matrix[Float64s]:

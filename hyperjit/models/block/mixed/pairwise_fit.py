@@ -38,9 +38,10 @@ class Fitting:
         num_nodes: int,
         groups: Sequence[Int64s],
         priors: tuple[float, float] = (0.0, 0.0),
-        threads: int = 1,
+        threads: int | None = 1,
     ) -> None:
-        masks = (np.isin(data.sizes, sizes) for sizes in groups)
+        every = np.arange(data.sizes.max(initial=0) + 1)
+        masks = (np.isin(every, sizes)[data.sizes] for sizes in groups)
         self.parts = [data] if len(groups) == 1 else [*map(data.take, masks)]
         self.constants, self.priors, self.threads = group_constants(groups), priors, threads
         self.offset = data.counts @ log_divisors(data.sizes, num_nodes) + data.log_factorials()
@@ -83,10 +84,8 @@ class Fitting:
 
     def readable(self, estimate: Estimate, count: int) -> Estimate:
         """The same rates, with each node's memberships adding up to about its number of pairs."""
-        memberships, matrices = (
-            estimate.memberships[:, :count],
-            estimate.matrices[:, :count, :count],
-        )
+        memberships = estimate.memberships[:, :count]
+        matrices = estimate.matrices[:, :count, :count]
         scales = np.tensordot(self.constants, matrices, 1) @ memberships.sum(axis=0)
         scales = np.where(scales > NEGLIGIBLE, scales, NEGLIGIBLE)
         return Estimate(memberships * scales, matrices / np.outer(scales, scales))

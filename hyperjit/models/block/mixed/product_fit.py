@@ -12,7 +12,6 @@ from hyperjit.models.block.mixed.em import (
     Convergence,
     Counted,
     Search,
-    maximise,
     random_memberships,
 )
 from hyperjit.models.block.mixed.mixtures import Shares, share_edges
@@ -40,7 +39,7 @@ def fit_communities(
     )
     fitting = Fitting(data, num_nodes, search.threads)
     start = partial(fitting.start, plain, blended, omni and blended > 0)
-    found, convergence = maximise(start, fitting.step, search, title)
+    found, convergence = search.maximise(start, fitting.step, title)
     expected = found.expected * (found.log_totals[1] > -np.inf)
     return found._replace(expected=expected), fitting.sizes, convergence
 
@@ -48,7 +47,7 @@ def fit_communities(
 class Fitting:
     """The start and the step of EM."""
 
-    def __init__(self, data: Counted, num_nodes: int, threads: int) -> None:
+    def __init__(self, data: Counted, num_nodes: int, threads: int | None) -> None:
         self.data, self.degrees, self.threads = data, data.degrees(num_nodes), threads
         held = np.bincount(data.sizes) > 0
         self.sizes, self.kinds = np.flatnonzero(held), held.cumsum(dtype=np.int32)[data.sizes] - 1

@@ -14,14 +14,12 @@ from hyperjit.core import checks
 from hyperjit.core.compositions import listed_walk
 from hyperjit.core.errors import InfeasibleError
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.arrays import Array, Bools, Cube, Float64s, Int32s, Int64s, Matrix, Out, frozen
+from hyperjit.engine.arrays import Array, Bools, Cube, Float64s, Int64s, Matrix, Out, frozen
 from hyperjit.engine.combinatorics import log, log_ratio
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.products import Totals, product_totals
-from hyperjit.engine.ragged import run_rows
-from hyperjit.engine.random import Key, open_stream, uniform
 from hyperjit.engine.rows import Rows, offsets
-from hyperjit.engine.threads import run
+from hyperjit.engine.threads import run, useful_threads
 from hyperjit.models.base import Request
 from hyperjit.models.block.common.pools import (
     Plan,
@@ -32,8 +30,7 @@ from hyperjit.models.block.common.pools import (
 )
 from hyperjit.models.block.mixed.base import MixedMembership, checked_sizes
 from hyperjit.models.block.mixed.mixtures import Mixture, share_edges
-
-_FEWEST_FOR_THREADS = 50_000
+from hyperjit.models.block.mixed.passes import prefetch_rows
 
 
 @dataclass(frozen=True)
@@ -60,13 +57,13 @@ class Communities:
     def totals(self, sizes: Int64s, wanted: Array, threads: int | None) -> list[Totals]:
         """The `product_totals` of each community, whose column of `wanted` goes with `sizes`."""
         columns, by_size = self.log_weights.T, _by_size(sizes, wanted)
-        threads = threads if len(self.theta) >= _FEWEST_FOR_THREADS else 1
+        threads = useful_threads(threads, 20 * len(self.theta))
         return list(
             run(lambda k: product_totals(columns[k], by_size[k]), len(columns), threads=threads)
         )
 
     def log_totals(
-        self, sizes: Int64s, needed: Matrix[Bools], threads: int | None = None
+        self, sizes: Int64s, needed: Matrix[Bools], threads: int | None = 1
     ) -> tuple[Float64s, Float64s]:
         """By size and community, the logs of the sums of all products, and of those that count."""
         needed, plain = needed.copy(), self.theta.shape[1]
@@ -127,14 +124,16 @@ class ProductModel(MixedMembership):
         with np.errstate(over="ignore"):
             return frozen(np.exp(self.log_affinity + self._log_totals[1]))
 
-    def score_edges(self, candidates: Hypergraph) -> Float64s:
+    def score_edges(self, candidates: Hypergraph, *, threads: int | None = None) -> Float64s:
         """The log of each candidate's rate; -inf if the model cannot make it."""
-        return self._log_rates(self._edges(candidates))
+        return self._log_rates(self._edges(candidates), threads)
 
-    def log_likelihood(self, H: Hypergraph, *, weights: str | None = None) -> float:
+    def log_likelihood(
+        self, H: Hypergraph, *, weights: str | None = None, threads: int | None = None
+    ) -> float:
         """The log-probability of the multiplicities of the edges of two or more nodes."""
-        data = self._counted(H, weights)
-        total = data.counts @ self._log_rates(data.edges) - self.expected_edges.sum()
+        data = self._counted(H, weights, threads)
+        total = data.counts @ self._log_rates(data.edges, threads) - self.expected_edges.sum()
         return float(total - data.log_factorials())
 
     @property
@@ -145,12 +144,12 @@ class ProductModel(MixedMembership):
     def _log_totals(self) -> tuple[Float64s, Float64s]:
         return self._communities.log_totals(self.sizes, self.affinity > 0)
 
-    def _log_rates(self, edges: Rows) -> Float64s:
+    def _log_rates(self, edges: Rows, threads: int | None) -> Float64s:
         sizes = np.diff(edges.indptr)
         rows = np.full(max(sizes.max(initial=0), self.sizes.max()) + 1, len(self.sizes), np.int32)
         rows[self.sizes] = np.arange(len(self.sizes))
         logs = np.pad(self.log_affinity, ((0, 1), (0, 0)), constant_values=-np.inf)
-        return share_edges(self._communities.mixture(logs), edges, rows[sizes])[0]
+        return share_edges(self._communities.mixture(logs), edges, rows[sizes], None, threads)[0]
 
     @cached_property
     def _plan(self) -> Plan:
@@ -174,16 +173,9 @@ class ProductModel(MixedMembership):
             counts = request.rng.poisson(self.expected_edges.ravel())
             return self._with_communities(draw_edges(self._plan, counts, request))
 
-        def keep(edges: Rows, counts: Int64s) -> Bools:
-            blend = np.arange(len(counts), dtype=np.int32) % attempts.shape[1] - theta.shape[1]
-            kept = np.ones(counts.sum(), np.bool_)
-            given = request.key(), edges, np.repeat(blend, counts), theta, blends
-            run_rows(
-                lambda start, stop: _drop_pure(*given, start, stop, kept),
-                edges.indptr,
-                threads=request.threads,
-            )
-            return kept
+        def keep(edges: Rows, cells: Int64s, levels: Float64s) -> Bools:
+            _subtract_pure(edges, cells % attempts.shape[1] - theta.shape[1], theta, blends, levels)
+            return levels >= 0.0
 
         return self._with_communities(draw_thinned(self._plan, attempts.ravel(), keep, request))
 
@@ -196,22 +188,19 @@ def _by_size(sizes: Int64s, table: Array) -> Array:
 
 
 @kernel
-def _drop_pure(
-    key: Key,
+def _subtract_pure(
     edges: Rows,
-    blend_of: Int32s,
+    blend_of: Int64s,
     theta: Matrix[Float64s],
     blends: Matrix[Float64s],
-    start: int,
-    stop: int,
-    kept: Out[Bools],
+    levels: Out[Float64s],
 ) -> None:
-    """Drop an edge of a blend with the chance that all its members join through one column."""
-    stream = open_stream(key, start)
-    for row in range(start, stop):
+    """Take off the chance that all members of a blend's edge join it through one column."""
+    for row in range(len(levels)):
         if blend_of[row] < 0:
             continue
-        blend, left = blends[blend_of[row]], uniform(stream)
+        blend = blends[blend_of[row]]
+        prefetch_rows(theta, edges.values[edges.indptr[row] + 32 : edges.indptr[row + 1] + 32])
         members = edges.values[edges.indptr[row] : edges.indptr[row + 1]]
         for column in range(len(blend)):
             chance = 1.0
@@ -222,5 +211,4 @@ def _drop_pure(
                 chance *= blend[column] * own[column] / weight
                 if chance < 1e-18:
                     break
-            left -= chance
-        kept[row] = left >= 0.0
+            levels[row] -= chance
