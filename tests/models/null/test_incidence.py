@@ -174,3 +174,11 @@ def test_refusals():
         RandomIncidence(num_nodes=10**9, num_edges=10**9, probability=0.5).sample()
     with pytest.raises(LimitError, match="force=True"):
         ChungLu(degrees=np.full(10**5, 10**5), sizes=np.full(10**5, 10**5)).sample()
+
+
+def test_real_weights_are_thinned_in_every_chunk():
+    sizes = np.repeat([8.1, 8.7], 100_000)  # both round up to one size
+    model = ChungLu(degrees=np.full(50_000, sizes.sum() / 50_000), sizes=sizes)
+    one, two = (model.sample(rng=0, threads=threads) for threads in (1, 2))
+    assert one.sizes.reshape(2, -1).mean(axis=1) == pytest.approx([8.1, 8.7], abs=0.04)
+    assert np.array_equal(one.indices, two.indices)
