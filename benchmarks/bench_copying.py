@@ -32,7 +32,7 @@ print((resident("VmHWM:") - before) / output)
 
 def list_scan(H):
     """The overlap table alone, by our own compiled scan of each node's list."""
-    blocks = OverlapCounter(arrivals_of(H), method="scan").map(lambda block: block, threads=1)
+    blocks = OverlapCounter(arrivals_of(H), method="scan").map(lambda block: block)
     return sum(block.counts.sum() for block in blocks)
 
 

@@ -148,7 +148,7 @@ def count_pairs(
         return periods[0], sums, _split(arrivals, block, periods) if by_size else None
 
     pairs, splits = np.zeros((len(marks), 1), np.int64), [np.empty((0, 4), np.int64)]
-    for period, sums, split in OverlapCounter(arrivals).map(totals, threads=threads, force=force):
+    for period, sums, split in OverlapCounter(arrivals, threads=threads).map(totals, force=force):
         pairs = _widened(pairs, sums.shape[1])
         pairs[period : period + len(sums), : sums.shape[1]] += sums
         splits += [] if split is None else [split]

@@ -1,3 +1,6 @@
+from collections import defaultdict
+from itertools import combinations, pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +8,9 @@ from hypothesis import strategies as st
 
 import hyperjit as hj
 from hyperjit.engine import ragged
+from hyperjit.engine.rows import row_of_values, transpose
 from hyperjit.measures.overlaps import OverlapCounter, arrivals_of, counting
+from hyperjit.measures.overlaps.subsets import shared_subsets
 from tests.models.examples.copying import WORKED, model
 from tests.reference import overlaps as naive
 from tests.support import data_set, edge_lists, from_lists
@@ -35,7 +40,7 @@ def test_any_split_and_any_choice_of_edges_and_candidates(case, history, largest
     asked = np.flatnonzero([random.random() < 0.7 for _ in edges])
     counter, (_, sizes, overlaps) = OverlapCounter(arrivals, asked), arrivals.cells
     counter.largest_small = largest_small
-    for block in counter.map(lambda block: block, threads=1):
+    for block in counter.map(lambda block: block):
         for item, edge in enumerate(block.edges):
             part, last = slice(*block.indptr[item : item + 2]), min(edge, history)
             found = zip(
@@ -86,6 +91,35 @@ def test_hubs_are_counted_by_subsets_in_linear_work():
     )
     assert large.largest_small >= 6
     assert large.steps < 20 * small.steps
+
+
+@given(edge_lists(min_size=1, max_nodes=8, max_size=7), st.integers(0, 12))
+def test_only_subsets_that_an_earlier_edge_shares_are_numbered(case, listed):
+    edges, num_nodes = case
+    rows = from_lists(edges, num_nodes).rows
+    subsets = shared_subsets(rows, transpose(rows, num_nodes), listed, 1)
+    holders = defaultdict(list)
+    for number, edge in enumerate(edges):
+        for size in range(1, len(edge) + 1):
+            for subset in combinations(sorted(edge), size):
+                holders[subset].append(number)
+    shared = [(len(s), h) for s, h in holders.items() if h[1:] and (h[0] < listed or len(s) == 1)]
+    indptr, kinds = transpose(subsets.of_kind, len(subsets.holders))
+    found = [kinds[start:stop].tolist() for start, stop in pairwise(indptr)]
+    assert sorted(zip(subsets.holders[:, 0], found, strict=True)) == sorted(shared)
+
+
+def test_subsets_of_the_largest_small_edges_with_repeats():
+    rng = np.random.default_rng(0)
+    distinct = [rng.permutation(20)[:size] for size in (15, 15, 16, 14, 15, 1, 17, 9)]
+    H = from_lists([distinct[kind] for kind in rng.integers(8, size=30)])
+    scanned, counter = (OverlapCounter(arrivals_of(H)) for _ in range(2))
+    scanned.largest_small, counter.largest_small = 0, counting.LARGEST_SMALL
+
+    def listed(block):
+        return sorted(zip(row_of_values(block.indptr), block.cells, block.counts, strict=True))
+
+    assert [*counter.map(listed)] == [*scanned.map(listed)]
 
 
 def test_absurd_work_is_refused():

@@ -87,6 +87,14 @@ def test_diffusion_fairness_is_the_ratio_of_mean_times():
     assert result.diffusion_fairness[0] == pytest.approx([4, 0.25], rel=0.06)
 
 
+def test_each_class_seeds_its_own_runs():
+    rate = np.tile([1.0, 10, 100], (3, 1))  # a seed of class h infects the others at 10^h each
+    result = hj.contagion(
+        from_lists([range(3)]), [0, 1, 2], rate=rate, seeds=1, reached=0.5, runs=9000, rng=0
+    )
+    assert result.time_to_reach[0] == pytest.approx([0.5, 0.05, 0.005], rel=0.08)
+
+
 def test_seeds_are_uniform_within_their_classes_and_in_random_order():
     result = hj.contagion(
         from_lists([], 5), list("aabbb"), seeds={"a": 1, "b": 1}, runs=3000, rng=0

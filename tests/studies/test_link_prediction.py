@@ -10,6 +10,7 @@ from scipy.special import expit
 
 import hyperjit as hj
 from hyperjit.models import EdgeCopying
+from hyperjit.studies.link_prediction import neighbours
 from hyperjit.studies.link_prediction.combined import _RIDGE, _logistic_regression
 from hyperjit.studies.link_prediction.metrics import auc_and_f1
 from hyperjit.studies.link_prediction.negatives import TrueEdges
@@ -45,6 +46,21 @@ def test_baselines_match_the_twin(case, cut):
         assert {name: found[name][index] for name in found} == pytest.approx(
             naive.baselines(training, edge)
         )
+
+
+def test_pair_means_do_not_depend_on_chunks_or_threads(monkeypatch):
+    H = grown()
+    rows = H.select_edges(range(300)).rows, H.rows, H.num_nodes
+    whole = pair_means(*rows, threads=1, force=False)
+    monkeypatch.setattr(neighbours, "_CHUNK_STEPS", 500)
+    assert np.array_equal(pair_means(*rows, threads=3, force=False), whole)
+
+
+def test_huge_edges_are_refused_with_a_way_out():
+    H = from_lists([range(50_000), [0, 1], [1, 2]])
+    with pytest.raises(hj.LimitError, match=r'clique projection .* scores=\["lift", "degree"\]'):
+        hj.score_candidates(H, [[0, 2]])
+    assert np.isfinite(hj.score_candidates(H, [[0, 2]], scores=["lift", "degree"]).scores["lift"])
 
 
 @pytest.mark.parametrize("rule", ["anchor", "conditioned"])

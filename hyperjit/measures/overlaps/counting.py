@@ -17,6 +17,7 @@ from hyperjit.engine.rows import (
     first_equal_rows,
     group_by,
     offsets,
+    take_rows,
     transpose,
 )
 from hyperjit.engine.threads import run
@@ -76,11 +77,18 @@ class OverlapCounter:
     other pairs through the lists of their nodes. `steps` is the estimated cost, in list steps.
     """
 
-    def __init__(self, arrivals: Arrivals, asked: Int64s | None = None, method: str = "auto"):
+    def __init__(
+        self,
+        arrivals: Arrivals,
+        asked: Int64s | None = None,
+        method: str = "auto",
+        *,
+        threads: int | None = 1,
+    ):
         checks.choice("method", method, METHODS)
-        self.arrivals = arrivals
+        self.arrivals, self.threads = arrivals, threads
         self.asked = np.arange(len(arrivals)) if asked is None else asked
-        self._kinds, self._kind_of = _distinct(arrivals, merge=method != "scan")
+        self._kinds, self._kind_of = _distinct(arrivals, method != "scan", threads)
         self._listed = int(self._kind_of[: arrivals.history].max(initial=-1)) + 1
         costs = self._costs()
         if method == "subsets":
@@ -89,15 +97,12 @@ class OverlapCounter:
             self.largest_small = int(costs.argmin()) if method == "auto" else 0
         self.steps = float(costs[self.largest_small])
 
-    def map(
-        self, use: Callable[[Block], T], *, threads: int | None, force: bool = False
-    ) -> Iterator[T]:
+    def map(self, use: Callable[[Block], T], *, force: bool = False) -> Iterator[T]:
         """Call `use` on each block, on its thread. The blocks do not depend on the threads."""
         checks.affordable("counting the overlaps", steps=self.steps, force=force)
-        index, most = self._index(threads), np.clip(len(self.asked) / 32, 4096, None)
-        length = int(
-            np.clip(_BLOCK_STEPS * len(self.asked) / (self.steps + 1), 1, min(most, _BLOCK_EDGES))
-        )
+        index, threads = self._index(), self.threads
+        most = min(max(len(self.asked) // 32, 4096), _BLOCK_EDGES)
+        length = int(np.clip(_BLOCK_STEPS * len(self.asked) / (self.steps + 1), 1, most))
         blocks = [self.asked[start:][:length] for start in range(0, len(self.asked), length)]
         # A thread's blocks ascend, so its counts carry over from one to the next.
         state, lock = per_thread(self._new_state), threading.Lock()
@@ -132,13 +137,13 @@ class OverlapCounter:
         room = min(32 * len(arrivals.rows.values) + 2**24, checks.MAX_COUNT)
         return np.where(np.cumsum(kinds * 2.0**limits) <= room, costs, np.inf)
 
-    def _index(self, threads: int | None) -> _Index:
+    def _index(self) -> _Index:
         arrivals, kinds = self.arrivals, self._kinds
         sizes, base = np.diff(kinds.indptr), arrivals.cells.base
 
         def lists(chosen: Bools) -> Rows:
             rows = Rows(offsets(sizes * chosen), kinds.values[np.repeat(chosen, sizes)])
-            return transpose(rows, arrivals.num_nodes, threads)
+            return transpose(rows, arrivals.num_nodes, self.threads)
 
         return _Index(
             arrivals.rows,
@@ -173,14 +178,15 @@ class OverlapCounter:
         return _State(np.zeros(2, np.int64), copies, hits, met, np.zeros(cells, np.int32), *buffers)
 
 
-def _distinct(arrivals: Arrivals, *, merge: bool) -> tuple[Rows, Int32s]:
+def _distinct(arrivals: Arrivals, merge: bool, threads: int | None) -> tuple[Rows, Int32s]:
     """The distinct edges, and which of them each edge is."""
     numbers = np.arange(len(arrivals), dtype=np.int32)
-    first = first_equal_rows(arrivals.rows, arrivals.num_nodes) if merge else numbers
+    first = first_equal_rows(arrivals.rows, arrivals.num_nodes, threads) if merge else numbers
     if (new := first == numbers).all():
         return arrivals.rows, numbers
-    values = arrivals.rows.values[np.repeat(new, arrivals.sizes)]
-    return Rows(offsets(arrivals.sizes[new]), values), (np.cumsum(new, dtype=np.int32) - 1)[first]
+    return take_rows(arrivals.rows, np.flatnonzero(new), threads), (
+        np.cumsum(new, dtype=np.int32) - 1
+    )[first]
 
 
 def _block(

@@ -15,6 +15,7 @@ from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.lanes import add_lanes, aligned_zeros
 from hyperjit.engine.ragged import per_thread, run_rows
 from hyperjit.engine.rows import Rows, offsets, transpose
+from hyperjit.engine.threads import run_chunks
 
 LARGEST_SMALL = LANES - 1
 _STEPS_PER_KIND = 8
@@ -40,9 +41,8 @@ def shared_subsets(kinds: Rows, lists: Rows, listed: int, threads: int | None) -
     degrees = np.diff(lists.indptr)
     # A subset grows by nodes of higher rank, so a hub's long list has few of those to try.
     ranks = np.empty(len(degrees), np.int32)
-    ranks[np.argsort(degrees.clip(0, 65535).astype(np.uint16), kind="stable")] = np.arange(
-        len(ranks)
-    )
+    rising = np.argsort(degrees.clip(0, 65535).astype(np.uint16), kind="stable")
+    ranks[rising] = np.arange(len(ranks))
     shared = degrees > 1
     values = lists.values[np.repeat(shared, degrees)]
     levels = [_Level(degrees[shared].astype(np.int32), ranks[shared], values)]
@@ -64,7 +64,11 @@ def shared_subsets(kinds: Rows, lists: Rows, listed: int, threads: int | None) -
     levels.clear()
     of_kind = transpose(Rows(offsets(counts), values), len(kinds.indptr) - 1, threads)
     holders = aligned_zeros(LANES * len(sizes), np.int32).reshape(-1, LANES)
-    holders[:, 0] = sizes
+
+    def write_sizes(start: int, stop: int) -> None:  # in threads, for the sake of the page faults
+        holders[start:stop, 0] = sizes[start:stop]
+
+    run_chunks(write_sizes, len(sizes), 1 << 17, threads=threads)
     return Subsets(of_kind, holders)
 
 

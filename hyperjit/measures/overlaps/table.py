@@ -58,7 +58,7 @@ def overlap_table(
         order = np.argsort(steps * len(cells.size) + block.cells)
         return np.stack([steps, block.cells[order], block.counts[order]])
 
-    parts = OverlapCounter(arrivals, method=method).map(in_order, threads=threads, force=force)
+    parts = OverlapCounter(arrivals, method=method, threads=threads).map(in_order, force=force)
     step, cell, count = np.hstack([np.empty((3, 0), np.int64), *parts])
     ids = H.edge_ids[arrivals.positions]
     return OverlapTable(

@@ -89,7 +89,7 @@ def map_evidence(
         by_edge = edges[:kept], old[:kept], scales[:kept], indptr[: kept + 1]
         return use(Evidence(*by_edge, sizes[:rows], slots[:rows], weights[:rows]), counts[:rows])
 
-    return OverlapCounter(arrivals, asked).map(one, threads=threads, force=force)
+    return OverlapCounter(arrivals, asked, threads=threads).map(one, force=force)
 
 
 def explainable(arrivals: Arrivals, first: int, novel_counts: int) -> Int64s:

@@ -10,7 +10,7 @@ from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int64s, Matrix
 from hyperjit.engine.random import Key, draw_key
 from hyperjit.engine.rows import offsets
-from hyperjit.engine.threads import interruptible, progress_bar, run
+from hyperjit.engine.threads import interruptible, progress_bar, run, useful_threads
 from hyperjit.measures.overlaps import Arrivals
 from hyperjit.models.copying import em
 from hyperjit.models.copying.evidence import (
@@ -24,7 +24,6 @@ from hyperjit.models.copying.evidence import (
 )
 from hyperjit.models.copying.step import Step, mean_count
 
-_ROWS_FOR_THREADS = 200_000
 _MOST_ERRORS = 2048
 """The information matrix is dense, so rarer counts of gamma than these many are held fixed."""
 
@@ -163,7 +162,7 @@ def _data(arrivals: Arrivals, asked: Int64s, allowed: Bools, plan: Plan) -> _Dat
         [(len(block.edges), len(block.sizes)) for block in blocks], axis=0
     ).tolist()
     sizes, most_rows = np.flatnonzero(np.bincount(arrivals.sizes)), len(arrivals.cells.size)
-    return _Data(blocks, edges, sizes, most_rows, plan.threads if rows > _ROWS_FOR_THREADS else 1)
+    return _Data(blocks, edges, sizes, most_rows, useful_threads(plan.threads, rows // len(blocks)))
 
 
 def _novel_histogram(

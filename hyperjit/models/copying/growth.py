@@ -89,7 +89,10 @@ def _grow(
     edge, num_nodes, last = counts[0], counts[1], len(parents) - 1
     while edge <= last and not is_raised(stop):
         prefetch(indptr, parents[np.uint64(min(edge + 24, last))])
-        prefetch(values, indptr[np.uint32(parents[np.uint64(min(edge + 12, last))])])
+        prefetch(indptr, parents[np.uint64(min(edge + 24, last))] + 1)
+        ahead = np.uint32(parents[np.uint64(min(edge + 12, last))])
+        prefetch(values, indptr[ahead])
+        prefetch(values, indptr[ahead + 1] - 1)  # a row may reach into a second cache line
         stream, source = open_stream(key, edge), np.uint32(parents[np.uint64(edge)])
         parent, end = values[indptr[source] : indptr[source + 1]], indptr[np.uint64(edge)]
         novel = draw_weighted(stream, added, _NOVEL)

@@ -47,9 +47,11 @@ def likely_parents(
     by_size = group_by(arrivals.sizes.astype(np.int32), arrivals.sizes.max(initial=0) + 1)
     ranks = np.empty(len(arrivals), np.int64)
     ranks[by_size.values] = np.arange(len(ranks))
-    lists = transpose(take_rows(arrivals.rows, by_size.values), arrivals.num_nodes, threads)
+    lists = transpose(
+        take_rows(arrivals.rows, by_size.values, threads), arrivals.num_nodes, threads
+    )
     nodes = np.argsort(np.diff(lists.indptr), kind="stable").astype(np.int32)
-    indptr, rarest_first = transpose(take_rows(lists, nodes), len(ranks), threads)
+    indptr, rarest_first = transpose(take_rows(lists, nodes, threads), len(ranks), threads)
     finder = _Finder(Rows(indptr, nodes[rarest_first]), np.zeros(len(ranks), np.int64), lists)
     _sign(finder)
     scratch = per_thread(

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hyperjit.core.errors import LimitError
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Out
 from hyperjit.engine.combinatorics import log_binomials
 from hyperjit.engine.intrinsics import prefetch
@@ -62,9 +63,18 @@ class Terms:
 
     @cached_property
     def pairs(self) -> PairMeans:
-        return pair_means(
-            self.training, self.candidates, self.num_nodes, threads=self.threads, force=self.force
-        )
+        try:
+            return pair_means(
+                self.training,
+                self.candidates,
+                self.num_nodes,
+                threads=self.threads,
+                force=self.force,
+            )
+        except LimitError as error:
+            raise LimitError(
+                f'{error}. Edges this large suit scores=["lift", "degree"], or select_sizes can leave them out'
+            ) from None
 
     def copying(self, step: Step) -> Copying:
         rows, first = join_rows([self.training, self.candidates]), len(self.training.indptr) - 1

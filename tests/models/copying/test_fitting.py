@@ -10,9 +10,9 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import hyperjit as hj
+from hyperjit.engine import threads
 from hyperjit.measures.overlaps import counting
 from hyperjit.models import EdgeCopying
-from hyperjit.models.copying import fitting
 from tests.models.examples.copying import WORKED, model
 from tests.reference import copying as naive
 from tests.support import data_set, edge_lists, from_lists
@@ -115,6 +115,12 @@ def test_one_em_step_matches_the_twin(edges, rule):
     assert fitted.gamma == pytest.approx(gamma)
 
 
+def test_a_row_too_light_for_a_float_counts_when_gamma_rules_out_the_rest():
+    H, gamma = from_lists([range(3000), [0], range(600)]), np.eye(600)[599]
+    ways = math.log(math.comb(2999, 599))
+    assert model(gamma=gamma).likelihood(H).edge_scores[2] == pytest.approx(math.log(0.25) - ways)
+
+
 def test_huge_edges_do_not_underflow():
     H = from_lists([range(3000), range(3000, 6000), [0, *range(3000, 4000)]])
     gamma = np.full(1001, 1 / 1001)
@@ -184,7 +190,7 @@ def test_standard_errors_match_numerical_scores_when_nodes_run_out():
 
 def test_threads_do_not_change_a_bit(monkeypatch):
     monkeypatch.setattr(counting, "_BLOCK_EDGES", 200)
-    monkeypatch.setattr(fitting, "_ROWS_FOR_THREADS", 0)
+    monkeypatch.setattr(threads, "_STEPS_PER_THREAD", 1)
     H = model("B", 2000).sample(rng=0)
     one, *others = (EdgeCopying.fit(H, threads=count).estimate.to_frame() for count in (1, 2, 7))
     assert all(one.equals(other) for other in others)
