@@ -63,18 +63,12 @@ class Terms:
 
     @cached_property
     def pairs(self) -> PairMeans:
+        rows = self.training, self.candidates
         try:
-            return pair_means(
-                self.training,
-                self.candidates,
-                self.num_nodes,
-                threads=self.threads,
-                force=self.force,
-            )
+            return pair_means(*rows, self.num_nodes, threads=self.threads, force=self.force)
         except LimitError as error:
-            raise LimitError(
-                f'{error}. Edges this large suit scores=["lift", "degree"], or select_sizes can leave them out'
-            ) from None
+            ways_out = 'choose scores=["lift", "degree"], or drop huge edges with select_sizes'
+            raise LimitError(f"{error}. Or {ways_out}") from None
 
     def copying(self, step: Step) -> Copying:
         rows, first = join_rows([self.training, self.candidates]), len(self.training.indptr) - 1
