@@ -61,9 +61,8 @@ class IncidenceModel(Model):
         H = same_nodes(H, len(blocks.node_kinds), self.nodes)
         if H.num_edges != len(blocks.edge_kinds) or repeats_in_rows(H.rows, H.num_nodes).any():
             return -np.inf
-        cells = np.repeat(blocks.edge_kinds * np.int64(blocks.chances.shape[1]), H.sizes)
-        cells += blocks.node_kinds.take(H.indices)
-        heads = np.bincount(cells, minlength=blocks.chances.size).reshape(blocks.chances.shape)
+        heads = np.zeros(blocks.chances.shape, np.int64)
+        _count_heads(H.rows, blocks.node_kinds, blocks.edge_kinds, heads)
         tails = np.outer(blocks.edge_counts, blocks.node_counts) - heads
         return float(np.sum(xlogy(heads, blocks.chances) + xlog1py(tails, -blocks.chances)))
 
@@ -181,6 +180,13 @@ def _poisson_tables(means: Float64s) -> tuple[AliasTable, Int32s]:
     weights = np.empty(len(counts))
     _poisson_weights(bounds, counts, means, weights)
     return alias_table(weights, bounds), counts
+
+
+@kernel
+def _count_heads(rows: Rows, nodes: Int32s, edges: Int32s, heads: Out[Matrix[Int64s]]) -> None:
+    for edge in range(len(edges)):
+        for place in range(rows.indptr[edge], rows.indptr[edge + 1]):
+            heads[edges[edge], nodes[np.uint32(rows.values[np.uint64(place)])]] += 1
 
 
 @kernel

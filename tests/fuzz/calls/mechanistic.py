@@ -11,7 +11,7 @@ CALLS = {
     "NoAH.fit": lambda: (sampled(NoAH.fit), FIT),
     "NoAH.fit to a matrix": lambda: (
         sampled(NoAH.fit),
-        FIT | {"labels": BITS, "likelihood": "incidences"},
+        FIT | {"labels": BITS, "method": "incidences"},
     ),
     "NoAH.score_edges": lambda: (NoAH(attributes=BITS).score_edges, {"candidates": DATA}),
     "NoAH.log_likelihood": lambda: (NoAH(attributes=BITS).log_likelihood, {"H": DATA}),

@@ -45,5 +45,5 @@ BAD = [
     lambda: SpatialClusters(num_nodes=5, neighbours=[1, 2]),
     lambda: GroupAttractiveness(reach=-1),
     lambda: NoAH(num_nodes=5, homophily=2),
-    lambda: NoAH.fit(DATA, "label", likelihood="paper"),
+    lambda: NoAH.fit(DATA, "label", method="paper"),
 ]

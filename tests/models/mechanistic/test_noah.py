@@ -201,7 +201,7 @@ def test_a_fit_to_classes_keeps_the_nodes_the_sizes_and_the_homophily(num_classe
 
 def test_the_authors_loss_favours_small_edges():
     H = hj.models.StochasticBlockHypergraph(num_nodes=90, within=0.05, between=0.05).sample(rng=0)
-    model = NoAH.fit(H, "label", fringe=False, likelihood="incidences")
+    model = NoAH.fit(H, "label", fringe=False, method="incidences")
     assert model.sample(rng=0).sizes.mean() < H.sizes.mean() / 2
 
 

@@ -106,7 +106,7 @@ class NoAH(Model):
         *,
         fringe: bool = True,
         hitting_sets: int = 10,
-        likelihood: str = "exact",
+        method: str = "exact",
         degree_penalty: float = 0.01,
         size_penalty: float = 0.01,
         learning_rate: float = 0.01,
@@ -123,17 +123,17 @@ class NoAH(Model):
         one attribute if there are two, and otherwise one each. The core is the union of
         `hitting_sets` random minimal sets that meet every edge, or all nodes without `fringe`.
 
-        The core is scored by its "exact" likelihood. The authors' code scores its "incidences" as
-        independent coins, which favours edges that are too small. The penalties weigh the mean
-        squared gap between sorted expected and observed degrees, and sizes. Adam stops after
-        `patience` steps without a gain, or at `max_iterations`, and keeps its best. Empty edges are
-        left out.
+        The `method` "exact" scores the core by its likelihood. The authors' code scores its
+        "incidences" as independent coins, which favours edges that are too small. The penalties
+        weigh the mean squared gap between sorted expected and observed degrees, and sizes. Adam
+        stops after `patience` steps without a gain, or at `max_iterations`, and keeps its best.
+        Empty edges are left out.
         """
         H, attributes = resolve_attributes(H, labels, missing, force)
         rows = as_sets(H.select_sizes(1))
         if not len(rows.values):
             raise InputError("NoAH cannot be fitted to a hypergraph without a non-empty edge")
-        exact = checks.choice("likelihood", likelihood, ("exact", "incidences")) == "exact"
+        exact = checks.choice("method", method, ("exact", "incidences")) == "exact"
         penalties = Penalties(
             checks.number("degree_penalty", degree_penalty, 0, 1e50),
             checks.number("size_penalty", size_penalty, 0, 1e50),

@@ -67,6 +67,7 @@ class Split(NamedTuple):
     def sums(self) -> Sums:
         """log Z, the expected degrees and their variances, and the expected edges by size."""
         kinds, table, tree = self
+        table = table._replace(cells=np.empty(len(table.cells)))  # other threads may share it
         by_entry, by_kind = np.zeros((2, len(tree.left))), np.zeros((2, len(kinds.beta)))
         scratch = np.zeros(len(table.cells)), np.empty(len(kinds.beta), np.int64)
         log_partition = interruptible(
