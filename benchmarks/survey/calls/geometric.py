@@ -18,7 +18,7 @@ from hyperjit.models import (
 )
 
 INDEPENDENT_EDGES = HyperLSM, HEM, EuclideanDistance, HyperbolicDistance
-SHARE, ITERATIONS = 20_000, 10
+SHARE, ITERATIONS = 60_000, 10
 
 
 def mean_degree(H):
@@ -91,15 +91,15 @@ CALLS = {
     "RandomSpatial.sample, a sixth of the edges": random_spatial,
     "SpatialClusters.sample, up to 1,000 neighbours": clusters,
     **{
-        f"{kind.__name__}.fit, 20,000 incidences, 10 iterations": partial(fit, kind)
+        f"{kind.__name__}.fit, 60,000 incidences, 10 iterations": partial(fit, kind)
         for kind in (*INDEPENDENT_EDGES, LatentIncidence)
     },
     **{f"{kind.__name__}.score_edges": partial(score_edges, kind) for kind in INDEPENDENT_EDGES},
-    "LatentIncidence.score_edges, 20,000 incidences": partial(
+    "LatentIncidence.score_edges, 60,000 incidences": partial(
         on_a_sample, LatentIncidence, "score_edges"
     ),
     **{
-        f"{kind.__name__}.log_likelihood, 20,000 incidences": partial(
+        f"{kind.__name__}.log_likelihood, 60,000 incidences": partial(
             on_a_sample, kind, "log_likelihood"
         )
         for kind in (*INDEPENDENT_EDGES, LatentIncidence)

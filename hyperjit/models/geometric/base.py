@@ -232,8 +232,10 @@ class IndependentEdges(Geometric):
     ) -> Weighted:
         """About `count` candidates, weighted to stand for all."""
 
-    def _rough_controls(self, size: int, count: int, rng: np.random.Generator) -> Weighted:
-        return self._controls(size, count, rng, 1)
+    def _rough_controls(
+        self, size: int, count: int, rng: np.random.Generator, threads: int | None
+    ) -> Weighted:
+        return self._controls(size, count, rng, threads)
 
     def _afford_output(self, request: Request, proposals: float) -> None:
         if proposals > 1e7:  # fewer cannot give much, so small samples are spared the estimate
@@ -247,7 +249,7 @@ class IndependentEdges(Geometric):
         `refine` draws more for as long as a handful of them carry most of the expected edges.
         """
         while count_sets(self.num_nodes, size, self._repeats) > count:
-            probes = self._rough_controls(size, count, np.random.default_rng(0))
+            probes = self._rough_controls(size, count, np.random.default_rng(0), 1)
             if count >= _MAX_PROBES or not refine:
                 return probes
             terms = probes.weights * self._link(size).chances(self._scores(probes.members))
@@ -287,13 +289,15 @@ class IndependentEdges(Geometric):
         return {"sparsity": sparsity, "mean_degree": None}
 
 
-def coordinates(name: str, values: Any, count: int | None, dimensions: int | None) -> Float64s:
+def coordinates(
+    name: str, values: Any, count: int | None, dimensions: int | None, limit: float = MAX_COORDINATE
+) -> Float64s:
     """Check a table of positions. A flat list is one coordinate each."""
     if getattr(values, "ndim", 0) == 1:
         values = np.asarray(values)[:, None]
     elif isinstance(values, list | tuple | range) and all(map(np.isscalar, values)):
         values = [[value] for value in values]
-    table = checks.numbers(name, values, -MAX_COORDINATE, MAX_COORDINATE, shape=(count, dimensions))
+    table = checks.numbers(name, values, -limit, limit, shape=(count, dimensions))
     if not table.size:
         raise InputError(f"{name} is empty: its shape is {table.shape}")
     return table

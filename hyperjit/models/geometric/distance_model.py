@@ -75,8 +75,10 @@ class DistanceModel(IndependentEdges):
     ) -> Weighted:
         return star_controls(self._index, self._law(size), count, rng, threads)
 
-    def _rough_controls(self, size: int, count: int, rng: np.random.Generator) -> Weighted:
-        return star_probes(self._index, self._law(size), count, rng)
+    def _rough_controls(
+        self, size: int, count: int, rng: np.random.Generator, threads: int | None
+    ) -> Weighted:
+        return star_probes(self._index, self._law(size), count, rng, threads)
 
     def _edges(self, request: Request) -> Rows:
         laws = [self._law(size) for size in self.sizes if size <= self.num_nodes]

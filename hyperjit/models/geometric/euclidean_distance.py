@@ -143,7 +143,7 @@ class EuclideanDistance(DistanceModel):
                 chances = trial._link(part.size).chances(scores)
                 return -(part.weights * chances) @ scores, -scores[: part.present].sum()
 
-            cases = data.cases(trial._controls, item_generator(key))
+            cases = data.cases(trial._rough_controls, item_generator(key))
             expected, observed = data.total(terms, cases)
             return math.log(max(expected, 1e-300)) - math.log(max(observed, 1e-300))
 

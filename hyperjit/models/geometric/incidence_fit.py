@@ -21,7 +21,7 @@ from hyperjit.models.base import Request
 from hyperjit.models.geometric.candidates import Weighted, as_rows
 from hyperjit.models.geometric.fitting import Search
 from hyperjit.models.geometric.incidences import sample_incidences, with_constant
-from hyperjit.models.geometric.likelihood import Cases, Link, contrast, total
+from hyperjit.models.geometric.likelihood import Cases, Link, bernoulli_term, contrast, total
 from hyperjit.models.geometric.spectral import DENSE_EIGENPROBLEM
 from hyperjit.models.geometric.tensors import diagonal_tensor, tensor_scores
 
@@ -203,11 +203,8 @@ def _add_pairs(
         node, edge, score = np.uint32(pairs[row, 0]), np.uint32(pairs[row, 1]), 0.0
         for axis in range(vectors.shape[1]):
             score += vectors[node, axis] * vectors[edge, axis]
-        odds, joined = math.exp(-abs(score)), row < present
-        series = odds * (1.0 - odds * (0.5 - odds * (1.0 / 3 - odds * 0.25)))
-        softplus = max(score, 0.0) + (series if odds < 0.01 else math.log1p(odds))
-        value += weights[row] * (joined * score - softplus)
-        slope = weights[row] * (joined - (odds if score < 0.0 else 1.0) / (1.0 + odds))
+        term, slope, _ = bernoulli_term(score, row < present, Link(1.0, False))
+        value, slope = value + weights[row] * term, weights[row] * slope
         for axis in range(vectors.shape[1]):
             gradient[node, axis] += slope * vectors[edge, axis]
             gradient[edge, axis] += slope * vectors[node, axis]

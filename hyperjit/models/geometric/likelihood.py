@@ -10,7 +10,7 @@ import numpy as np
 from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.rows import first_equal_rows
-from hyperjit.engine.threads import run
+from hyperjit.engine.threads import run, useful_threads
 from hyperjit.models.geometric.candidates import Weighted, all_sets, as_rows, count_sets
 
 Controls: TypeAlias = Callable[[int, int, np.random.Generator, int | None], Weighted]
@@ -111,6 +111,7 @@ def total(
     terms: Callable[[Cases], Sequence[Any]], cases: list[Cases], threads: int | None
 ) -> list[Any]:
     """Add up each of the terms over the parts, always in the same order."""
+    threads = useful_threads(threads, 10 * sum(part.members.size for part in cases) // len(cases))
     parts = run(lambda part: list(terms(cases[part])), len(cases), threads=threads)
     return reduce(lambda sums, more: [a + b for a, b in zip(sums, more, strict=True)], parts)
 

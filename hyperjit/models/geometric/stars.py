@@ -122,14 +122,16 @@ def star_controls(
     return _listed(index, law, anchors, count * shares, draw_key(rng), threads)
 
 
-def star_probes(index: Index, law: Law, count: int, rng: np.random.Generator) -> Weighted:
+def star_probes(
+    index: Index, law: Law, count: int, rng: np.random.Generator, threads: int | None
+) -> Weighted:
     """As `star_controls`, but rougher, from a few anchors."""
     num_nodes = len(index.tree.order)
     stride = max(num_nodes * LEAST_STARS / count, 1.0)
     anchors = np.arange(rng.random() * stride, num_nodes, stride).astype(np.int64)
     wanted = np.full(len(anchors), count * stride / num_nodes)
     members, weights = _listed(
-        index, law, anchors.clip(max=num_nodes - 1), wanted, draw_key(rng), 1
+        index, law, anchors.clip(max=num_nodes - 1), wanted, draw_key(rng), threads
     )
     return Weighted(members, weights * stride)
 
@@ -165,12 +167,13 @@ def _sample(
         if _run(index, law, job, view(), writer, np.empty(0), usual) > job.limit:
             raise _Surprise
 
+    edges = min(stars, 1e6) / 2 ** max(law.size - 4, 0)  # most large stars are rejected
     rows = collect_rows(
         fill,
         num_nodes,
         int(_CHUNK_STEPS / (stars * _steps(law) + 500)),
-        rows_per_item=min(stars, 1e6),
-        values_per_item=min(stars, 1e6) * law.size,
+        rows_per_item=edges,
+        values_per_item=edges * law.size,
         threads=threads,
     )
     return merge_rows(rows, num_nodes, threads)
@@ -196,9 +199,11 @@ def _run(
     stars: float = 0,
 ) -> float:
     work = _Scratch(np.empty((_BATCH, law.size), np.int32), np.empty(_BATCH), np.empty(law.size))
+    num_nodes, dimensions = index.space.points.shape
+    items = min(num_nodes, 32 << min(dimensions, 30))
     return interruptible(
         lambda halt: _stars(index, law, job, view, work, writer, out, halt),
-        steps=stars * _steps(law) / 10,
+        steps=stars * _steps(law) / 10 + len(job.anchors) * items,
     )
 
 

@@ -9,9 +9,11 @@ from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.rows import RowWriter, collect_rows, distinct_rows, write_row
+from hyperjit.engine.merging import merge_rows
+from hyperjit.engine.rows import RowWriter, collect_rows, write_row
 from hyperjit.engine.tree import Tree, is_leaf, squared_distance, squared_gap
 from hyperjit.models.base import Model, Request
+from hyperjit.models.geometric.base import DERIVED, coordinates
 from hyperjit.models.mechanistic.nearest import (
     PENDING_CELLS,
     find_nearest,
@@ -41,7 +43,7 @@ class SpatialClusters(Model):
     [[0, 1], [1, 0], [2, 1]]
     """
 
-    num_nodes: int | None = None
+    num_nodes: int = DERIVED
     dimensions: int = 2
     positions: Any = None
     neighbours: Any = None
@@ -50,16 +52,18 @@ class SpatialClusters(Model):
     simple: bool = False
 
     def __post_init__(self) -> None:
-        if (self.num_nodes is None) == (self.positions is None):
-            raise InputError("give either num_nodes or positions")
-        if self.positions is None:
+        if self.num_nodes is not None:
             self._set(num_nodes=checks.integer("num_nodes", self.num_nodes))
-        else:
-            points = checks.numbers("positions", self.positions, -1e100, 1e100, shape=(None, None))
-            self._set(positions=points, dimensions=points.shape[1])
-        most = max(self._count - 1, 0)
+        if self.positions is not None:
+            points = coordinates("positions", self.positions, self.num_nodes, None, 1e100)
+            self._set(positions=points, num_nodes=len(points), dimensions=points.shape[1])
+        elif self.num_nodes is None:
+            raise InputError("SpatialClusters needs num_nodes or positions")
+        most = max(self.num_nodes - 1, 0)
         if isinstance(self.neighbours, list | tuple) or np.ndim(self.neighbours):
-            counts = checks.integers("neighbours", self.neighbours, 0, most, shape=(self._count,))
+            counts = checks.integers(
+                "neighbours", self.neighbours, 0, most, shape=(self.num_nodes,)
+            )
             self._set(neighbours=counts)
         elif self.neighbours is not None:
             self._set(neighbours=checks.integer("neighbours", self.neighbours, 0, most))
@@ -70,10 +74,6 @@ class SpatialClusters(Model):
         )
         checks.choice("radius_rule", self.radius_rule, ("newer", "conference"))
 
-    @property
-    def _count(self) -> int:
-        return len(self.positions) if self.num_nodes is None else self.num_nodes
-
     def _radii(self, most: int) -> Float64s:
         """The squared radius for 0..most neighbours, in units of the farthest one's distance."""
         power = 1 / self.dimensions if self.radius_rule == "newer" else 1.0
@@ -83,7 +83,7 @@ class SpatialClusters(Model):
         return (middle + (self.resolution - 1) * (1 - middle)) ** 2
 
     def _sample(self, request: Request) -> Hypergraph:
-        count, positions, neighbours = self._count, self.positions, self.neighbours
+        count, positions, neighbours = self.num_nodes, self.positions, self.neighbours
         request.afford(incidences=count * (self.dimensions + 10 * (neighbours is None)))
         if positions is None:
             positions = request.rng.random((count, self.dimensions))
@@ -113,7 +113,7 @@ class SpatialClusters(Model):
             values_per_item=2 * total / max(count, 1),
             threads=request.threads,
         )
-        rows = distinct_rows(rows, count) if self.simple else rows
+        rows = merge_rows(rows, count, request.threads) if self.simple else rows
         return self._hypergraph(
             rows,
             count,

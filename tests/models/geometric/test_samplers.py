@@ -111,7 +111,7 @@ def test_no_star_is_accepted_with_a_ratio_above_one(name, view, monkeypatch):
     model = DISTANCE_MODELS[name]()
     index = model._index
     for law in map(model._law, model.sizes):
-        members, weights = stars.star_probes(index, law, 9000, np.random.default_rng(0))
+        members, weights = stars.star_probes(index, law, 9000, np.random.default_rng(0), 1)
         # A probe's weight is its anchor's number of stars, over its rate and the 1,000 drawn.
         anchors = stars.expected_stars(index, law, np.arange(9), 1)[np.argsort(index.tree.order)]
         chances = model._link(law.size).chances(model._scores(members))

@@ -76,7 +76,7 @@ def test_too_few_nodes_for_an_edge(num_nodes):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "either num_nodes or positions"),
+        ({}, "needs num_nodes or positions"),
         ({"num_nodes": 5, "neighbours": 5}, "from 0 to 4"),
         ({"positions": [[0, np.nan]]}, r"positions\[0, 1\] is nan"),
         ({"num_nodes": 5, "resolution": 2.5}, "resolution"),
