@@ -59,5 +59,5 @@ def test_fit(figure, name):
     kind = getattr(models, name)
     H = kind(num_nodes=1000).sample(rng=0)
     kind.fit(H, max_iterations=1)
-    seconds = best_time(lambda: kind.fit(H))
+    seconds = best_time(lambda: kind.fit(H, rng=0))
     figure(f"{name}.fit, 1,000 nodes of mean degree 10", f"{seconds:.2g} s")

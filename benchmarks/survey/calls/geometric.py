@@ -49,7 +49,7 @@ def sample(kind, H):
 def fit(kind, H):
     part = share_of(H)
     passes = ITERATIONS * part.num_incidences / H.num_incidences
-    return Repeated(passes, partial(kind.fit, part, max_iterations=ITERATIONS))
+    return Repeated(passes, partial(kind.fit, part, max_iterations=ITERATIONS, rng=0))
 
 
 def score_edges(kind, H):

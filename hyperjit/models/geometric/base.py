@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property, partial
 from typing import Any, Self, TypeAlias, TypeVar
 
@@ -121,9 +121,10 @@ class Geometric(Model):
         return self._changed(**solved) if (solved := self._solved()) else None
 
     def _changed(self, **changes: Any) -> Self:
-        """A copy with the same positions, which shares what was computed from them."""
-        model = replace(self, **changes)
-        model._set(_computed=self._computed)
+        """An unchecked copy with the same positions, which shares what was computed from them."""
+        model = object.__new__(type(self))
+        kept = {field.name: getattr(self, field.name) for field in fields(self)}
+        model._set(**kept | changes, _computed=self._computed)
         return model
 
     @cached_property
@@ -185,7 +186,10 @@ class IndependentEdges(Geometric):
         return expected
 
     def log_likelihood(self, H: Hypergraph, *, rng: Seed = 0, threads: int | None = None) -> float:
-        """Exact up to about 10^7 candidates of a size; past that, an unbiased estimate."""
+        """Exact up to about 10^7 candidates of a size; past that, an unbiased estimate.
+
+        Its seed is fixed by default, so that one model always gives one answer.
+        """
         model, H = self._fixed, same_nodes(H, self.num_nodes, self.nodes)
         edges = {size: distinct_edges(H, size, self._repeats, threads) for size in self._sizes}
         if others := H.num_edges - sum(map(len, edges.values())):

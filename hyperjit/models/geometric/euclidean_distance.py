@@ -82,7 +82,7 @@ class EuclideanDistance(DistanceModel):
         method: str = "likelihood",
         max_iterations: int = 200,
         tolerance: float = 1e-6,
-        rng: Seed = 0,
+        rng: Seed = None,
         threads: int | None = None,
     ) -> Self:
         """Fit the distinct edges of `sizes`, by default the four smallest above 1.

@@ -43,7 +43,7 @@ class HEM(TensorModel):
     size to its own. If it is left out, each size gets an equal share of `mean_degree`.
 
     >>> H = HEM(num_nodes=200, mean_degree=30).sample(rng=0)
-    >>> found = HEM.fit(H, num_classes=2).labels
+    >>> found = HEM.fit(H, num_classes=2, rng=0).labels
     >>> bool(abs(np.corrcoef(found, H.node_attrs["label"])[0, 1]) > 0.9)
     True
     """
@@ -68,7 +68,7 @@ class HEM(TensorModel):
         penalty: float = 1.0,
         max_iterations: int = 200,
         tolerance: float = 1e-6,
-        rng: Seed = 0,
+        rng: Seed = None,
         threads: int | None = None,
     ) -> Self:
         """Embed the nodes, and find `num_classes` communities: the result's `labels`.

@@ -91,7 +91,7 @@ class HyperLSM(TensorModel):
         repeats: bool | None = None,
         max_iterations: int = 200,
         tolerance: float = 1e-6,
-        rng: Seed = 0,
+        rng: Seed = None,
         threads: int | None = None,
     ) -> Self:
         """Maximise the likelihood of the distinct edges of one size, by default the commonest.

@@ -95,7 +95,7 @@ class HyperbolicDistance(DistanceModel):
         restarts: int = 1,
         max_iterations: int = 200,
         tolerance: float = 1e-6,
-        rng: Seed = 0,
+        rng: Seed = None,
         threads: int | None = None,
     ) -> Self:
         """Maximise the likelihood of the distinct edges of `sizes`, by default the four smallest.

@@ -89,7 +89,7 @@ class LatentIncidence(Geometric):
         penalty: float = 1.0,
         max_iterations: int = 200,
         tolerance: float = 1e-6,
-        rng: Seed = 0,
+        rng: Seed = None,
         threads: int | None = None,
     ) -> Self:
         """Maximise the log-likelihood, less `penalty` / 2 times the sum of all squared coordinates.

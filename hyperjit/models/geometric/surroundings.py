@@ -72,7 +72,7 @@ def build_index(space: Space) -> Index:
 def new_view(index: Index) -> View:
     count, dimensions = index.tree.points.shape
     # Room for a quad past the last item, in rows that do not compete for the same cache sets.
-    table = np.zeros((_BOX + 2 * dimensions, (count + 4) // 16 * 16 + 24))
+    table = np.empty((_BOX + 2 * dimensions, (count + 4) // 16 * 16 + 24))
     return View(np.empty(table.shape[1], np.int32), table, np.empty((2, 4)))
 
 
@@ -110,8 +110,9 @@ def weigh(
     table, lanes, point = view.table, view.lanes, index.space.points[np.uint32(anchor)]
     depth, own_mass = index.space.depths[np.uint32(anchor)], table[_MASS, own]
     table[_MASS, own] = 0.0
-    for spare in range(count, count + 3):
-        table[_MASS, spare], table[_LEAST_DEPTH, spare], view.items[spare] = 0.0, 1.0, ~anchor
+    for spare in range(count, count + 3):  # their boxes may hold anything, since NaN counts as 0
+        table[_MASS, spare] = table[_DIVISIBLE, spare] = 0.0
+        table[_LEAST_DEPTH, spare], view.items[spare] = 1.0, ~anchor
     running = heaviest = quad_of(0.0)
     for at in range(0, count, 4):
         gap = quad_of(0.0)

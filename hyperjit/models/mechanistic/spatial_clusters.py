@@ -36,8 +36,8 @@ class SpatialClusters(Model):
 
     Give `positions`, or `num_nodes` to draw them in the unit cube of that many `dimensions`.
 
-    Sample space: a list of node sets of two or more, in which parallel edges occur unless `simple`
-    is set. Nodes carry `position`. Edges carry `centre`, the index of the node that made them.
+    Sample space: a list of node sets of two or more, with parallel edges unless `parallel=False`.
+    Nodes carry `position`. Edges carry `centre`, the index of the node that made them.
 
     >>> SpatialClusters(positions=[[0], [1], [5]], neighbours=1).sample().to_lists()
     [[0, 1], [1, 0], [2, 1]]
@@ -49,7 +49,7 @@ class SpatialClusters(Model):
     neighbours: Any = None
     resolution: float = 1.0
     radius_rule: str = "newer"
-    simple: bool = False
+    parallel: bool = True
 
     def __post_init__(self) -> None:
         if self.num_nodes is not None:
@@ -70,7 +70,7 @@ class SpatialClusters(Model):
         self._set(
             dimensions=checks.integer("dimensions", self.dimensions, 1),
             resolution=checks.number("resolution", self.resolution, 0, 2),
-            simple=checks.flag("simple", self.simple),
+            parallel=checks.flag("parallel", self.parallel),
         )
         checks.choice("radius_rule", self.radius_rule, ("newer", "conference"))
 
@@ -113,7 +113,7 @@ class SpatialClusters(Model):
             values_per_item=2 * total / max(count, 1),
             threads=request.threads,
         )
-        rows = merge_rows(rows, count, request.threads) if self.simple else rows
+        rows = rows if self.parallel else merge_rows(rows, count, request.threads)
         return self._hypergraph(
             rows,
             count,

@@ -19,7 +19,7 @@ PAIR = hj.Hypergraph([[0, 1], [1, 2]])
 
 
 def refitted(kind):
-    return kind.fit(kind(num_nodes=20).sample(rng=0), max_iterations=10)
+    return kind.fit(kind(num_nodes=20).sample(rng=0), max_iterations=10, rng=0)
 
 
 # The larger ones are cut into several chunks, so that the number of threads could matter.

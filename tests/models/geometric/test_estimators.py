@@ -93,7 +93,7 @@ def test_gradient_of_latent_incidence():
 def test_hyper_lsm_recovers_the_chances(num_nodes, link):
     truth = HyperLSM(num_nodes=num_nodes, mean_degree=60, link=link).fix(rng=0)
     H = truth.sample(rng=0)
-    model = HyperLSM.fit(H, link=link, max_iterations=100)
+    model = HyperLSM.fit(H, rng=0, link=link, max_iterations=100)
     assert model.repeats
     assert model.positions.T @ model.positions / num_nodes == pytest.approx(np.eye(2))
     triples = from_lists(np.random.default_rng(0).integers(num_nodes, size=(500, 3)))
@@ -107,7 +107,7 @@ def test_hem_recovers_the_communities(num_nodes, num_classes):
     H = HEM(num_nodes=num_nodes, num_classes=num_classes, mean_degree=20 * num_classes - 20).sample(
         rng=0
     )
-    model = HEM.fit(H, num_classes=num_classes, max_iterations=100)
+    model = HEM.fit(H, rng=0, num_classes=num_classes, max_iterations=100)
     table = np.zeros((num_classes, num_classes))
     np.add.at(table, (H.node_attrs["label"], model.labels), 1)
     assert table.max(axis=0).sum() > 0.95 * num_nodes
@@ -118,7 +118,9 @@ def test_hem_recovers_four_classes_at_the_default_degree():
     H = HEM(num_nodes=400, num_classes=4).sample(rng=0)
     table = np.zeros((4, 4))
     np.add.at(
-        table, (H.node_attrs["label"], HEM.fit(H, num_classes=4, max_iterations=40).labels), 1
+        table,
+        (H.node_attrs["label"], HEM.fit(H, rng=0, num_classes=4, max_iterations=40).labels),
+        1,
     )
     assert table.max(axis=0).sum() > 0.85 * 400
 
@@ -127,14 +129,14 @@ def test_hem_keeps_pairs_within_classes_however_much_they_are_padded():
     labels, rng = np.arange(120) % 6, np.random.default_rng(0)
     pairs = [(a, b) for a, b in rng.integers(120, size=(4000, 2)) if labels[a] == labels[b]]
     H = from_lists([*pairs, range(0, 36, 6)]).simplify().select_sizes(2)
-    found = HEM.fit(H, num_classes=6, max_iterations=20).sample(rng=0).select_sizes(2, 2)
+    found = HEM.fit(H, rng=0, num_classes=6, max_iterations=20).sample(rng=0).select_sizes(2, 2)
     assert np.equal(*labels[found.indices.reshape(-1, 2).T]).mean() > 0.65
 
 
 def test_hyperbolic_distance_fits_sparse_data_far_better_than_the_truth():
     truth = HyperbolicDistance(num_nodes=1500, mean_degree=2.5).fix(rng=0)
     H = truth.sample(rng=0)
-    model = HyperbolicDistance.fit(H, max_iterations=20)
+    model = HyperbolicDistance.fit(H, rng=0, max_iterations=20)
     assert model.log_likelihood(H) > 0.9 * truth.log_likelihood(H)
 
 
@@ -153,7 +155,7 @@ def test_euclidean_distance_recovers_the_line_or_the_circle_spectrally(num_nodes
     truth = np.linspace(0, 2 * math.pi, num_nodes, endpoint=False)
     H = EuclideanDistance(positions=truth, periodic=periodic, mean_degree=40).sample(rng=0)
     model, rival = (
-        EuclideanDistance.fit(H, dimensions=1, periodic=p, method="spectral")
+        EuclideanDistance.fit(H, rng=0, dimensions=1, periodic=p, method="spectral")
         for p in (periodic, not periodic)
     )
     if periodic:
@@ -171,7 +173,7 @@ def test_euclidean_distance_recovers_the_line_or_the_circle_spectrally(num_nodes
 def test_euclidean_distance_recovers_the_chances(num_nodes, periodic):
     truth = EuclideanDistance(num_nodes=num_nodes, periodic=periodic, mean_degree=40).fix(rng=0)
     H, other = truth.sample(rng=0), truth.sample(rng=1)
-    model = EuclideanDistance.fit(H, periodic=periodic)
+    model = EuclideanDistance.fit(H, rng=0, periodic=periodic)
     assert model.log_likelihood(H) > 1.1 * truth.log_likelihood(H)
     assert np.median(abs(model.probabilities(other) - truth.probabilities(other))) < 0.08
     assert sum(model.expected_edges().values()) == pytest.approx(H.num_edges, rel=0.15)
@@ -180,7 +182,7 @@ def test_euclidean_distance_recovers_the_chances(num_nodes, periodic):
 def test_euclidean_distance_keeps_the_counts_of_data_without_geometry():
     counts = {2: 600, 3: 600, 5: 600}
     H = hj.models.ErdosRenyi(num_nodes=500, edges_by_size=counts).sample(rng=0)
-    sizes = EuclideanDistance.fit(H, max_iterations=20).sample(rng=0).sizes
+    sizes = EuclideanDistance.fit(H, rng=0, max_iterations=20).sample(rng=0).sizes
     assert np.bincount(sizes)[list(counts)] == pytest.approx(600, rel=0.15)
 
 
@@ -215,11 +217,11 @@ def test_latent_incidence_gives_a_repeated_member_no_chance():
 def test_euclidean_distance_says_what_it_could_not_fit():
     H = hj.Hypergraph([[0, 1], [1, 2], [2, 3], [0, 1], [4, 5], [6]])
     with pytest.warns(HyperjitWarning, match="4 of 6 edges|3 nodes outside") as caught:
-        assert EuclideanDistance.fit(H, method="spectral").num_nodes == 7
+        assert EuclideanDistance.fit(H, rng=0, method="spectral").num_nodes == 7
     assert len(caught) == 2
     H = hj.models.ErdosRenyi(num_nodes=80, edges_by_size={3: 400}).sample(rng=0)
     with pytest.warns(HyperjitWarning, match="the fit expects .* no sparsity parameter"):
-        EuclideanDistance.fit(H, method="spectral")
+        EuclideanDistance.fit(H, rng=0, method="spectral")
 
 
 @pytest.mark.parametrize(("num_nodes", "restarts"), [(64, 2), (150, 1)])
@@ -227,7 +229,7 @@ def test_hyperbolic_distance_recovers_the_distances(num_nodes, restarts):
     sparsity = {2: 0.9, 3: 0.3}
     truth = HyperbolicDistance(num_nodes=num_nodes, radius=2.5, sparsity=sparsity).fix(rng=0)
     H = truth.sample(rng=0)
-    model = HyperbolicDistance.fit(H, restarts=restarts, max_iterations=60)
+    model = HyperbolicDistance.fit(H, rng=0, restarts=restarts, max_iterations=60)
     distances = [pdist(m.positions[:40], reference.hyperbolic_distance) for m in (model, truth)]
     assert correlation(*distances) > 0.85
     assert model.sparsity == pytest.approx(sparsity, rel=0.4)
@@ -241,7 +243,7 @@ def test_latent_incidence_recovers_the_scores(sampled, monkeypatch):
     truth = LatentIncidence(num_nodes=300, num_classes=3, popularity=popularity, mean_size=25)
     truth = truth.fix(rng=0)
     H = truth.sample(rng=0)
-    model = LatentIncidence.fit(H, max_iterations=50)
+    model = LatentIncidence.fit(H, rng=0, max_iterations=50)
     x, y = model.positions, model.edge_positions
     assert correlation(x @ y.T, truth.positions @ truth.edge_positions.T) > 0.85
     assert correlation(model.popularity, popularity) > 0.75
@@ -257,7 +259,7 @@ def test_latent_incidence_recovers_the_scores(sampled, monkeypatch):
 @pytest.mark.parametrize("kind", [EuclideanDistance, HyperbolicDistance])
 def test_a_distance_model_keeps_the_counts_of_sparse_data_with_hubs(kind):
     H = data_set("walmart-trips")
-    model = kind.fit(H)
+    model = kind.fit(H, rng=0)
     wanted = np.bincount(model.as_fitted(H).sizes)
     assert np.bincount(model.sample(rng=0).sizes) == pytest.approx(wanted, rel=0.06)
 
@@ -265,14 +267,14 @@ def test_a_distance_model_keeps_the_counts_of_sparse_data_with_hubs(kind):
 @quietly
 @pytest.mark.slow
 def test_hyperbolic_distance_finds_the_departments_of_a_shop():
-    H = HyperbolicDistance.fit(data_set("walmart-trips"), max_iterations=60).sample(rng=0)
+    H = HyperbolicDistance.fit(data_set("walmart-trips"), rng=0, max_iterations=60).sample(rng=0)
     assert hj.perplexity_homophily(H, "label").value > 0.25
 
 
 @pytest.mark.slow
 def test_latent_incidence_makes_no_hub_of_a_rare_product():
     H = data_set("walmart-trips")
-    degrees = LatentIncidence.fit(H, max_iterations=20).sample(rng=0).degrees
+    degrees = LatentIncidence.fit(H, rng=0, max_iterations=20).sample(rng=0).degrees
     assert (degrees < 2 * H.degrees + 40).all()
 
 
@@ -292,7 +294,7 @@ def test_nodes_in_another_order_are_not_scored(kind):
 )
 def test_degenerate_data_can_be_fitted(kind, edges):
     H = from_lists(edges)
-    model = kind.fit(H, max_iterations=20)
+    model = kind.fit(H, rng=0, max_iterations=20)
     assert model.sample(rng=0).num_nodes == H.num_nodes
     assert np.isfinite(model.score_edges(H)).any()
 
@@ -305,14 +307,14 @@ def test_a_fit_is_the_same_on_any_number_of_threads(kind):
         else kind(num_nodes=300, mean_degree=80)
     )
     H = H.sample(rng=0)
-    one, two = (kind.fit(H, max_iterations=2, threads=threads) for threads in (1, 2))
+    one, two = (kind.fit(H, rng=0, max_iterations=2, threads=threads) for threads in (1, 2))
     assert np.array_equal(one.score_edges(H), two.score_edges(H))
 
 
 @pytest.mark.slow
 def test_hem_finds_the_classes_of_a_school():
     H = data_set("contact-high-school-classes")
-    found = HEM.fit(H, num_classes=9, max_iterations=100).labels
+    found = HEM.fit(H, rng=0, num_classes=9, max_iterations=100).labels
     table = np.zeros((9, 9))
     np.add.at(table, (np.unique(H.node_attrs["label"], return_inverse=True)[1], found), 1)
     assert table.max(axis=0).sum() > 0.95 * H.num_nodes
@@ -324,5 +326,7 @@ def test_hem_finds_the_classes_of_a_school():
 def test_a_fit_to_school_contacts_sees_the_classes(kind):
     H = data_set("contact-high-school-classes")
     # Two communities, HEM's default, could keep at most 0.15 of the nine classes' 0.73.
-    model, least = (HEM.fit(H, num_classes=9), 0.35) if kind is HEM else (kind.fit(H), 0.1)
+    model, least = (
+        (HEM.fit(H, rng=0, num_classes=9), 0.35) if kind is HEM else (kind.fit(H, rng=0), 0.1)
+    )
     assert hj.perplexity_homophily(model.sample(rng=0), "label").value > least

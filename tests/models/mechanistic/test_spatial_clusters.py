@@ -56,8 +56,10 @@ def test_neighbour_counts_are_log_normal_by_default():
     assert_law((H.sizes - 1).tolist(), dict(enumerate(np.diff(below, prepend=0), 1)))
 
 
-def test_simple_drops_parallel_edges():
-    plain, simple = (SpatialClusters(num_nodes=200, simple=s).sample(rng=0) for s in (False, True))
+def test_parallel_edges_can_be_dropped():
+    plain, simple = (
+        SpatialClusters(num_nodes=200, parallel=p).sample(rng=0) for p in (True, False)
+    )
     assert simple.num_edges < plain.num_edges
     assert multiset(simple) == tuple(sorted(set(multiset(plain))))
 
