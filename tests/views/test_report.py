@@ -151,6 +151,18 @@ def test_too_few_samples_and_a_chain_that_has_not_mixed_are_reported():
     assert "too coarse to decide 2 rows" in coarse.cautions[0]
 
 
+def test_a_few_homophilous_classes_among_many_are_a_finding_overall():
+    rng = np.random.default_rng(0)
+    own = [20 * (edge % 3) + rng.choice(20, 2, replace=False) for edge in range(300)]
+    others = [60 + rng.choice(1940, 2, replace=False) for _ in range(3000)]
+    evidence = evidence_on(from_lists(own + others, 2000), np.arange(2000) // 20, samples=199)
+    assert evidence.overall.q_value.item() == pytest.approx(0.04)
+    assert not (evidence.rows.q_value < evidence.rows.p_value).any()
+    verdict = judged(evidence, "class")
+    assert verdict.headline == "Homophilous in class, beyond chance."
+    assert "too coarse to decide" in verdict.cautions[0]
+
+
 def test_many_sizes_are_pooled_in_ranges():
     edges = [range(start, start + size) for size in range(2, 41) for start in (0, 40)]
     evidence = evidence_on(from_lists(edges, 80), np.arange(80) // 40)

@@ -213,11 +213,11 @@ def _method(subject: Subject, evidence: list[Evidence], data: Hypergraph) -> Sec
             "Shuffled data keeps the edges, and permutes the attribute among the nodes.",
             "A row's p-value is the larger of its two two-sided p-values, so a finding holds "
             "against both nulls. The q-values are Benjamini and Hochberg's, over the whole, the "
-            f"sizes and the classes together, and a finding needs q ≤ {LEVEL}. Data without any "
-            "homophily or heterophily thus gets a finding in at most about one verdict in "
-            f"{1 / LEVEL:.0f}. Classes by size are corrected apart, and do not count towards the "
-            "verdict. A row is not testable if no rewiring changed it. No evidence is not proof "
-            "of no effect.",
+            "sizes and the classes together, with at least a quarter of the weight on the whole. "
+            f"A finding needs q ≤ {LEVEL}, so data without any homophily or heterophily gets one "
+            f"in at most about one verdict in {1 / LEVEL:.0f}. Classes by size are corrected "
+            "apart, and do not count towards the verdict. A row is not testable if no rewiring "
+            "changed it. No evidence is not proof of no effect.",
             f"{first.mixing}.",
         ]
     paragraphs.append(f"Made by hyperjit {hyperjit.__version__}, with seed {subject.seed}.")

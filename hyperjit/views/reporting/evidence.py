@@ -30,6 +30,7 @@ ALL = -1
 DETAILED_CLASSES = 12
 _SAMPLE_COUNTS = (1999, 999, 499, 199)
 _BUDGET = 7e8
+_WHOLE = 1 / 4  # with the fewest samples, the whole alone can then be a finding
 
 
 @dataclass(frozen=True)
@@ -180,7 +181,8 @@ def sample_counts(questions: Sequence[Question]) -> tuple[int, int]:
     No clock has a say, so that one seed gives one report.
     """
     rows = max(np.count_nonzero(_parts(*question.keys)[0]) for question in questions)
-    wanted = _SAMPLE_COUNTS[1:] if 2 * rows / LEVEL <= _SAMPLE_COUNTS[1] else _SAMPLE_COUNTS
+    needed = 2 * (rows - 1) / (1 - _WHOLE) / LEVEL
+    wanted = _SAMPLE_COUNTS[1:] if needed <= _SAMPLE_COUNTS[1] else _SAMPLE_COUNTS
     steps = questions[0].H.num_incidences * (1 if rows <= 100 else 3)  # many classes count slowly
     return wanted[0], next((n for n in wanted if n * steps <= _BUDGET), wanted[-1])
 
@@ -210,15 +212,23 @@ def _evidence(question: Question, rewired: NullTest, shuffled: NullTest) -> Evid
     p_value[fixed | np.isnan(rewired.p_value)] = np.nan
     null = observed - gap, rewired.null_sd, rewired.p_value, shuffled.p_value
     every = Rows(code, first, last, members, observed, *null, p_value, p_value)
-    rows, cells = (
-        replace(part, q_value=q_values(part.p_value))
-        for part in map(every.take, _parts(*question.keys))
-    )
+    rows, cells = map(every.take, _parts(*question.keys))
+    rows = replace(rows, q_value=_weighted_q_values(rows))
+    cells = replace(cells, q_value=q_values(cells.p_value))
     if not rows.direction.any():  # the cells are no second chance for a finding
         least = np.nan_to_num(rows.q_value, nan=1).min(initial=1)
         cells = replace(cells, q_value=np.maximum(cells.q_value, least))
     description = rewired.null.description
     return Evidence(rows, cells, question.classes, samples, description, rewired.mixing)
+
+
+def _weighted_q_values(rows: Rows) -> Float64s:
+    """The whole has a fixed share of the weight, or many classes would drown it."""
+    whole, count = (rows.code == ALL) & (rows.size == ALL), np.count_nonzero(rows.testable)
+    if count * _WHOLE <= 1 or not rows.testable[whole].all():
+        return q_values(rows.p_value)
+    weights = count * np.where(whole, _WHOLE, (1 - _WHOLE) / (count - 1))
+    return np.maximum(q_values(np.minimum(rows.p_value / weights, 1)), rows.p_value)
 
 
 def _parts(code: Array, first: Array, last: Array, members: Array) -> tuple[Bools, Bools]:
