@@ -3,13 +3,13 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import Any, Self, dataclass_transform
 
 import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError
-from hyperjit.core.hypergraph import Hypergraph, assemble
+from hyperjit.core.hypergraph import Hypergraph, assemble, checked_hypergraph, without_repeats
 from hyperjit.core.protocol import Kept
 from hyperjit.core.tables import Attrs, Edges, Incidences, Nodes
 from hyperjit.engine.random import Key, Seed, draw_key
@@ -58,8 +58,6 @@ class Model(_Parameters):
     """
 
     nodes: Nodes | None = field(default=None, repr=False)
-    simplifies: ClassVar[bool] = False
-    """Whether `fit` drops repeated members and parallel edges, which no sample could have."""
 
     def __new__(cls, *_: Any, nodes: Any = None, **__: Any) -> Self:
         # Here, since every subclass has a `__post_init__` of its own.
@@ -78,10 +76,7 @@ class Model(_Parameters):
 
     def as_fitted(self, H: Hypergraph) -> Hypergraph:
         """The data as `fit` sees it, so that samples can be compared with it; `H` if unchanged."""
-        if not self.simplifies:
-            return H
-        simple = H.undirected.simplify()
-        return simple if simple.num_incidences < H.undirected.num_incidences else H
+        return H
 
     def sample(
         self, *, rng: Seed = None, threads: int | None = None, force: bool = False
@@ -167,3 +162,14 @@ class Chain(Model):
 
     def _sample(self, request: Request) -> Hypergraph:
         return self.run(None, request)
+
+
+def drawable(
+    H: Hypergraph, min_size: int, *, repeats: bool = False, parallel: bool = True
+) -> Hypergraph:
+    """`H` without what a model cannot draw, or `H` itself if that is nothing."""
+    whole = checked_hypergraph(H).undirected
+    kept = whole if repeats else without_repeats(whole)
+    kept = (kept if parallel else kept.simplify()).select_sizes(min_size)
+    same = kept.num_edges == whole.num_edges and kept.num_incidences == whole.num_incidences
+    return H if same else kept

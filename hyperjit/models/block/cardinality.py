@@ -46,11 +46,11 @@ class CardinalityHSBM(HSBM):
         labels: LabelsLike,
         *,
         reference: Any = None,
-        exact: bool = False,
+        microcanonical: bool = False,
         missing: str = "error",
         threads: int | None = None,
     ) -> Self:
-        """Maximum likelihood: each type expects, or has `exact`ly, its count of distinct edges."""
+        """Maximum likelihood, with a cell for each type; see `HSBM.fit`."""
         data = labelled_data(H, labels, missing)
         inside = _split(data.classes, reference).codes == 0
         edges = simple(data.edges, H.num_nodes, threads)
@@ -61,7 +61,7 @@ class CardinalityHSBM(HSBM):
         affinity = {
             k: counts[starts[k] : starts[k + 1]].tolist() for k in held.nonzero()[0].tolist()
         }
-        scale = "exact" if checks.flag("exact", exact) else "expected"
+        scale = "exact" if checks.flag("microcanonical", microcanonical) else "expected"
         return cls(
             labels=data.labels,
             affinity=affinity,

@@ -15,8 +15,8 @@ from hyperjit.engine.quads import in_quads, load_quad, quad_of, quad_sum
 from hyperjit.engine.random import Key, below, open_stream, shuffle, uniform
 from hyperjit.engine.rows import Rows, row_of_values
 from hyperjit.engine.threads import Stop, interruptible
-from hyperjit.models.base import Chain, Mixing, Request
-from hyperjit.models.block.common.observed import drawable, edges_over
+from hyperjit.models.base import Chain, Mixing, Request, drawable
+from hyperjit.models.block.common.observed import edges_over
 from hyperjit.models.block.hymmsbm import HyMMSBM
 from hyperjit.models.block.mixed.em import takes_options
 from hyperjit.models.block.mixed.pairwise import node_rows, padded

@@ -32,7 +32,7 @@ class DegreeCorrectedHSBM(WeightedModel):
     [0.108, 0.686]
     """
 
-    simplifies: ClassVar[bool] = False
+    _simple: ClassVar[bool] = False
 
     @classmethod
     def fit(

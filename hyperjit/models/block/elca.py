@@ -17,8 +17,7 @@ from hyperjit.engine.ragged import CHUNK_VALUES
 from hyperjit.engine.random import Key, item_generator, open_stream, uniform
 from hyperjit.engine.rows import Rows, RowWriter, collect_rows, offsets, write_row
 from hyperjit.engine.sampling import AliasTable, alias_table
-from hyperjit.models.base import Request
-from hyperjit.models.block.common.observed import drawable
+from hyperjit.models.base import Request, drawable
 from hyperjit.models.block.common.pools import column_pools, draw_each
 from hyperjit.models.block.mixed.base import MixedMembership
 from hyperjit.models.block.mixed.em import (

@@ -80,11 +80,14 @@ class HSBM(LabelledModel):
         labels: LabelsLike,
         *,
         form: str = "table",
-        exact: bool = False,
+        microcanonical: bool = False,
         missing: str = "error",
         threads: int | None = None,
     ) -> Self:
-        """Maximum likelihood: each cell expects, or has `exact`ly, its count of distinct edges."""
+        """Maximum likelihood: each cell expects its count of distinct edges.
+
+        With `microcanonical`, samples have exactly those counts.
+        """
         data = labelled_data(H, labels, missing)
         edges = simple(data.edges, H.num_nodes, threads)
         cells, counts = observed_cells(form, edges, data.classes.codes, threads)
@@ -92,7 +95,7 @@ class HSBM(LabelledModel):
             labels=data.labels,
             affinity=as_affinity(cells, counts, data.classes.names),
             form=form,
-            scale="exact" if checks.flag("exact", exact) else "expected",
+            scale="exact" if checks.flag("microcanonical", microcanonical) else "expected",
             nodes=data.nodes,
         )
 

@@ -1,7 +1,7 @@
 """HyGMMSBM: a block model in which each node draws its class afresh for each candidate."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from hyperjit.engine.coins import kappa
 from hyperjit.engine.combinatorics import log
 from hyperjit.engine.merging import merge_rows
 from hyperjit.engine.rows import Rows, join_rows, repeats_in_rows, take_rows
-from hyperjit.models.base import Request
+from hyperjit.models.base import Request, drawable
 from hyperjit.models.block.common.affinities import (
     as_affinity,
     cell_columns,
@@ -26,7 +26,7 @@ from hyperjit.models.block.common.affinities import (
     parse_affinity,
     sized_counts,
 )
-from hyperjit.models.block.common.observed import MAX_LISTED, drawable, edges_over, simple
+from hyperjit.models.block.common.observed import MAX_LISTED, edges_over, simple
 from hyperjit.models.block.common.pools import (
     Plan,
     column_pools,
@@ -59,8 +59,6 @@ class HyGMMSBM(MixedMembership):
     `affinity` gives those classes. Classes are 0, 1, ...; `affinity` and `form` are as in `HSBM`.
     `uniform_edges` maps larger sizes, at which classes play no part, to expected numbers of edges.
     """
-
-    simplifies: ClassVar[bool] = True
 
     affinity: Any
     form: str = "table"

@@ -22,10 +22,10 @@ from hyperjit.engine.ragged import per_thread, run_rows
 from hyperjit.engine.random import item_generator
 from hyperjit.engine.rows import Rows, join_rows, offsets, take_rows
 from hyperjit.measures.simplex_tree import Level, NotClosedError, simplex_tree
-from hyperjit.models.base import Request
+from hyperjit.models.base import Request, drawable
 from hyperjit.models.block.common.affinities import as_affinity, cell_columns
 from hyperjit.models.block.common.labelled import Classes, LabelledModel, labelled_data
-from hyperjit.models.block.common.observed import drawable, simple
+from hyperjit.models.block.common.observed import simple
 from hyperjit.models.block.hsbm import HSBM, coins_log_likelihood
 
 T = TypeVar("T")

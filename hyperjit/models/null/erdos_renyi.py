@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import cached_property, partial
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from hyperjit.engine.combinatorics import log_binomial
 from hyperjit.engine.rows import Rows, offsets
 from hyperjit.engine.subsets import distinct_sets, independent_sets
 from hyperjit.models.arguments import by_size, is_simple, one_of, same_nodes, simple_data
-from hyperjit.models.base import Model, Request
+from hyperjit.models.base import Model, Request, drawable
 
 
 class ErdosRenyi(Model):
@@ -30,8 +30,6 @@ class ErdosRenyi(Model):
     >>> ErdosRenyi(num_nodes=50, edges_by_size={2: 30, 3: 10}, microcanonical=True).sample()
     <Hypergraph: 50 nodes, 40 edges, 90 incidences>
     """
-
-    simplifies: ClassVar[bool] = True
 
     num_nodes: int
     edges_by_size: Mapping[int, float] | None = None
@@ -79,6 +77,10 @@ class ErdosRenyi(Model):
             return {size: edges for size, edges in (self.edges_by_size or {}).items() if edges}
         possible = {size: p for size, p in self.probabilities.items() if size <= self.num_nodes}
         return {size: self._expected(size, p) for size, p in possible.items() if p}
+
+    def as_fitted(self, H: Hypergraph) -> Hypergraph:
+        """`H` without repeated members and parallel edges."""
+        return drawable(H, 0, parallel=False)
 
     def log_likelihood(self, H: Hypergraph) -> float:
         """The log probability of `H` as a set of edges."""

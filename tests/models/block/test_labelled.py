@@ -142,7 +142,7 @@ def test_hsbm_fit_is_the_share_of_candidates_present(data, form):
     assert scores == pytest.approx(list(chances.values()))
     direct = twin.coins_log_likelihood(chances, present - {()})
     assert model.log_likelihood(H) == pytest.approx(direct, abs=1e-9)
-    exact = HSBM.fit(H, labels, form=form, exact=True).sample(rng=0)
+    exact = HSBM.fit(H, labels, form=form, microcanonical=True).sample(rng=0)
     assert len(set(multiset(exact))) == exact.num_edges
     assert Counter(twin.cell(form, [labels[i] for i in edge]) for edge in multiset(exact)) == hits
 
@@ -284,6 +284,23 @@ def test_certainty_and_nothing():
     for class_sizes in ([], [4]):
         H = HSBM(class_sizes=class_sizes, affinity={}).sample()
         assert (H.num_nodes, H.num_edges) == (sum(class_sizes), 0)
+
+
+@each_form
+def test_a_fitted_affinity_reads_as_a_dict_and_fits_other_classes(form):
+    H = from_lists([[0, 1], [1, 2], [0, 2, 3], [2, 3]])
+    model = HSBM.fit(H, list("bbcc"), form=form)
+    assert repr(model.affinity) == repr(dict(model.affinity))
+    options = {"labels": list("abbcc"), "form": form, "scale": "expected"}
+    given, copied = (HSBM(affinity=a, **options) for a in (model.affinity, dict(model.affinity)))
+    assert given.to_frame().equals(copied.to_frame())
+
+
+def test_hdcbm_fits_and_samples_one_giant_edge_among_many_nodes():
+    H = from_lists([range(5000), *([node, node + 1] for node in range(0, 30_000, 2))])
+    model = HDCBM.fit(H, np.zeros(30_000, int))
+    assert model.theta[0] > 1.9 * model.theta[-1]
+    assert {size for seed in range(4) for size in model.sample(rng=seed).sizes} == {2, 5000}
 
 
 def test_tensors_and_text_keys_are_tables():

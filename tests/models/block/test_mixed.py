@@ -111,6 +111,16 @@ def test_scores_and_expectations(name):
         assert model.expected_edges.sum() == pytest.approx(sum(rates.values()))
 
 
+@pytest.mark.parametrize("sizes", [[2], [3], [2, 4], [2, 3], [4]])
+def test_pair_sums_of_batches_of_one_size_or_several(sizes):
+    model = poisson_model("mmsbm")
+    rates = direct_rates(model)
+    edges = [edge for edge in rates if len(edge) in sizes] * 9
+    assert np.exp(model.score_edges(from_lists(edges, 6))) == pytest.approx(
+        [*map(rates.get, edges)]
+    )
+
+
 @pytest.mark.parametrize("name", POISSON_FITS)
 @given(data=fittable)
 def test_em_climbs_the_direct_likelihood(name, data):
@@ -155,6 +165,16 @@ def test_sets_that_independent_draws_seldom_give_follow_their_products(weights, 
     )
     assert (model._plan.products.heads[:, size] > 0).all()
     assert_law(multiset(model.sample(rng=0)), direct_rates(model))
+
+
+def test_nearly_equal_weights_keep_their_small_differences():
+    weights = 0.99 ** np.arange(9.0)
+    model = HypergraphMT(
+        memberships=weights[:, None], sizes=[8], affinity=[[2e5]], scale="expected"
+    )
+    H = model.sample(rng=0)
+    left_out = 36 - H.indices.reshape(-1, 8).sum(axis=1)
+    assert_law(left_out.tolist(), dict(enumerate(1 / weights)))
 
 
 def test_giant_sets_hold_each_node_as_often_as_they_should():

@@ -26,7 +26,7 @@ EXAMPLES = [
     lambda: m.HSBM.planted(class_sizes=[20, 10], edges_by_size={2: 30, 4: 20}, homogeneous=0.7),
     lambda: m.HSBM(labels=list("ab" * 5), affinity=[[0.5, 0.1], [0.1, 0.7]]),
     lambda: m.HSBM.fit(data(), "label"),
-    lambda: m.HSBM.fit(data(), "label", form="shape", exact=True),
+    lambda: m.HSBM.fit(data(), "label", form="shape", microcanonical=True),
     lambda: m.CardinalityHSBM(class_sizes=[8, 6], affinity={3: [0.3, 0.1, 0.1, 0.4]}),
     lambda: m.CardinalityHSBM.fit(data(), "label", reference="b"),
     lambda: m.DegreeCorrectedHSBM(theta=THETA, **TIED),

@@ -18,14 +18,14 @@ from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, frozen
 from hyperjit.engine.combinatorics import log, log_ratio
 from hyperjit.engine.rows import Rows, group_by
-from hyperjit.models.base import Model, Request
+from hyperjit.models.base import Model, Request, drawable
 from hyperjit.models.block.common.affinities import (
     cell_columns,
     cell_names,
     own_copy,
     parse_affinity,
 )
-from hyperjit.models.block.common.observed import drawable, edges_over
+from hyperjit.models.block.common.observed import edges_over
 from hyperjit.models.block.common.pools import Plan
 
 if TYPE_CHECKING:
@@ -76,7 +76,7 @@ class LabelledModel(Model):
     form: str = "table"
     scale: str = "affinity"
 
-    simplifies: ClassVar[bool] = True
+    _simple: ClassVar[bool] = True
     _scales: ClassVar[tuple[str, ...]] = ("affinity", "expected")
 
     def __post_init__(self) -> None:
@@ -110,7 +110,7 @@ class LabelledModel(Model):
     @classmethod
     def as_fitted(cls, H: Hypergraph) -> Hypergraph:
         """`H` without empty edges, and simplified if the model's samples are simple."""
-        return drawable(H, 1, repeats=not cls.simplifies, parallel=not cls.simplifies)
+        return drawable(H, 1, repeats=not cls._simple, parallel=not cls._simple)
 
     @property
     def num_nodes(self) -> int:
@@ -227,7 +227,7 @@ class LabelledModel(Model):
             )
 
     def _edges(self, H: Hypergraph) -> Rows:
-        return edges_over(H, self.nodes, self.num_nodes, repeats=not self.simplifies)
+        return edges_over(H, self.nodes, self.num_nodes, repeats=not self._simple)
 
     def _find(self, edges: Rows, threads: int | None) -> Int32s:
         return find_cells(self._cells, edges, self._classes.codes, threads)

@@ -38,17 +38,6 @@ def edges_over(
     )
 
 
-def drawable(
-    H: Hypergraph, min_size: int, *, repeats: bool = False, parallel: bool = True
-) -> Hypergraph:
-    """`H` without what a model cannot draw, or `H` itself if that is nothing."""
-    whole = checked_hypergraph(H).undirected
-    kept = whole if repeats else without_repeats(whole)
-    kept = (kept if parallel else kept.simplify()).select_sizes(min_size)
-    same = kept.num_edges == whole.num_edges and kept.num_incidences == whole.num_incidences
-    return H if same else kept
-
-
 def at_least(edges: Rows, size: int) -> Rows:
     large = np.diff(edges.indptr) >= size
     return edges if large.all() else take_rows(edges, large)

@@ -244,13 +244,14 @@ def _draw_with_coins(
             if log_weight >= floor and level < 1.0 - _SLACK:  # most need no more arithmetic
                 count += 1
             else:
-                chance = 1.0 / (1.0 + math.exp(-log_weight - tilt))
+                odds = math.exp(min(log_weight + tilt, 700.0))
+                chance = odds / (1.0 + odds)
                 count += level * bound < chance
-                bound, rate, floor = chance, 1e-300 - math.log1p(-chance), log_weight - _SLACK
+                bound, rate, floor = chance, math.log1p(odds), log_weight - _SLACK
             place += 1
         left = len(items) - count
-        log_fit = (left - mode) * log_mean + math.lgamma(mode + 1.0) - math.lgamma(left + 1.0)
-        if left >= 0 and uniform(stream) < math.exp(log_fit):
+        log_fit = (left - mode) * log_mean + math.lgamma(mode + 1.0)
+        if left >= 0 and uniform(stream) < math.exp(log_fit - math.lgamma(left + 1.0)):
             break
     for position in range(count, len(items)):
         level, place, span = products.tails[split] - exponential(stream), split, high - split

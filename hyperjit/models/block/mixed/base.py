@@ -12,8 +12,8 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.tables import Attrs
 from hyperjit.engine.arrays import Int64s, frozen
 from hyperjit.engine.rows import Rows
-from hyperjit.models.base import Model
-from hyperjit.models.block.common.observed import drawable, edges_over
+from hyperjit.models.base import Model, drawable
+from hyperjit.models.block.common.observed import edges_over
 from hyperjit.models.block.mixed.em import Convergence, Counted, counted, multiplicities
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, frozen
 from hyperjit.engine.rows import join_rows, repeats_in_rows
 from hyperjit.engine.threads import run
 from hyperjit.models.arguments import by_size, is_simple, same_nodes, simple_data
-from hyperjit.models.base import Model, Request
+from hyperjit.models.base import Model, Request, drawable
 from hyperjit.models.null.beta.fitting import solve_beta
 from hyperjit.models.null.beta.sampler import Sampler
 from hyperjit.models.null.beta.split import Split, Sums, split
@@ -52,8 +52,6 @@ class BetaModel(Model):
     >>> model.expected_degrees.round(6)
     array([3., 2., 2., 1., 1.])
     """
-
-    simplifies: ClassVar[bool] = True
 
     beta: Float64s | Mapping[int, Float64s]
     sizes: Int64s | None = None
@@ -149,6 +147,10 @@ class BetaModel(Model):
     def log_partition(self) -> float:
         """The sum over all candidates of log(1 + odds)."""
         return self._sums.log_partition
+
+    def as_fitted(self, H: Hypergraph) -> Hypergraph:
+        """`H` without repeated members and parallel edges."""
+        return drawable(H, 0, parallel=False)
 
     def log_likelihood(self, H: Hypergraph) -> float:
         """The log probability of `H` as a set of edges."""
