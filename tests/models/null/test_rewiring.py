@@ -1,4 +1,6 @@
 from collections import Counter
+from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -13,6 +15,8 @@ from hyperjit.models import (
     LabelPermutation,
 )
 from hyperjit.models.base import Request
+from hyperjit.models.null.rewiring.driver import Schedule, rewire
+from hyperjit.models.null.rewiring.plan import Table
 from tests.reference.rewiring import joint_counts, realisable, share_in_place
 from tests.support import assert_law, edge_lists, from_lists, labelled_edge_lists, multiset
 
@@ -139,6 +143,61 @@ def test_the_dual_keeps_degrees_and_sizes_with_large_slots_on_both_sides(by_size
     assert model.plan.largest_slot > 100
     assert (sample.degrees.tolist(), has_repeats(sample)) == (H.degrees.tolist(), False)
     assert not by_size or degrees_by_size(sample) == degrees_by_size(H)
+
+
+def test_the_dual_is_laid_out_alike_for_every_state():
+    H = from_lists(random_edges(np.random.default_rng(0), 400, [40, 50] * 4))
+    first = Configuration.fit(H, by_size=True)
+    second = Configuration.fit(first.sample(rng=0), by_size=True)
+    assert len(first.plan.blocks.homes.nodes)
+    assert np.array_equal(first.plan.blocks.homes.nodes, second.plan.blocks.homes.nodes)
+
+
+@pytest.mark.parametrize(
+    ("options", "roles", "kept"),
+    [({}, None, "aaaa"), ({"labels": list("abab")}, None, "abab"), ({}, list("aabb"), "aabb")],
+    ids=["plain", "classes", "roles"],
+)
+def test_the_hub_is_reached_from_a_random_order_of_members(options, roles, kept):
+    """A short chain from sorted members misses the law. Here no swap between slots is possible."""
+    H = from_lists([[0, 1, 2, 3]], incidence_attrs=roles and {"role": roles})
+    model = (AnnotatedConfiguration if roles else Configuration).fit(H, passes=1, **options)
+    request = Request(np.random.default_rng(0), 1, force=False)
+    orders = [o for o in permutations(range(4)) if "".join(kept[node] for node in o) == kept]
+    hubs = (tuple(model.hub(request)[0].indices.tolist()) for _ in range(500))
+    assert_law(hubs, dict.fromkeys(orders, 1))
+
+
+def passes_with_set_partners(model, backward, partners, seed):
+    """One pass over distinct nodes, in which each partner is one of the given one-node edges."""
+    plan, count = model.plan, len(partners)
+    if len(plan.groups.of):
+        plan = replace(plan, groups=plan.groups._replace(positions=0 * plan.groups.positions))
+    else:
+        strata = Table(np.array([[at, at, 1, 1] for at in partners]), np.array([0, count]))
+        plan = replace(plan, blocks=plan.blocks._replace(strata=strata, loose=np.array([0])))
+        vars(plan)["largest_slot"] = model.plan.largest_slot  # which it would read from the strata
+    schedule = Schedule(np.array([1]), np.ones(1), 1)
+    return rewire(plan, plan.start.indices, schedule, np.uint64(seed), backward=backward)[0]
+
+
+@pytest.mark.parametrize("kind", ["plain", "vertex", "groups"])
+def test_a_backward_pass_retraces_a_forward_one_over_many_tiles_and_lots(kind):
+    indptr = np.cumsum([0, 1, 1] + [3] * 1501 + [20] * 11 + [35] * 3)
+    H = hj.Hypergraph.from_csr(indptr, np.arange(indptr[-1]))
+    options = {"vertex": {"labelling": "vertex"}, "groups": {"labels": [0] * H.num_nodes}}
+    model = Configuration.fit(H, **options.get(kind, {}))
+    forward, backward = (passes_with_set_partners(model, way, [0], 0) for way in (False, True))
+    assert np.count_nonzero(forward == H.indices) <= 2
+    assert np.array_equal(forward[backward], H.indices)
+
+    def certain_moves(way):
+        """Two steps in a row always have the same partner only if they are in one lot."""
+        ends = [passes_with_set_partners(model, way, [0, 1], seed) for seed in range(30)]
+        return [(at, ends[0][at]) for at in np.flatnonzero((ends == ends[0]).all(axis=0))]
+
+    assert len(certain_moves(False)) > H.num_nodes / 2
+    assert certain_moves(False) == sorted(move[::-1] for move in certain_moves(True))
 
 
 def test_the_diagnostic_catches_a_chain_that_is_too_short():

@@ -53,7 +53,8 @@ def _dual(H: Hypergraph, by_size: bool) -> DegreesBySize | None:
     bounds, nodes, degrees = block_degrees(H, by_size)
     if squares <= _LEAST_DUAL_GAIN * (degrees @ degrees.astype(np.float64)):
         return None
-    order = np.argsort(row_of_values(bounds).astype(np.int64) << 32 | degrees, kind="stable")
+    # Ties go by number: a chain that depended on the data's state would spoil null tests.
+    order = np.lexsort((nodes, row_of_values(bounds).astype(np.int64) << 32 | degrees))
     return DegreesBySize(bounds, nodes[order], degrees[order])
 
 

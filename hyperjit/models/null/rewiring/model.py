@@ -12,9 +12,9 @@ from hyperjit.core import checks
 from hyperjit.core.errors import ConvergenceError, InputError
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, with_members
 from hyperjit.core.protocol import Kept
-from hyperjit.engine.arrays import Array, Int32s, Out
+from hyperjit.engine.arrays import Array, Int32s, Int64s, Out
 from hyperjit.engine.kernel import kernel
-from hyperjit.engine.random import Seed
+from hyperjit.engine.random import Key, Seed, open_stream
 from hyperjit.engine.rows import Rows, first_equal_rows
 from hyperjit.models.base import Chain, Mixing, Request
 from hyperjit.models.null.rewiring.driver import (
@@ -25,6 +25,7 @@ from hyperjit.models.null.rewiring.driver import (
     Schedule,
     rewire,
 )
+from hyperjit.models.null.rewiring.gathering import shuffle_range
 from hyperjit.models.null.rewiring.length import default_passes, removable_copies
 from hyperjit.models.null.rewiring.plan import Plan, Space
 
@@ -77,7 +78,7 @@ class Rewiring(Chain):
         return with_members(self.plan.start, self._advance(members, request)[0])
 
     def hub(self, request: Request) -> tuple[Hypergraph, Mixing]:
-        start = self._start(request)
+        start = _in_random_order(self.plan, self._start(request), request.key())
         hub, record = self._advance(start, request, backward=True)
         beyond = self._advance(hub, request)[0]
         in_place, floor = (_share_in_place(self.plan, start, other) for other in (hub, beyond))
@@ -172,11 +173,34 @@ def _tuned(plan: Plan, schedule: Schedule, lengthen: bool) -> Schedule:
     return Schedule(passes, penalties, _TRIES)
 
 
+def _in_random_order(plan: Plan, members: Int32s, key: Key) -> Int32s:
+    """Shuffle the members that share a slot and a group.
+
+    A pass keeps the law only if their order is random, whereas data often lists them sorted.
+    """
+    shuffled, (group_of, _, order) = members.copy(), plan.groups
+    if not len(order):
+        _shuffle_rows(key, plan.start.indptr, shuffled)
+        return shuffled
+    parts = group_of[order].astype(np.int64) << 32 | plan.blocks.slot_of[order]
+    held = members[order]
+    _shuffle_rows(key, np.flatnonzero(np.diff(parts, prepend=-1, append=-1)), held)
+    shuffled[order] = held
+    return shuffled
+
+
 def _share_in_place(plan: Plan, start: Int32s, members: Int32s) -> float:
     kept = _count_in_place(
         Rows(plan.start.indptr, start), members, np.zeros(plan.start.num_nodes, np.int32)
     )
     return kept / len(start) if len(start) else 1.0
+
+
+@kernel
+def _shuffle_rows(key: Key, indptr: Int64s, values: Out[Int32s]) -> None:
+    stream = open_stream(key, 0)
+    for row in range(len(indptr) - 1):
+        shuffle_range(stream, values, indptr[row], indptr[row + 1])
 
 
 @kernel
