@@ -42,8 +42,9 @@ class Coded(NamedTuple):
         return Coded(values[rows]) if isinstance(codes, slice) else Coded(values, codes[rows])
 
     def stated(self) -> "Coded":
-        """The same, with the code -1 in place of None, NaN and their like."""
-        present = ~is_missing(self.values)
+        """The same, with the code -1 for None, NaN and their like, but not for rows of a matrix."""
+        flat = self.values.ndim == 1
+        present = ~is_missing(self.values) if flat else np.ones(len(self.values), np.bool_)
         if present.all():
             own = isinstance(self.codes, slice)
             return Coded(self.values, np.arange(len(present), dtype=np.int32)) if own else self

@@ -104,6 +104,20 @@ def test_frames_keep_the_types_of_ids():
         hj.from_pandas(frame, edge_column="paper", node_column="author")
 
 
+def test_a_matrix_in_a_mapping_of_columns_is_one_attribute():
+    places = np.array([[0.0, np.nan], [1.0, 2.0], [0.0, np.nan]])
+    table = {"edge": [0, 0, 1], "node": [5, 6, 5], "node.place": places}
+    np.testing.assert_array_equal(hj.from_pandas(table).node_attrs["place"], places[:2])
+    with pytest.raises(hj.InputError, match=r"row 2: node 6 has the node\.place"):
+        hj.from_pandas(table | {"node": [5, 6, 6]})
+
+
+@pytest.mark.parametrize("ids", [[(0, 1), (2,)], [1, 2**70]])
+def test_categories_that_arrow_cannot_hold_stay_as_they_are(ids):
+    frame = pd.DataFrame({"edge": [0, 0], "node": pd.Series(ids, dtype=object).astype("category")})
+    assert hj.from_pandas(frame).to_lists() == [ids]
+
+
 def test_hypergraphx_merges_parallel_edges_and_says_so():
     pytest.importorskip("hypergraphx")
     H = hj.Hypergraph([[1, 2], [2, 1], [2], []], nodes=[3, 2, 1], node_attrs={"label": [*"abc"]})

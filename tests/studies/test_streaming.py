@@ -143,3 +143,9 @@ def test_bad_input(tmp_path, monkeypatch, name, text, arguments, message):
     (tmp_path / name).write_text(text)
     with pytest.raises(hj.InputError, match=message):
         hj.stream_type_counts(tmp_path / name, "label", **{"chunk_size": 1, **arguments})
+
+
+def test_only_the_files_first_character_is_a_byte_order_mark(tmp_path):
+    (path := tmp_path / "edges.txt").write_text("\ufeffa,b\n\ufeffc,d\n", "utf-8")
+    parts = excerpts.Excerpt(path).parts(1, 0)
+    assert [part.text.decode() for part in parts] == ["a,b\n", "\ufeffc,d\n"]

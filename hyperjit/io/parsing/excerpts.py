@@ -48,4 +48,5 @@ class Excerpt(Source):
         while quotes % 2 and parts[-1] and len(parts) < _MOST_QUOTED_LINES:
             parts.append(stream.readline())
             quotes += parts[-1].count('"')
-        return self.encoded("".join(parts).removeprefix("\ufeff"), lambda: before)
+        block = "".join(parts)
+        return self.encoded(block if before else block.removeprefix("\ufeff"), lambda: before)

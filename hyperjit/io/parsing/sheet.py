@@ -167,7 +167,9 @@ def first_values(column: Coded, owners: Int32s, count: int) -> tuple[Coded, Int6
     bits = np.ascontiguousarray(values).view(np.int64) if plain else np.arange(len(values))
     _find_firsts(owners, codes, bits, firsts, other)
     rows = np.flatnonzero(other)
-    return Coded(values, firsts), rows[values[codes[rows]] != values[firsts[owners[rows]]]]
+    later, first = values[codes[rows]], values[firsts[owners[rows]]]
+    unlike = (later != first) & ((later == later) | (first == first))  # a matrix may hold NaN
+    return Coded(values, firsts), rows[unlike.any(axis=tuple(range(1, values.ndim)))]
 
 
 def distinct_names(place: str, names: list[str]) -> list[str]:
@@ -181,13 +183,12 @@ def _column(name: str, column: Any) -> Coded:
     """A copy in NumPy, in which integers beside a gap stay exact."""
     if hasattr(column, "iloc") and not isinstance(column.dtype, np.dtype):
         try:
-            column = pa.array(column)
-        except pa.ArrowException:
+            column = _decoded(pa.array(column))
+        except (pa.ArrowException, OverflowError):
             column = column.astype(object)
     if not isinstance(column, pa.Array | pa.ChunkedArray):
         return coded(as_column(f"the column {name!r}", column))
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
+    column = _decoded(column)
     if str(column.type) == "string_view":
         column = column.cast(pa.large_string())
     if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
@@ -199,6 +200,10 @@ def _column(name: str, column: Any) -> Coded:
         texts, ranks = cells.distinct(getattr(column, "chunks", [column]))
         return _Texts(cells.as_numpy(texts), renumbered(codes, ranks))
     return Coded(np.require(cells.as_numpy(column), requirements="O"), codes)
+
+
+def _decoded(column: Any) -> Any:
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
 
 
 @kernel
