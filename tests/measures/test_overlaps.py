@@ -75,7 +75,8 @@ def test_methods_and_threads_agree_over_many_blocks(name, monkeypatch):
         assert np.array_equal(rows(hj.overlap_table(H, method=method, threads=threads)), expected)
 
 
-def test_a_block_that_outgrows_its_buffer():
+def test_a_block_that_outgrows_its_buffer(monkeypatch):
+    monkeypatch.setattr(counting, "_BUFFERED_ROWS", 2**16)
     rng = np.random.default_rng(0)
     H = from_lists([rng.permutation(60)[: rng.integers(1, 50)] for _ in range(1500)])
     table, incidence = hj.overlap_table(H), np.zeros((1500, 60))

@@ -33,7 +33,7 @@ from hyperjit.measures.overlaps.subsets import (
 T = TypeVar("T")
 
 METHODS = ("auto", "scan", "merged", "subsets")
-_BLOCK_STEPS, _BLOCK_EDGES = 2e7, 32768
+_BLOCK_STEPS, _BLOCK_EDGES, _BUFFERED_ROWS = 2e7, 32768, 1 << 21
 
 
 class Block(NamedTuple):
@@ -174,7 +174,7 @@ class OverlapCounter:
     def _new_state(self) -> _State:
         cells = len(self.arrivals.cells.size)
         copies, hits, met = np.zeros((3, len(self._kinds.indptr)), np.int32)
-        buffers = np.empty((2, 2 * cells + 2**18), np.int32)
+        buffers = np.empty((2, 2 * cells + _BUFFERED_ROWS), np.int32)
         return _State(np.zeros(2, np.int64), copies, hits, met, np.zeros(cells, np.int32), *buffers)
 
 

@@ -162,7 +162,7 @@ def _data(arrivals: Arrivals, asked: Int64s, allowed: Bools, plan: Plan) -> _Dat
         [(len(block.edges), len(block.sizes)) for block in blocks], axis=0
     ).tolist()
     sizes, most_rows = np.flatnonzero(np.bincount(arrivals.sizes)), len(arrivals.cells.size)
-    return _Data(blocks, edges, sizes, most_rows, useful_threads(plan.threads, rows // len(blocks)))
+    return _Data(blocks, edges, sizes, most_rows, useful_threads(plan.threads, rows // max(len(blocks), 40)))
 
 
 def _novel_histogram(

@@ -6,8 +6,7 @@ import numpy as np
 
 from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out
-from hyperjit.engine.hashing import member_key
-from hyperjit.engine.kernel import inner, kernel
+from hyperjit.engine.kernel import kernel
 from hyperjit.engine.ragged import per_thread
 from hyperjit.engine.rows import Rows, group_by, row_of_values, take_rows, transpose
 from hyperjit.measures.overlaps import Arrivals
@@ -34,11 +33,15 @@ class LikelyParents(Result):
 
 
 class _Finder(NamedTuple):
-    """Edges ranked by size and arrival; a hashed bit for each member; and each node's edges."""
+    """Edges ranked by size and arrival, with nodes numbered from the rarest; and each node's edges.
+
+    A signature has a bit for each member's number modulo 64. `listed` has one per entry of `lists`.
+    """
 
     edges: Rows
-    signatures: Out[Int64s]
+    signatures: Int64s
     lists: Rows
+    listed: Int64s
 
 
 def likely_parents(
@@ -50,10 +53,12 @@ def likely_parents(
     lists = transpose(
         take_rows(arrivals.rows, by_size.values, threads), arrivals.num_nodes, threads
     )
-    nodes = np.argsort(np.diff(lists.indptr), kind="stable").astype(np.int32)
-    indptr, rarest_first = transpose(take_rows(lists, nodes, threads), len(ranks), threads)
-    finder = _Finder(Rows(indptr, nodes[rarest_first]), np.zeros(len(ranks), np.int64), lists)
-    _sign(finder)
+    lists = take_rows(lists, np.argsort(np.diff(lists.indptr), kind="stable"), threads)
+    ranked = transpose(lists, len(ranks), threads)
+    signatures = np.bitwise_or.reduceat(
+        1 << (ranked.values & 63).astype(np.int64), ranked.indptr[:-1]
+    )
+    finder = _Finder(ranked, signatures, lists, signatures[lists.values])
     scratch = per_thread(
         lambda: (np.zeros(arrivals.num_nodes, np.bool_), np.zeros(len(arrivals) + 1, np.int64))
     )
@@ -82,19 +87,6 @@ def likely_parents(
     return LikelyParents(*map(np.concatenate, zip(none, *parts, strict=True)))
 
 
-@inner
-def _bit(node: int) -> int:
-    return 1 << (member_key(node) & 63)
-
-
-@kernel
-def _sign(finder: _Finder) -> None:
-    indptr, nodes = finder.edges
-    for rank in range(len(finder.signatures)):
-        for node in nodes[indptr[rank] : indptr[rank + 1]]:
-            finder.signatures[rank] |= _bit(node)
-
-
 @kernel
 def _find_latest(
     finder: _Finder,
@@ -110,7 +102,7 @@ def _find_latest(
 
     `tried` holds the last search in which each rank was compared, and then the current search.
     """
-    (indptr, nodes), signatures, lists = finder
+    (indptr, nodes), signatures, lists, listed = finder
     for row, child in enumerate(children):
         members = nodes[indptr[child] : indptr[child + 1]]
         end = low[row] + np.searchsorted(arrival[low[row] : high[row]], arrival[child])
@@ -120,11 +112,13 @@ def _find_latest(
             held[node] = True
         # An edge that shares k of these i nodes holds one of any i - k + 1 of them.
         for node in members[: spare + 1]:
-            ranks = lists.values[lists.indptr[node] : lists.indptr[node + 1]]
-            position = np.searchsorted(ranks, end) - 1
-            while position >= 0 and ranks[position] > low[row]:
-                rank, position = np.uint32(ranks[position]), position - 1
-                lacking, missed = signature & ~signatures[rank], 0
+            first = lists.indptr[node]
+            ranks = lists.values[first : lists.indptr[node + 1]]
+            for position in range(first + np.searchsorted(ranks, end) - 1, first - 1, -1):
+                rank = np.uint32(lists.values[np.uint64(position)])
+                if rank <= low[row]:
+                    break
+                lacking, missed = signature & ~listed[np.uint64(position)], 0
                 while lacking:
                     lacking, missed = lacking & (lacking - 1), missed + 1
                 if missed > spare or tried[rank] == tried[-1]:
