@@ -153,9 +153,8 @@ def contagion(
     compared = run_chunks(chunk, runs, int(2**23 / steps), threads=threads, progress="contagion")
     acquired, distance = _mean(np.concatenate(compared))
     acquisition, firsts = acquired * H.num_nodes / found.class_sizes, _first(shares, H.num_nodes)
-    times = _times_to_reach(
-        spreading, found, seeding.counts.sum(), firsts, runs, draw_key(generator), threads
-    )
+    count, other_key = seeding.counts.sum(), draw_key(generator)
+    times = _times_to_reach(spreading, found, count, firsts, runs, other_key, threads)
     sizes = found.class_sizes * np.isfinite(times)
     # Seeds outside a class come from each other class in proportion to its size.
     weighted = np.nan_to_num(times) * sizes
@@ -163,18 +162,8 @@ def contagion(
         elsewhere = _others(weighted) / _others(sizes)
         diffusion = np.where(times > 0, elsewhere / times, np.nan)
     completed = ((record.nodes >= 0).sum(axis=1)[:, None] >= firsts).sum(axis=0)
-    return Contagion(
-        shares,
-        acquisition,
-        distance,
-        times,
-        diffusion,
-        completed,
-        record,
-        found,
-        H.node_ids,
-        H.edge_ids,
-    )
+    measures = acquisition, distance, times, diffusion, completed
+    return Contagion(shares, *measures, record, found, H.node_ids, H.edge_ids)
 
 
 def _by_channel(name: str, value: Any, count: int, most: float) -> Float64s:

@@ -115,14 +115,9 @@ class Spreading:
         levels = offsets(_FAN * np.array(widths[1:]))
         parts = aligned_zeros(4 * len(self._classes), np.float64).reshape(-1, 4)
         parts[:, _CLASS] = self._classes
-        tree = (
-            levels,
-            aligned_zeros(levels[-1] + 1, np.float64),
-            np.empty(degrees.max(initial=0), np.int32),
-        )
-        return _State(
-            parts, *tree, np.empty(len(degrees), np.bool_), np.empty(len(degrees), np.int32)
-        )
+        sums, reached = aligned_zeros(levels[-1] + 1, np.float64), np.empty(len(degrees), np.bool_)
+        changed, sick = np.empty(degrees.max(initial=0), np.int32), np.empty(len(degrees), np.int32)
+        return _State(parts, levels, sums, changed, reached, sick)
 
 
 @kernel
@@ -235,9 +230,8 @@ def _sum_upwards(state: _State, count: int) -> None:
         lower, upper = state.sums[state.levels[level] :], state.sums[state.levels[level + 1] :]
         distinct, previous = 0, -1
         for place in range(count):  # they ascend, so equal parents are together
-            state.changed[np.uint64(distinct)] = parent = (
-                int(np.uint32(state.changed[place])) // _FAN
-            )
+            parent = int(np.uint32(state.changed[place])) // _FAN
+            state.changed[np.uint64(distinct)] = parent
             distinct, previous = distinct + (parent != previous), parent
         count = distinct
         for place in range(count):
@@ -271,29 +265,13 @@ def _draw_infection(stream: Stream, process: _Process, state: _State, edge: int)
     for part in range(first, stop):
         weight = parts[part, _SUSCEPTIBLE] * parts[part, _PRESSURE]
         target, point = either((weight > 0) & (point >= 0), part, target), point - weight
-    indptr, members = process.members
-    count = int(parts[target, _SUSCEPTIBLE])
-    node = _draw_unreached(
-        stream, members[indptr[target] : indptr[target + 1]], state.reached, count
-    )
+    start, end = process.members.indptr[target], process.members.indptr[target + 1]
+    node = process.members.values[start + below(stream, end - start)]
+    while state.reached[node]:  # all n members of a part take n log n draws
+        node = process.members.values[start + below(stream, end - start)]
     prefetch(process.links, 4 * process.first_link[node])
     source, point = target, uniform(stream) * parts[target, _PRESSURE]
     for part in range(first, stop):
         weight = _force(process, state, target, part, parts[part, _INFECTED])
         source, point = either((weight > 0) & (point >= 0), part, source), point - weight
-    return node, int(parts[source, _CLASS])
-
-
-@inner
-def _draw_unreached(stream: Stream, members: Int32s, reached: Bools, count: int) -> int:
-    """One of the `count` members not yet reached. All n of them take n log n draws."""
-    for _ in range(len(members)):
-        node = members[below(stream, len(members))]
-        if not reached[node]:
-            return int(node)
-    skipped = below(stream, count)
-    for node in members:
-        skipped -= not reached[node]
-        if skipped < 0:
-            break
-    return int(node)
+    return int(node), int(parts[source, _CLASS])

@@ -1,4 +1,5 @@
 from collections import defaultdict
+from dataclasses import replace
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -33,10 +34,7 @@ def test_every_method_matches_the_twin(case):
 def test_any_split_and_any_choice_of_edges_and_candidates(case, history, largest_small, random):
     edges, num_nodes = case
     history = min(history, len(edges))
-    parts = (
-        arrivals_of(from_lists(part, num_nodes)) for part in (edges[:history], edges[history:])
-    )
-    arrivals = next(parts).followed_by(next(parts))
+    arrivals = replace(arrivals_of(from_lists(edges, num_nodes)), history=history)
     asked = np.flatnonzero([random.random() < 0.7 for _ in edges])
     counter, (_, sizes, overlaps) = OverlapCounter(arrivals, asked), arrivals.cells
     counter.largest_small = largest_small

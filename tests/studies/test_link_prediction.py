@@ -41,7 +41,7 @@ def test_baselines_match_the_twin(case, cut):
     assume(edges)
     H = from_lists(training, num_nodes)
     found = hj.score_candidates(H, edges, scores=BASELINES).scores
-    found |= pair_means(H.rows, from_lists(edges).rows, num_nodes, threads=1, force=False)._asdict()
+    found |= pair_means(H, from_lists(edges).rows, threads=1, force=False)._asdict()
     for index, edge in enumerate(edges):
         assert {name: found[name][index] for name in found} == pytest.approx(
             naive.baselines(training, edge)
@@ -50,7 +50,7 @@ def test_baselines_match_the_twin(case, cut):
 
 def test_pair_means_do_not_depend_on_chunks_or_threads(monkeypatch):
     H = grown()
-    rows = H.select_edges(range(300)).rows, H.rows, H.num_nodes
+    rows = H.select_edges(range(300)), H.rows
     whole = pair_means(*rows, threads=1, force=False)
     monkeypatch.setattr(neighbours, "_CHUNK_STEPS", 500)
     assert np.array_equal(pair_means(*rows, threads=3, force=False), whole)

@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, keep_incidences
+from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, without_repeats
 from hyperjit.core.times import edge_times
 from hyperjit.engine.arrays import Bools, Int32s, Int64s, Out
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.random import Seed
-from hyperjit.engine.rows import Rows, join_rows, offsets, repeats_in_rows, take_rows
+from hyperjit.engine.rows import Rows, offsets, take_rows
 
 
 class Cells(NamedTuple):
@@ -67,17 +67,10 @@ class Arrivals:
         rows = Rows(indptr, self.rows.values[: indptr[-1]])
         return Arrivals(rows, self.num_nodes, positions, len(positions))
 
-    def followed_by(self, candidates: "Arrivals") -> "Arrivals":
-        positions = np.concatenate([self.positions, candidates.positions])
-        return Arrivals(
-            join_rows([self.rows, candidates.rows]), self.num_nodes, positions, len(self)
-        )
-
 
 def arrivals_of(H: Hypergraph, arrival: str = "time", rng: Seed = None) -> Arrivals:
     """Order the edges stably by `"time"` (if they have times), as `"given"`, or at `"random"`."""
-    H = checked_hypergraph(H).undirected
-    H = keep_incidences(H, ~repeats_in_rows(H.rows, H.num_nodes))
+    H = without_repeats(checked_hypergraph(H).undirected)
     positions = np.arange(H.num_edges)
     if checks.choice("arrival", arrival, ("time", "given", "random")) == "random":
         positions = checks.generator(rng).permutation(positions)

@@ -145,16 +145,9 @@ class OverlapCounter:
             rows = Rows(offsets(sizes * chosen), kinds.values[np.repeat(chosen, sizes)])
             return transpose(rows, arrivals.num_nodes, self.threads)
 
-        return _Index(
-            arrivals.rows,
-            arrivals.history,
-            self._kind_of,
-            base,
-            base.take(sizes, mode="clip").astype(np.int32),
-            self.largest_small,
-            lists(sizes <= self.largest_small),
-            lists(sizes > self.largest_small),
-        )
+        small, kind_base = sizes <= self.largest_small, base.take(sizes, mode="clip")
+        kinds_of = arrivals.history, self._kind_of, base, kind_base.astype(np.int32)
+        return _Index(arrivals.rows, *kinds_of, self.largest_small, lists(small), lists(~small))
 
     def _sums(
         self, subsets: Subsets, blocks: list[Int64s]

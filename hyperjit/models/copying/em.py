@@ -15,8 +15,6 @@ from hyperjit.models.copying.step import some_kept
 
 MARGIN = 1e-9
 """Alpha stays this far from 0 and 1, where EM would be stuck."""
-
-
 _WAYS = 4
 
 
@@ -83,20 +81,18 @@ def run_stochastic(
     stop: Stop,
 ) -> float:
     """Returns alpha, and leaves gamma in `average.extant`. `trace` gets alpha and gamma's mean."""
-    alpha, by_slot = start.alpha, start.by_slot
+    alpha, anchored, by_slot = start.alpha, start.anchored, start.by_slot
     for step in range(len(trace)):
         if is_raised(stop):
             break
         stream = open_stream(key, step)
-        for _draw in range(batch_size):
+        for _ in range(batch_size):
             item = below(stream, len(evidence.edges))
-            total, _ = fill_terms_in_logs(
-                evidence, alpha, start.anchored, by_slot, item, totals.terms
-            )
+            total = fill_terms_in_logs(evidence, alpha, anchored, by_slot, item, totals.terms)[0]
             _add_terms(evidence, item, 1.0 / total, totals)
         rate = (step + 2) ** -0.6
         _blend(by_slot, totals, 1.0 - rate, rate / batch_size, running)
-        alpha, tail = _best_alpha(running, alpha, start.anchored), 0.0
+        alpha, tail = _best_alpha(running, alpha, anchored), 0.0
         for count in range(len(running.extant) - 1, -1, -1):
             tail += running.extant[count]
             by_slot[2 * count], by_slot[2 * count + 1] = running.extant[count], tail
@@ -104,10 +100,10 @@ def run_stochastic(
         trace[step, 0] = alpha
         if step >= len(trace) // 2:
             share = 1.0 / (step - len(trace) // 2 + 1)
-            _move_towards(average.kept, running.kept, share)
-            _move_towards(average.parents, running.parents, share)
-            _move_towards(average.extant, running.extant, share)
-    return _best_alpha(average, alpha, start.anchored)
+            for mean, values in zip(average[1:], running[1:]):  # noqa: B905
+                for index in range(len(mean)):
+                    mean[index] += share * (values[index] - mean[index])
+    return _best_alpha(average, alpha, anchored)
 
 
 @kernel
@@ -194,9 +190,3 @@ def _best_alpha(statistics: Statistics, alpha: float, anchored: bool) -> float:
             kept += statistics.parents[rank] * size * alpha / some_kept(alpha, size)
         low, high = (alpha, high) if kept < statistics.kept[0] else (low, alpha)
     return alpha
-
-
-@inner
-def _move_towards(mean: Out[Float64s], values: Float64s, share: float) -> None:
-    for index in range(len(mean)):
-        mean[index] += share * (values[index] - mean[index])

@@ -117,10 +117,8 @@ def map_posteriors(
             logs += log_constants(step.beta, arrivals, evidence)
         return use(evidence, counts, shares, logs)
 
-    asked, allowed = (
-        explainable(arrivals, first, len(step.beta)),
-        np.ones(len(chances.by_slot), bool),
-    )
+    asked = explainable(arrivals, first, len(step.beta))
+    allowed = np.ones(len(chances.by_slot), np.bool_)
     return map_evidence(one, arrivals, asked, allowed, threads=threads, force=force)
 
 
@@ -191,9 +189,7 @@ def _weigh_rows(
             outside = existing[edge] - size
             slot = 2 * extant + (extant == outside)
             if slot < len(allowed) and allowed[np.uint64(slot)]:
-                ways = (
-                    log_factorials[np.uint64(outside)] - log_factorials[np.uint64(outside - extant)]
-                )
+                ways = log_factorials[np.uint64(outside)] - log_factorials[outside - extant]
                 ways -= log_factorials[np.uint64(extant)]
                 new.sizes[used], new.slots[used], counts[used] = size, slot, block.counts[row]
                 new.weights[used], fewest = ways, min(fewest, ways)

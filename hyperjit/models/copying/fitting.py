@@ -8,7 +8,7 @@ import numpy as np
 from hyperjit.core.errors import InfeasibleError, warn
 from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int64s, Matrix
-from hyperjit.engine.random import Key, draw_key
+from hyperjit.engine.random import draw_key
 from hyperjit.engine.rows import offsets
 from hyperjit.engine.threads import interruptible, progress_bar, run, useful_threads
 from hyperjit.measures.overlaps import Arrivals
@@ -24,6 +24,7 @@ from hyperjit.models.copying.evidence import (
 )
 from hyperjit.models.copying.step import Step, mean_count
 
+_FEWEST_TASKS = 40  # starting the threads of an iteration costs about as much
 _MOST_ERRORS = 2048
 """The information matrix is dense, so rarer counts of gamma than these many are held fixed."""
 
@@ -112,9 +113,8 @@ def estimate(arrivals: Arrivals, plan: Plan) -> Estimate:
     if plan.batch_size and len(eligible) > (draws := plan.batch_size * plan.max_iterations):
         asked = np.sort(plan.rng.choice(eligible, draws, replace=False, shuffle=False))
     allowed = np.ones(2 * min(plan.extant_counts or widest, widest), np.bool_)
-    data = _data(
-        arrivals, asked, by_slot(plan.initial.gamma) > 0 if plan.initial else allowed, plan
-    )
+    allowed = by_slot(plan.initial.gamma) > 0 if plan.initial else allowed
+    data = _data(arrivals, asked, allowed, plan)
     novel = _novel_histogram(arrivals, eligible, asked, data, plan.novel_counts or 0)
     explained, beta = round(novel.sum()), novel / novel.sum()
     counts = plan.extant_counts or max(int(block.slots.max()) for block in data.blocks) // 2 + 1
@@ -122,23 +122,20 @@ def estimate(arrivals: Arrivals, plan: Plan) -> Estimate:
     step = Step(min(max(step.alpha, em.MARGIN), 1 - em.MARGIN), beta, step.gamma, plan.anchored)
     constant = sum(log_constants(beta, arrivals, block).sum() for block in data.blocks)
     if plan.batch_size:
-        step, trace = _stochastic(
-            data, step, plan.batch_size, plan.max_iterations, draw_key(plan.rng)
-        )
+        step, trace = _stochastic(data, step, plan.batch_size, plan.max_iterations, plan.rng)
     else:
         step, trace = _batch(data, step, plan.max_iterations, plan.tolerance)
         trace["log_likelihood"] += constant
     value, chances, _ = data.expect(step)
     identified = any(block.sizes.max() > 1 for block in data.blocks)
     alpha_error, gamma_errors = _standard_errors(data, step, chances, identified)
+    spread = beta * (1 - beta)
     return Estimate(
         alpha=step.alpha if identified else np.nan,
         beta=beta,
         gamma=step.gamma,
         alpha_error=alpha_error,
-        beta_errors=np.sqrt(
-            np.where((beta > 0) & (beta < 1), beta * (1 - beta), np.nan) / explained
-        ),
+        beta_errors=np.sqrt(np.where(spread > 0, spread, np.nan) / explained),
         gamma_errors=gamma_errors,
         log_likelihood=float(value + constant) * explained / data.edges,
         explained=explained,
@@ -158,11 +155,10 @@ def _data(arrivals: Arrivals, asked: Int64s, allowed: Bools, plan: Plan) -> _Dat
             f"no edge is explained: of {len(arrivals):,} edges, none after the first "
             f"{plan.first:,} can be a copy of an earlier one{limited}"
         )
-    edges, rows = np.sum(
-        [(len(block.edges), len(block.sizes)) for block in blocks], axis=0
-    ).tolist()
-    sizes, most_rows = np.flatnonzero(np.bincount(arrivals.sizes)), len(arrivals.cells.size)
-    return _Data(blocks, edges, sizes, most_rows, useful_threads(plan.threads, rows // max(len(blocks), 40)))
+    rows_per_task = sum(len(block.sizes) for block in blocks) // max(len(blocks), _FEWEST_TASKS)
+    edges, (_, sizes, overlaps) = sum(len(block.edges) for block in blocks), arrivals.cells
+    threads = useful_threads(plan.threads, rows_per_task)
+    return _Data(blocks, edges, sizes[overlaps == 1], len(sizes), threads)
 
 
 def _novel_histogram(
@@ -195,34 +191,25 @@ def _batch(
             advance(1)
         else:
             warn(f"EM stopped at max_iterations={max_iterations}, still moving by {change:.2g}")
-    return step, dict(
-        zip(("alpha", "mean_extant", "log_likelihood"), np.array(trace).T, strict=True)
-    )
+    alphas, means, values = np.array(trace).T
+    return step, {"alpha": alphas, "mean_extant": means, "log_likelihood": values}
 
 
 def _stochastic(
-    data: _Data, step: Step, batch_size: int, steps: int, key: Key
+    data: _Data, step: Step, batch_size: int, steps: int, rng: np.random.Generator
 ) -> tuple[Step, dict[str, Float64s]]:
-    evidence, chances = _joined(data.blocks), chances_of(step, data.sizes[-1])
+    indptr = offsets(np.concatenate([np.diff(block.indptr) for block in data.blocks]))
+    evidence = Evidence._make(map(np.concatenate, zip(*data.blocks, strict=True)))
+    evidence = evidence._replace(indptr=indptr)
+    key, chances, trace = draw_key(rng), chances_of(step, data.sizes[-1]), np.zeros((steps, 2))
     running, average = (em.new_statistics(data.sizes, step.gamma) for _ in range(2))
-    state = (
-        em.new_totals(chances, data.most_rows),
-        running,
-        average,
-        (trace := np.zeros((steps, 2))),
-    )
+    state = em.new_totals(chances, data.most_rows), running, average, trace
     alpha = interruptible(
         lambda stop: em.run_stochastic(key, evidence, chances, batch_size, *state, stop),
         steps=steps * (30 * batch_size * len(evidence.sizes) / data.edges + 50 * data.sizes[-1]),
     )
     step = step._replace(alpha=alpha, gamma=average.extant / average.extant.sum())
     return step, {"alpha": trace[:, 0], "mean_extant": trace[:, 1]}
-
-
-def _joined(blocks: list[Evidence]) -> Evidence:
-    columns = [np.concatenate(column) for column in zip(*blocks, strict=True)]
-    lengths = np.concatenate([np.diff(block.indptr) for block in blocks])
-    return Evidence(*columns)._replace(indptr=offsets(lengths))
 
 
 def _standard_errors(

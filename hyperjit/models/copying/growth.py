@@ -40,10 +40,8 @@ def grow(
     key, laws = request.key(), (step.beta, step.gamma)
     added = alias_table(np.concatenate(laws), offsets(np.array([*map(len, laws)])))
     counts, parents = np.array([given, num_nodes]), np.full(num_edges, -1, np.int32)
-    indptr, values = (
-        np.zeros(num_edges + 1, np.int64),
-        np.empty(int(1.02 * expected) + 64, np.int32),
-    )
+    indptr = np.zeros(num_edges + 1, np.int64)
+    values = np.empty(int(1.02 * expected) + 64, np.int32)
     indptr[: given + 1], values[:used] = start
     _choose_parents(key, given, parents)
     while True:
@@ -96,9 +94,8 @@ def _grow(
         stream, source = open_stream(key, edge), np.uint32(parents[np.uint64(edge)])
         parent, end = values[indptr[source] : indptr[source + 1]], indptr[np.uint64(edge)]
         novel = draw_weighted(stream, added, _NOVEL)
-        extant = min(
-            draw_weighted(stream, added, _EXTANT) - added.bounds[1], num_nodes - len(parent)
-        )
+        extant = draw_weighted(stream, added, _EXTANT) - added.bounds[1]
+        extant = min(extant, num_nodes - len(parent))
         if end + len(parent) + extant + novel > len(values) or num_nodes + novel > len(excluded):
             break
         end = _copy(stream, alpha, anchored, parent, values, end)

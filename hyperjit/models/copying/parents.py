@@ -50,27 +50,19 @@ def likely_parents(
     by_size = group_by(arrivals.sizes.astype(np.int32), arrivals.sizes.max(initial=0) + 1)
     ranks = np.empty(len(arrivals), np.int64)
     ranks[by_size.values] = np.arange(len(ranks))
-    lists = transpose(
-        take_rows(arrivals.rows, by_size.values, threads), arrivals.num_nodes, threads
-    )
+    num_nodes = arrivals.num_nodes
+    lists = transpose(take_rows(arrivals.rows, by_size.values, threads), num_nodes, threads)
     lists = take_rows(lists, np.argsort(np.diff(lists.indptr), kind="stable"), threads)
-    ranked = transpose(lists, len(ranks), threads)
-    signatures = np.bitwise_or.reduceat(
-        1 << (ranked.values & 63).astype(np.int64), ranked.indptr[:-1]
-    )
+    indptr, nodes = ranked = transpose(lists, len(ranks), threads)
+    signatures = np.bitwise_or.reduceat(1 << (nodes & 63).astype(np.int64), indptr[:-1])
     finder = _Finder(ranked, signatures, lists, signatures[lists.values])
-    scratch = per_thread(
-        lambda: (np.zeros(arrivals.num_nodes, np.bool_), np.zeros(len(arrivals) + 1, np.int64))
-    )
+    scratch = per_thread(lambda: (np.zeros(num_nodes, bool), np.zeros(len(ranks) + 1, np.int64)))
 
     def best(evidence: Evidence, counts: Int32s, shares: Float64s, _: Float64s) -> list[Array]:
-        chances = shares / counts
-        # For one parent, which spares sorting all the other rows.
-        least = np.fmax.reduceat(chances, evidence.indptr[:-1]) if top == 1 else 0 * evidence.old
-        rows = np.flatnonzero(
-            (chances >= np.repeat(least, np.diff(evidence.indptr))) & (chances > 0)
-        )
-        items = row_of_values(evidence.indptr)[rows]
+        chances, items = shares / counts, row_of_values(evidence.indptr)
+        if top == 1:  # which spares sorting all the other rows
+            chances *= chances == np.fmax.reduceat(chances, evidence.indptr[:-1])[items]
+        items = items[rows := np.flatnonzero(chances > 0)]
         size, overlap = evidence.sizes[rows], evidence.old[items] - evidence.slots[rows] // 2
         edges = evidence.edges[items]
         order = np.lexsort((overlap, size, -chances[rows], edges))

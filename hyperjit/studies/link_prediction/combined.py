@@ -43,10 +43,8 @@ def learn(
             f"the combined score has nothing to learn from: none of the {len(training):,} training "
             "edges can be held out with a negative; choose other scores"
         )
-    intercept, weights = _logistic_regression(np.vstack(features), np.concatenate(truth))
-    return lambda terms, copying: sum(
-        map(np.multiply, weights, _features(terms, copying)), np.array(intercept)
-    )
+    bias, weights = _logistic_regression(np.vstack(features), np.concatenate(truth))
+    return lambda *terms: sum(map(np.multiply, weights, _features(*terms)), np.array(bias))
 
 
 def _inner_splits(
@@ -69,9 +67,8 @@ def _features(terms: Terms, copying: Copying) -> Iterator[Array]:
     yield (possible := np.isfinite(copying.lift))
     yield np.arcsinh(np.where(possible, copying.lift, 0))
     yield np.where(possible, copying.likelihood, 0) / sizes
-    yield from (
-        total / sizes for total in (copying.kept, 1, degrees.total, degrees.squares, degrees.unseen)
-    )
+    for total in (1, copying.kept, degrees.total, degrees.squares, degrees.unseen):
+        yield total / sizes
     yield from map(np.log1p, (copying.repeats, copying.supersets, pairs.common, pairs.adamic_adar))
     yield from (np.log(sizes), degrees.least, degrees.unseen > 0, pairs.adjacent > 0)
     yield from (pairs.adjacent, pairs.log_common, pairs.log_together)

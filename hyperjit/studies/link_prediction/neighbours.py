@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperjit.core import checks
-from hyperjit.core.hypergraph import assemble
-from hyperjit.core.tables import Nodes
+from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import inner, kernel
@@ -56,17 +55,15 @@ class _Scratch(NamedTuple):
     known: Out[Matrix[Float64s]]
 
 
-def pair_means(
-    training: Rows, candidates: Rows, num_nodes: int, *, threads: int | None, force: bool
-) -> PairMeans:
+def pair_means(H: Hypergraph, candidates: Rows, threads: int | None, force: bool) -> PairMeans:
     """Each distinct pair is looked at once, along the shorter of its two lists of neighbours."""
-    indptr, columns, together = neighbour_lists(
-        assemble(training, Nodes(num_nodes)), threads, force
-    )
+    (indptr, columns, together), num_nodes = neighbour_lists(H, threads, force), H.num_nodes
     degrees, sizes = np.diff(indptr).astype(np.int32), np.diff(candidates.indptr)
     graph = _Graph(Rows(indptr, columns), together, degrees, 1 / np.log(np.maximum(degrees, 2)))
-    _count_partners(candidates, degrees, work := np.zeros((num_nodes, 2)))
-    partners, walks = work.T
+    links = np.add.reduceat(degrees[candidates.values], candidates.indptr[:-1], dtype=np.float64)
+    partners, walks = (
+        np.bincount(candidates.values, np.repeat(each, sizes), num_nodes) for each in (sizes, links)
+    )
     walks = np.minimum(walks, np.minimum(partners, num_nodes) * degrees)
     checks.affordable("the neighbour scores", steps=(partners + walks).sum(), force=force)
     steps = offsets((_STEPS_PER_PARTNER * partners + walks).astype(np.int64))
@@ -83,10 +80,8 @@ def pair_means(
         start, stop = chunks[number]
         bounds = places.indptr[start : stop + 1] - places.indptr[start]
         own = Rows(bounds, places.values[places.indptr[start] : places.indptr[stop]])
-        ends, others = (
-            np.zeros(bounds[-1] + 1, np.int64),
-            np.zeros(int(partners[start:stop].sum()) + 1, np.int32),
-        )
+        ends = np.zeros(bounds[-1] + 1, np.int64)
+        others = np.zeros(int(partners[start:stop].sum()) + 1, np.int32)
         _list_partners(candidates, degrees, start, own, ends, others)
         sums = np.zeros((bounds[-1], _MEANS))
         _sum_over_partners(graph, start, bounds, Rows(ends, others), scratch(), sums)
@@ -98,22 +93,6 @@ def pair_means(
         _add_rows(owners, sums, totals)
     totals /= np.maximum(sizes * (sizes - 1) / 2, 1)[:, None]
     return PairMeans(*totals.T)
-
-
-@kernel
-def _count_partners(candidates: Rows, degrees: Int32s, out: Out[Matrix[Float64s]]) -> None:
-    """For each node, the members of its candidates, and their neighbours."""
-    indptr, nodes = candidates
-    for row in range(len(indptr) - 1):
-        start, stop, total = np.uint64(indptr[row]), np.uint64(indptr[row + 1]), 0
-        for place in range(start, stop):
-            ahead = nodes[min(place + np.uint64(24), np.uint64(len(nodes) - 1))]
-            prefetch(degrees, ahead)
-            prefetch(out, 2 * ahead)
-            total += degrees[np.uint32(nodes[place])]
-        for place in range(start, stop):
-            out[np.uint32(nodes[place]), 0] += stop - start
-            out[np.uint32(nodes[place]), 1] += total
 
 
 @kernel
@@ -146,11 +125,8 @@ def _sum_over_partners(
     sums: Out[Matrix[Float64s]],
 ) -> None:
     """Node `first + i` has the rows `bounds[i]:bounds[i + 1]` of `partners` and of `sums`."""
-    (indptr, neighbours), (ends, others), last = (
-        graph.neighbours,
-        partners,
-        len(partners.values) - 1,
-    )
+    (indptr, neighbours), (ends, others) = graph.neighbours, partners
+    known, last = scratch.known, len(others) - 1
     for node in range(first, first + len(bounds) - 1):
         start, stop, count = bounds[node - first], bounds[node - first + 1], 0
         if ends[start] == ends[stop]:
@@ -160,10 +136,8 @@ def _sum_over_partners(
             scratch.adjacent[other], scratch.together[other] = True, graph.together[link]
         for place in range(start, stop):
             for pair in range(ends[place], ends[place + 1]):
-                far, near = (
-                    others[np.uint64(min(pair + 16, last))],
-                    np.uint32(others[np.uint64(min(pair + 8, last))]),
-                )
+                far = others[np.uint64(min(pair + 16, last))]
+                near = np.uint32(others[np.uint64(min(pair + 8, last))])
                 prefetch(indptr, far)
                 prefetch(scratch.rows, far)
                 prefetch(neighbours, indptr[near])
@@ -171,11 +145,9 @@ def _sum_over_partners(
                 other = np.uint32(others[np.uint64(pair)])
                 if not scratch.rows[other]:
                     scratch.rows[other] = count = count + 1
-                    _compare(graph, other, scratch, scratch.known[count])
+                    _compare(graph, other, scratch, known[count])
                 for column in range(_MEANS):
-                    sums[np.uint64(place), column] += scratch.known[
-                        np.uint32(scratch.rows[other]), column
-                    ]
+                    sums[np.uint64(place), column] += known[np.uint32(scratch.rows[other]), column]
         for pair in range(np.uint64(ends[start]), np.uint64(ends[stop])):
             scratch.rows[np.uint32(others[pair])] = 0
         for link in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):

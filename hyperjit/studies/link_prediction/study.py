@@ -55,15 +55,9 @@ class LinkPrediction(Result):
         )
 
     def columns(self) -> Columns:
-        several = len(self.trials) > 1
-        return {
-            "score": np.array(self.names, object),
-            "auc": self.aucs.mean(axis=0),
-            "auc_sd": self.aucs.std(axis=0, ddof=1)
-            if several
-            else np.full(len(self.names), np.nan),
-            "f1": self.f1s.mean(axis=0),
-        }
+        spread = self.aucs.std(axis=0, ddof=1) if self.trials[1:] else self.aucs[0] * np.nan
+        auc, f1 = self.aucs.mean(axis=0), self.f1s.mean(axis=0)
+        return {"score": np.array(self.names, object), "auc": auc, "auc_sd": spread, "f1": f1}
 
 
 class CandidateScores(Result):
@@ -161,10 +155,8 @@ def link_prediction(
     trials = list(run(trial, repeats, threads=threads, progress="trials" if repeats > 1 else None))
     if too_large.any():
         warn(f"up to {too_large.max():,} test edges were left out, too large to have a negative")
-    names, scored = (
-        tuple(trials[0].scores),
-        [(s, t.truth) for t in trials for s in t.scores.values()],
-    )
+    names = tuple(trials[0].scores)
+    scored = [(values, trial.truth) for trial in trials for values in trial.scores.values()]
     many = threads if len(trials[0].truth) > 10_000 else 1
     found = run(lambda number: auc_and_f1(*scored[number]), len(scored), threads=many)
     quality = np.reshape([*found], (repeats, len(names), 2))
@@ -222,9 +214,8 @@ def score_candidates(
 
 def _in_node_order(rows: Rows, nodes: Nodes, threads: int | None) -> Hypergraph:
     """Members are sorted, so that their order says nothing of how a candidate was made."""
-    return assemble(
-        transpose(transpose(rows, nodes.count, threads), len(rows.indptr) - 1, threads), nodes
-    )
+    by_node = transpose(rows, nodes.count, threads)
+    return assemble(transpose(by_node, len(rows.indptr) - 1, threads), nodes)
 
 
 def _unknown_nodes(other: Hypergraph, nodes: Nodes) -> Bools:

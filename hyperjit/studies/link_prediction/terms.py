@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperjit.core.errors import LimitError
+from hyperjit.core.hypergraph import assemble
+from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Out
 from hyperjit.engine.combinatorics import log_binomials
 from hyperjit.engine.intrinsics import prefetch
@@ -56,16 +58,15 @@ class Terms:
     @cached_property
     def degrees(self) -> Degrees:
         found = Degrees(*np.empty((len(Degrees._fields), len(self.sizes))))
-        _sum_degrees(
-            self.candidates, np.log1p(count_values(self.training.values, self.num_nodes)), found
-        )
+        degrees = count_values(self.training.values, self.num_nodes)
+        _sum_degrees(self.candidates, np.log1p(degrees), found)
         return found
 
     @cached_property
     def pairs(self) -> PairMeans:
-        rows = self.training, self.candidates
+        training = assemble(self.training, Nodes(self.num_nodes))
         try:
-            return pair_means(*rows, self.num_nodes, threads=self.threads, force=self.force)
+            return pair_means(training, self.candidates, self.threads, self.force)
         except LimitError as error:
             ways_out = 'choose scores=["lift", "degree"], or drop huge edges with select_sizes'
             raise LimitError(f"{error}. Or {ways_out}") from None
