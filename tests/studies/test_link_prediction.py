@@ -57,8 +57,8 @@ def test_pair_means_do_not_depend_on_chunks_or_threads(monkeypatch):
 
 
 def test_huge_edges_are_refused_with_a_way_out():
-    H = from_lists([range(50_000), [0, 1], [1, 2]])
-    with pytest.raises(hj.LimitError, match=r'clique projection .* scores=\["lift", "degree"\]'):
+    H = from_lists([range(30_000), [0, 1], [1, 2]])
+    with pytest.raises(hj.LimitError, match=r'clique graph .* scores=\["lift", "degree"\]'):
         hj.score_candidates(H, [[0, 2]])
     assert np.isfinite(hj.score_candidates(H, [[0, 2]], scores=["lift", "degree"]).scores["lift"])
 

@@ -57,6 +57,8 @@ class _Scratch(NamedTuple):
 
 def pair_means(H: Hypergraph, candidates: Rows, threads: int | None, force: bool) -> PairMeans:
     """Each distinct pair is looked at once, along the shorter of its two lists of neighbours."""
+    pairs = min(np.square(H.sizes, dtype=np.float64).sum(), H.num_nodes**2)
+    checks.affordable("the clique graph", output=3 * pairs, force=force)
     (indptr, columns, together), num_nodes = neighbour_lists(H, threads, force), H.num_nodes
     degrees, sizes = np.diff(indptr).astype(np.int32), np.diff(candidates.indptr)
     graph = _Graph(Rows(indptr, columns), together, degrees, 1 / np.log(np.maximum(degrees, 2)))
