@@ -25,6 +25,7 @@ _TAUS = {"majority": 0, "quadratic": 2, "strict": math.inf}
 _LARGEST_TABLED_SIZE = 25
 _MOST_STEPS = 6e10
 _TESTED_ROLE_PAIRS = 6
+_FEW_EDGES = "Each size has its own baseline, so one with very few edges scores near 0."
 
 
 def composition(subject: Subject) -> Section:
@@ -65,7 +66,7 @@ def perplexity(subject: Subject) -> Section:
         "Perplexity",
         [
             "How much less diverse edges are than groups drawn by degree: 0 is chance, and 1 is "
-            "one class in every edge (Kumar, Saxena and Meena 2025)."
+            "one class in every edge (Kumar, Saxena and Meena 2025). " + _FEW_EDGES
         ],
         [Chart("", partial(plot, result), wide=True, height=2.6)],
         [Table("Index and baseline perplexity by size", result.columns())],
@@ -152,7 +153,7 @@ def nominal_assortativity(subject: Subject) -> Section:
         "Nominal assortativity",
         [
             "How much more often than chance two members of an edge share a class, where 1 is "
-            "always. Each edge has the same weight (after Chodrow 2020)."
+            "always. Each edge has the same weight (after Chodrow 2020). " + _FEW_EDGES
         ],
         [Chart("", partial(plot, result), wide=True, height=2.6)],
         [Table("By size", result.columns())],
