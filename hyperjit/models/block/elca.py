@@ -9,14 +9,14 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.arrays import Bools, Float64s, Int32s, Matrix, Out
+from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.coins import ALMOST_ONE
 from hyperjit.engine.combinatorics import log, ratio
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.ragged import CHUNK_VALUES
-from hyperjit.engine.random import Key, item_generator, open_stream, uniform
+from hyperjit.engine.random import Key, open_stream, poisson, uniform
 from hyperjit.engine.rows import Rows, RowWriter, collect_rows, offsets, write_row
-from hyperjit.engine.sampling import AliasTable, alias_table
+from hyperjit.engine.sampling import AliasTable, alias_table, draw_weighted
 from hyperjit.models.base import Request, drawable
 from hyperjit.models.block.common.pools import column_pools, draw_each
 from hyperjit.models.block.mixed.base import MixedMembership
@@ -147,12 +147,12 @@ class ELCA(MixedMembership):
         size *= self.size_weights @ self.size_factors
         request.afford(edges=self.num_edges, incidences=self.num_edges * size)
         key, coins, components = request.key(), self._coins, np.empty(self.num_edges, np.int32)
-        weights = np.outer(self.topic_weights, self.size_weights).ravel()
+        weights = alias_table(np.outer(self.topic_weights, self.size_weights).ravel())
+        count_key = request.key()
 
         def fill(start: int, stop: int, writer: RowWriter) -> None:
-            rng, own = item_generator(key, start), components[start:stop]
-            own[:] = rng.choice(len(weights), len(own), p=weights / weights.sum())
-            counts = rng.poisson(coins.mean_draws[own])
+            own, counts = components[start:stop], np.empty(stop - start, np.int64)
+            _count_draws(count_key, start, weights, coins.mean_draws, own, counts)
             draws = Rows(offsets(counts), np.repeat(own, counts))
             scratch = np.zeros(self.num_nodes, np.bool_), np.empty(self.num_nodes + 1, np.int32)
             _draw_edges(key, start, coins, own, draws, draws.values.copy(), *scratch, writer)
@@ -225,6 +225,16 @@ def improve(data: Counted, threads: int | None, estimate: Estimate) -> tuple[flo
 
 def _one_kind(edges: Rows) -> Int32s:
     return np.zeros(len(edges.indptr) - 1, np.int32)
+
+
+@kernel
+def _count_draws(
+    key: Key, index: int, weights: AliasTable, means: Float64s, kinds: Out[Int32s], out: Out[Int64s]
+) -> None:
+    stream = open_stream(key, index)
+    for edge in range(len(out)):
+        kinds[edge] = draw_weighted(stream, weights, 0)
+        out[edge] = poisson(stream, means[kinds[edge]])
 
 
 @kernel

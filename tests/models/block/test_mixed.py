@@ -111,7 +111,7 @@ def test_scores_and_expectations(name):
         assert model.expected_edges.sum() == pytest.approx(sum(rates.values()))
 
 
-@pytest.mark.parametrize("sizes", [[2], [3], [2, 4], [2, 3], [4]])
+@pytest.mark.parametrize("sizes", [[2], [3], [4], [2, 3], [2, 4]])
 def test_pair_sums_of_batches_of_one_size_or_several(sizes):
     model = poisson_model("mmsbm")
     rates = direct_rates(model)

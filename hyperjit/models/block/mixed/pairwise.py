@@ -279,10 +279,13 @@ def _sum_pairs(
         for edge in range(high - low):
             largest = max(largest, batch.indptr[edge + 1] - batch.indptr[edge])
         # The commonest sizes get loops that are unrolled.
-        if largest == 2:
+        size = largest if len(members) == largest * (high - low) else 0
+        if size == 2:
             _sum_batch(batch, 2, nodes, counts[low:], totals, sums[low:high], company)
-        elif largest == 3 and len(members) == 3 * (high - low):
+        elif size == 3:
             _sum_batch(batch, 3, nodes, counts[low:], totals, sums[low:high], company)
+        elif size == 4:
+            _sum_batch(batch, 4, nodes, counts[low:], totals, sums[low:high], company)
         else:
             _sum_batch(batch, 0, nodes, counts[low:], totals, sums[low:high], company)
 
