@@ -56,3 +56,9 @@ def test_a_closure_of_many_chunks_is_whole():
 def test_min_size_is_checked():
     with pytest.raises(hj.InputError, match="min_size must be a whole number from 1"):
         hj.Hypergraph([[0, 1]]).downward_closure(min_size=0)
+
+
+def test_no_edge_is_lost_between_chunks(monkeypatch):
+    monkeypatch.setattr("hyperjit.core.closure._CHUNK_VALUES", 10)
+    edges = np.arange(60).reshape(-1, 3).tolist()
+    assert multiset(from_lists(edges).downward_closure()) == tuple(sorted(twin.closure(edges, 1)))

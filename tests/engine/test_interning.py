@@ -47,3 +47,9 @@ def test_objects_are_told_apart_by_identity():
     distinct, codes = distinct_values(np.fromiter([one, None, other, one], object)[::-1])
     assert codes.tolist() == [0, 1, 2, 0]
     assert list(map(id, distinct)) == [id(one), id(other), id(None)]
+
+
+def test_a_string_is_not_its_prefix_with_the_same_hash():
+    """The last byte makes up for the length, which is hashed with it."""
+    data = np.frombuffer(b"a\0\0\0\0\0\0\xf9" + b"a", np.uint8)
+    assert Interner(2, 9).add(data, np.array([0, 8, 9])).tolist() == [0, 1]

@@ -222,3 +222,22 @@ def test_accents_and_spaces_have_one_spelling(read):
 def test_a_doubtful_spelling_is_pointed_out(read, edges, nodes, message):
     with pytest.warns(hj.HyperjitWarning, match=message):
         read(edges, nodes=nodes)
+
+
+def test_a_long_slice_of_an_arrow_table_is_read_from_its_own_start():
+    names = [f"n{row}" for row in range(70_000)]
+    H = hj.from_arrow(pa.table({"edge": np.zeros(len(names), int), "node": names})[5:])
+    assert H.to_lists() == [names[5:]]
+
+
+def test_formulas_are_escaped_in_a_long_column_of_few_values(tmp_path):
+    labels = ["=1+1", "b"] * 35_000
+    H = hj.Hypergraph([range(len(labels))], node_attrs={"label": labels})
+    hj.write(H, path := tmp_path / "a.csv", format="incidences")
+    assert path.read_text().count(",'=1+1") == 35_000
+    assert hj.read(path).node_attrs["label"].tolist() == labels
+
+
+def test_a_second_header_is_found_far_down(read):
+    with pytest.raises(hj.InputError, match="line 50002: the header is repeated"):
+        read(("edge,node\n" + f"e,{'n' * 99}\n" * 50_000) * 2)

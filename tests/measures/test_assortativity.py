@@ -110,3 +110,12 @@ def test_bad_arguments_are_named():
         hj.assortativity(H, choice="top")
     with pytest.raises(hj.InputError, match="ranked must be True or False"):
         hj.assortativity(H, ranked="no")
+
+
+def test_dynamical_assortativity_is_the_same_in_chunks(monkeypatch):
+    rng = np.random.default_rng(0)
+    H = from_lists([rng.choice(12, size, replace=False) for size in [2, 3, 4, 5] * 10])
+    whole = hj.dynamical_assortativity(H).values
+    monkeypatch.setattr("hyperjit.engine.ragged.CHUNK_VALUES", 15)
+    for threads in (1, 7):
+        assert hj.dynamical_assortativity(H, threads=threads).values.tolist() == whole.tolist()

@@ -173,3 +173,8 @@ def test_exact_walks_for_a_class_per_node_point_to_monte_carlo():
     H = from_lists([], 10**6)
     with pytest.raises(hj.LimitError, match=r"1,000,000 classes.*monte-carlo"):
         hj.walk_segregation(H, np.arange(10**6))
+
+
+def test_each_chunk_of_walks_has_streams_of_its_own():
+    paths = hj.random_walks(from_lists(EDGES, 7), starts=[0], length=4096, walks=300, rng=0).paths
+    assert len(np.unique(paths[:, :100], axis=0)) == len(paths)

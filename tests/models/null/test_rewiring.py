@@ -168,14 +168,14 @@ def test_the_hub_is_reached_from_a_random_order_of_members(options, roles, kept)
     assert_law(hubs, dict.fromkeys(orders, 1))
 
 
-def passes_with_set_partners(model, backward, partners, seed):
+def passes_with_set_partners(model, backward, partners, seed, loose=0):
     """One pass over distinct nodes, in which each partner is one of the given one-node edges."""
     plan, count = model.plan, len(partners)
     if len(plan.groups.of):
         plan = replace(plan, groups=plan.groups._replace(positions=0 * plan.groups.positions))
     else:
         strata = Table(np.array([[at, at, 1, 1] for at in partners]), np.array([0, count]))
-        plan = replace(plan, blocks=plan.blocks._replace(strata=strata, loose=np.array([0])))
+        plan = replace(plan, blocks=plan.blocks._replace(strata=strata, loose=np.array([loose])))
         vars(plan)["largest_slot"] = model.plan.largest_slot  # which it would read from the strata
     schedule = Schedule(np.array([1]), np.ones(1), 1)
     return rewire(plan, plan.start.indices, schedule, np.uint64(seed), backward=backward)[0]
@@ -198,6 +198,16 @@ def test_a_backward_pass_retraces_a_forward_one_over_many_tiles_and_lots(kind):
 
     assert len(certain_moves(False)) > H.num_nodes / 2
     assert certain_moves(False) == sorted(move[::-1] for move in certain_moves(True))
+
+
+def test_loose_positions_are_shuffled_last_forwards_and_first_backwards():
+    model = Configuration.fit(from_lists([[0], [1], [2], [3, 4]]))
+    forward, backward = (
+        [passes_with_set_partners(model, way, [0], seed, loose=3) for seed in range(100)]
+        for way in (False, True)
+    )
+    assert len(set(map(tuple, forward))) == 6
+    assert set(map(tuple, forward)) == set(map(tuple, np.argsort(backward)))
 
 
 def test_the_diagnostic_catches_a_chain_that_is_too_short():
