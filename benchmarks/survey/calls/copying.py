@@ -48,6 +48,7 @@ def with_recovery(H):
     return Repeated(0.03, partial(hj.contagion, part, "label", runs=1, recovery=0.01, rng=0))
 
 
+predicting = partial(on, hj.link_prediction, rng=0)
 THEORY = "mean_size size_law expected_size_law degree_exponent intersection_limits expected_profile"
 
 CALLS = {
@@ -59,8 +60,8 @@ CALLS = {
     "EdgeCopying.log_likelihood": of_data("log_likelihood"),
     "EdgeCopying.likely_parents": of_data("likely_parents"),
     **{f"EdgeCopying.{method}": of_model(method) for method in THEORY.split()},
-    "link_prediction, 100,000 test edges": on(hj.link_prediction, max_test=100_000, rng=0),
-    "link_prediction, lift alone": on(hj.link_prediction, scores="lift", rng=0),
+    "link_prediction, 500,000 test edges": predicting(max_test=500_000),
+    "link_prediction, 100,000 test edges, lift alone": predicting(max_test=100_000, scores="lift"),
     "score_candidates, 10,000 of them": scoring,
     "contagion, 1 run, 2 classes": in_two_classes,
     "contagion, 1 run, recovery, 1% of the edges": with_recovery,
