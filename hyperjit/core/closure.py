@@ -6,14 +6,15 @@ from hyperjit.core import checks
 from hyperjit.engine.arrays import Array
 from hyperjit.engine.combinatorics import log_binomials
 from hyperjit.engine.interning import Interner
-from hyperjit.engine.rows import Rows, distinct_rows, take_rows
+from hyperjit.engine.merging import merge_rows
+from hyperjit.engine.rows import Rows, take_rows
 
 _CHUNK_VALUES = 1 << 18
 
 
 def all_faces(edges: Rows, num_nodes: int, min_size: int, force: bool) -> Rows:
     """Work down from the largest size: each level is its own edges and the faces of the last."""
-    edges = distinct_rows(edges, num_nodes)
+    edges = merge_rows(edges, num_nodes)
     sizes = np.diff(edges.indptr)
     checks.affordable(
         f"the closure of edges of up to {sizes.max(initial=0):,} nodes (select_sizes can cap that)",

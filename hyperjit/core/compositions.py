@@ -16,7 +16,7 @@ import numpy as np
 from hyperjit.core.cells import Cells, table_parts
 from hyperjit.core.errors import LimitError
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.branchless import either
+from hyperjit.engine.intrinsics import either
 from hyperjit.engine.kernel import inner
 from hyperjit.engine.random import Stream, exponential, uniform
 from hyperjit.engine.rows import Rows, offsets, take_rows

@@ -16,10 +16,10 @@ from hyperjit.core.errors import InputError, warn
 from hyperjit.core.tables import Attrs, Edges, Incidences, Layout, Nodes
 from hyperjit.core.times import edge_times, time_bound
 from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, frozen
+from hyperjit.engine.merging import first_equal_rows
 from hyperjit.engine.rows import (
     Rows,
     count_values,
-    first_equal_rows,
     repeats_in_rows,
     row_positions,
     take_rows,

@@ -4,6 +4,7 @@ An array is read-only, contiguous and one-dimensional, unless it is wrapped: `Ou
 is a writable table of floats.
 """
 
+import math
 from typing import Annotated, Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -30,3 +31,10 @@ def frozen(array: Array) -> Array:
         array.base.flags.writeable = False
     array.flags.writeable = False
     return array.view()
+
+
+def aligned_zeros(*shape: int, dtype: type = np.float64) -> Array:
+    """Zeros that start on a cache line, so that short rows do not lie across two."""
+    length = math.prod(shape)
+    spare: Array = np.zeros(length + 64, dtype)
+    return spare[-spare.ctypes.data % 64 // spare.itemsize :][:length].reshape(shape)

@@ -40,12 +40,6 @@ def in_quads(table: Matrix[Float64s]) -> Matrix[Float64s]:
     return np.pad(table, ((0, 0), (0, extra))) if (extra := -table.shape[1] % 4) else table
 
 
-def aligned_zeros(rows: int, columns: int) -> Matrix[Float64s]:
-    """A table that begins on a cache line, so that no quad of it lies across two."""
-    room = np.zeros(rows * columns + 8)
-    return room[-room.ctypes.data % 64 // 8 :][: rows * columns].reshape(rows, columns)
-
-
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     table = context.make_array(signature.args[0])(context, builder, args[0])
     row, column = (

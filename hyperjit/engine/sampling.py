@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Out
-from hyperjit.engine.branchless import either
+from hyperjit.engine.intrinsics import either
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.random import Stream, below, uniform
 

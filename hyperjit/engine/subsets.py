@@ -14,9 +14,9 @@ from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out
 from hyperjit.engine.coins import kappa
 from hyperjit.engine.intrinsics import is_raised
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.merging import drop_rows, merge_rows, repeated_rows
+from hyperjit.engine.merging import merge_rows, repeated_rows
 from hyperjit.engine.random import Key, Stream, below, draw_key, open_stream
-from hyperjit.engine.rows import Rows, join_rows, offsets
+from hyperjit.engine.rows import Rows, drop_rows, join_rows, offsets
 from hyperjit.engine.sampling import draw_subset
 from hyperjit.engine.threads import Stop, interruptible, run_chunks
 

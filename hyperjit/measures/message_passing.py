@@ -16,8 +16,7 @@ from hyperjit.core.labels import Labels, LabelsLike, resolve_labels
 from hyperjit.core.protocol import Kept, Measure, Statistic
 from hyperjit.core.result import Columns, Result, frame
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.branchless import either
-from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.intrinsics import either, prefetch
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import below, open_stream

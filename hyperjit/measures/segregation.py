@@ -10,7 +10,7 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels, LabelsLike, resolve_labels
 from hyperjit.core.protocol import Measure
 from hyperjit.core.result import Columns, Result
-from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, Out, aligned_zeros
 from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.ragged import CHUNK_VALUES, per_thread, run_rows
@@ -121,7 +121,7 @@ def _expected_counts(
     def follow(block: int) -> None:
         nodes = by_block.values[by_block.indptr[block] : by_block.indptr[block + 1]]
         cells = places[nodes].astype(np.int64) * _LANES + labels.codes[nodes] % _LANES
-        chances, total = _aligned_zeros(num_nodes), np.zeros(len(nodes))
+        chances, total = aligned_zeros(num_nodes, _LANES), np.zeros(len(nodes))
         chances.ravel()[cells] = 1
         for step in range(length):
             advance(chances)
@@ -157,16 +157,10 @@ def _by_length(rule: StepRule) -> tuple[StepRule, Int32s]:
     return StepRule(rows, transpose(rows, len(nodes)), leave, arrive, rule.lazy), places
 
 
-def _aligned_zeros(count: int) -> Matrix[Float64s]:
-    """Rows of lanes, none of which straddles two cache lines."""
-    room = np.zeros((count + 1) * _LANES)
-    return room[-room.ctypes.data // 8 % _LANES :][: count * _LANES].reshape(count, _LANES)
-
-
 def _transition(rule: StepRule, threads: int | None) -> Callable[[Float64s], None]:
     """A function that multiplies by the transition matrix in place, by way of sums over edges."""
     num_nodes, num_edges = len(rule.memberships.indptr) - 1, len(rule.edges.indptr) - 1
-    edge_sums = per_thread(lambda: _aligned_zeros(num_edges))
+    edge_sums = per_thread(lambda: aligned_zeros(num_edges, _LANES))
     leave = 1.0 if rule.leave is None else rule.leave
     targets = np.diff(rule.edges.indptr) - (not rule.lazy) if rule.arrive is None else 1
     per_target = np.full(num_edges, leave / targets)

@@ -7,8 +7,7 @@ import numpy as np
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels
 from hyperjit.engine.arrays import Bytes, Int32s, Int64s, Matrix, Out, UInt64s
-from hyperjit.engine.branchless import either
-from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.intrinsics import either, prefetch
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.ragged import per_thread, run_rows
 from hyperjit.engine.rows import offsets

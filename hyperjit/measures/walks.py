@@ -13,13 +13,11 @@ from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.result import Columns, Result
 from hyperjit.core.tables import Table
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Matrix, Out, UInt64s
-from hyperjit.engine.branchless import either
-from hyperjit.engine.intrinsics import high_product, prefetch
+from hyperjit.engine.intrinsics import either, high_product, prefetch
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.merging import drop_rows
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import Key, Seed, Stream, bits, draw_key, open_stream, uniform
-from hyperjit.engine.rows import Rows, transpose
+from hyperjit.engine.rows import Rows, drop_rows, transpose
 from hyperjit.engine.sampling import AliasTable, alias_table
 from hyperjit.engine.threads import run_chunks
 

@@ -6,11 +6,9 @@ import numpy as np
 
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels
-from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.branchless import either
-from hyperjit.engine.intrinsics import is_raised, prefetch
+from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out, aligned_zeros
+from hyperjit.engine.intrinsics import either, is_raised, prefetch
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.lanes import aligned_zeros
 from hyperjit.engine.ragged import per_thread
 from hyperjit.engine.random import Key, Stream, below, exponential, open_stream, shuffle, uniform
 from hyperjit.engine.rows import Rows, count_values, offsets, row_of_values, transpose
@@ -113,9 +111,9 @@ class Spreading:
         while len(widths) == 1 or widths[-1] > 1:
             widths.append(-(-widths[-1] // _FAN))
         levels = offsets(_FAN * np.array(widths[1:]))
-        parts = aligned_zeros(4 * len(self._classes), np.float64).reshape(-1, 4)
+        parts = aligned_zeros(len(self._classes), 4)
         parts[:, _CLASS] = self._classes
-        sums, reached = aligned_zeros(levels[-1] + 1, np.float64), np.empty(len(degrees), np.bool_)
+        sums, reached = aligned_zeros(levels[-1] + 1), np.empty(len(degrees), np.bool_)
         changed, sick = np.empty(degrees.max(initial=0), np.int32), np.empty(len(degrees), np.int32)
         return _State(parts, levels, sums, changed, reached, sick)
 

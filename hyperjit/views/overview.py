@@ -6,7 +6,7 @@ from hyperjit.core.columns import factorise, is_missing
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Array
-from hyperjit.engine.rows import first_equal_rows
+from hyperjit.engine.merging import first_equal_rows
 from hyperjit.views.style import shortened
 
 _FEW_CLASSES = 12

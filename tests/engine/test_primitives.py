@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hyperjit.engine import rows
+from hyperjit.engine import merging, rows
 from hyperjit.engine.arrays import Bools, Int32s, Int64s, Matrix, Out, UInt64s
 from hyperjit.engine.combinatorics import log_binomial
 from hyperjit.engine.hashing import add_key, count_of, new_counter, remove_key
@@ -121,7 +121,7 @@ def test_rows(data):
     given_rows = from_lists(lists, bound).rows
     assert as_lists(rows.transpose(given_rows, bound)) == reference.transposed(lists, bound)
     assert rows.repeats_in_rows(given_rows, bound).tolist() == reference.repeats(lists)
-    assert rows.first_equal_rows(given_rows, bound).tolist() == reference.first_equal(lists)
+    assert merging.first_equal_rows(given_rows, bound).tolist() == reference.first_equal(lists)
     assert as_lists(rows.take_rows(given_rows, np.arange(len(lists))[::-2])) == lists[::-2]
     assert as_lists(rows.join_rows([given_rows, given_rows])) == lists + lists
 

@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperjit.engine.arrays import Int32s, Int64s, Matrix, Out
-from hyperjit.engine.intrinsics import LANES, prefetch
+from hyperjit.engine.arrays import Int32s, Int64s, Matrix, Out, aligned_zeros
+from hyperjit.engine.intrinsics import LANES, add_lanes, prefetch
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.lanes import add_lanes, aligned_zeros
 from hyperjit.engine.ragged import per_thread, run_rows
 from hyperjit.engine.rows import Rows, offsets, transpose
 from hyperjit.engine.threads import run_chunks
@@ -63,7 +62,7 @@ def shared_subsets(kinds: Rows, lists: Rows, listed: int, threads: int | None) -
     counts, _, values = map(np.concatenate, zip(*levels, strict=True))
     levels.clear()
     of_kind = transpose(Rows(offsets(counts), values), len(kinds.indptr) - 1, threads)
-    holders = aligned_zeros(LANES * len(sizes), np.int32).reshape(-1, LANES)
+    holders = aligned_zeros(len(sizes), LANES, dtype=np.int32)
 
     def write_sizes(start: int, stop: int) -> None:  # in threads, for the sake of the page faults
         holders[start:stop, 0] = sizes[start:stop]

@@ -10,7 +10,8 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import LabelsLike
 from hyperjit.engine.arrays import Float64s, Int64s, Matrix
 from hyperjit.engine.combinatorics import log, log_orderings, log_powers
-from hyperjit.engine.rows import Rows, count_values, first_equal_rows, repeats_in_rows
+from hyperjit.engine.merging import first_equal_rows
+from hyperjit.engine.rows import Rows, count_values, repeats_in_rows
 from hyperjit.engine.sampling import alias_table
 from hyperjit.models.base import Request
 from hyperjit.models.block.common.affinities import as_affinity

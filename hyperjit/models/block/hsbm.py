@@ -16,8 +16,8 @@ from hyperjit.core.protocol import Kept
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int64s, Matrix
 from hyperjit.engine.coins import kappa
 from hyperjit.engine.combinatorics import log, log_binomials
-from hyperjit.engine.merging import drop_rows, repeated_rows
-from hyperjit.engine.rows import Rows, join_rows, offsets
+from hyperjit.engine.merging import repeated_rows
+from hyperjit.engine.rows import Rows, drop_rows, join_rows, offsets
 from hyperjit.engine.subsets import count_candidates, distinct_sets
 from hyperjit.models.base import Request
 from hyperjit.models.block.common.affinities import as_affinity, sized_counts

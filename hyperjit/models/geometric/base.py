@@ -13,9 +13,10 @@ from hyperjit.core import checks
 from hyperjit.core.errors import InfeasibleError, InputError, warn
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s
+from hyperjit.engine.merging import first_equal_rows
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import Seed
-from hyperjit.engine.rows import Rows, first_equal_rows
+from hyperjit.engine.rows import Rows
 from hyperjit.models.arguments import by_size, same_nodes
 from hyperjit.models.base import Model, Request
 from hyperjit.models.geometric.candidates import (

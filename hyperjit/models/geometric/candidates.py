@@ -8,7 +8,8 @@ import numpy as np
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.kernel import kernel
-from hyperjit.engine.rows import Rows, first_equal_rows, offsets
+from hyperjit.engine.merging import first_equal_rows
+from hyperjit.engine.rows import Rows, offsets
 
 MAX_SIZE = 32
 """Up to here a float holds the number of candidates, and its inverse, for any number of nodes."""

@@ -14,7 +14,8 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
 from hyperjit.engine.intrinsics import prefetch
 from hyperjit.engine.kernel import kernel
-from hyperjit.engine.rows import Rows, distinct_rows, row_of_values
+from hyperjit.engine.merging import merge_rows
+from hyperjit.engine.rows import Rows, row_of_values
 from hyperjit.engine.threads import thread_count
 from hyperjit.engine.tree import build_tree
 from hyperjit.models.base import Request
@@ -43,7 +44,7 @@ def fit_incidences(
     """Each node's level (offset plus popularity), the nodes' positions and the edges'."""
     num_nodes, request = H.num_nodes, Request(rng, thread_count(threads), False)
     count = num_nodes + H.num_edges
-    present = distinct_rows(as_rows(_pairs(H.rows, num_nodes)), count).values.reshape(-1, 2)
+    present = merge_rows(as_rows(_pairs(H.rows, num_nodes)), count).values.reshape(-1, 2)
     totals = np.bincount(present.ravel(), minlength=count)
     degrees = totals[:num_nodes]
     flat = np.log((degrees + 0.5) / (H.num_edges - degrees + 0.5))

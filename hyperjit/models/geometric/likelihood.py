@@ -9,7 +9,7 @@ import numpy as np
 
 from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.rows import first_equal_rows
+from hyperjit.engine.merging import first_equal_rows
 from hyperjit.engine.threads import run, useful_threads
 from hyperjit.models.geometric.candidates import Weighted, all_sets, as_rows, count_sets
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.branchless import either
+from hyperjit.engine.intrinsics import either
 from hyperjit.engine.kernel import inner
 from hyperjit.engine.quads import greater_of, load_quad, quad_of, store_quad
 from hyperjit.engine.random import Stream, below, uniform

@@ -9,8 +9,8 @@ from hyperjit.core import checks
 from hyperjit.core.errors import InfeasibleError, InputError, warn
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.branchless import either
 from hyperjit.engine.combinatorics import log_binomials
+from hyperjit.engine.intrinsics import either
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.merging import repeated_rows
 from hyperjit.engine.random import item_generator

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from hyperjit.engine.arrays import Float64s, Int32s, Out
-from hyperjit.engine.branchless import either
+from hyperjit.engine.intrinsics import either
 from hyperjit.engine.kernel import inner
 from hyperjit.engine.tree import Tree, build_tree, is_leaf, squared_distance, squared_gap
 

@@ -8,8 +8,7 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Out
-from hyperjit.engine.branchless import either
-from hyperjit.engine.intrinsics import is_raised
+from hyperjit.engine.intrinsics import either, is_raised
 from hyperjit.engine.kernel import inner, kernel
 from hyperjit.engine.ragged import per_thread
 from hyperjit.engine.random import Key, open_stream

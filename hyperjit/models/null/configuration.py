@@ -10,7 +10,8 @@ from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.labels import LabelsLike, resolve_labels
 from hyperjit.core.protocol import Kept
 from hyperjit.engine.arrays import Array
-from hyperjit.engine.rows import Rows, first_equal_rows, row_of_values
+from hyperjit.engine.merging import first_equal_rows
+from hyperjit.engine.rows import Rows, row_of_values
 from hyperjit.models.null.rewiring.blocks import blocks_in_place, gathered_blocks
 from hyperjit.models.null.rewiring.model import Rewiring
 from hyperjit.models.null.rewiring.plan import MOVES, SWEEP, Plan, Space, groups

@@ -14,7 +14,8 @@ from hyperjit.core.columns import objects
 from hyperjit.core.errors import InputError
 from hyperjit.core.result import Columns
 from hyperjit.engine.arrays import Array, Float64s, frozen
-from hyperjit.engine.rows import Rows, first_equal_rows, offsets
+from hyperjit.engine.merging import first_equal_rows
+from hyperjit.engine.rows import Rows, offsets
 
 _LARGEST_SIZE = 10_000_000
 

@@ -9,9 +9,9 @@ from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, without_rep
 from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out
 from hyperjit.engine.kernel import kernel
-from hyperjit.engine.merging import merge_rows
+from hyperjit.engine.merging import first_equal_rows, merge_rows
 from hyperjit.engine.ragged import run_rows
-from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, take_rows
+from hyperjit.engine.rows import Rows, join_rows, take_rows
 from hyperjit.engine.subsets import count_candidates, distinct_sets
 
 MAX_LISTED = 20_000_000

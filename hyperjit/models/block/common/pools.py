@@ -8,11 +8,9 @@ import numpy as np
 
 from hyperjit.core.compositions import LISTED, MIXED, Walk, draw_composition
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.branchless import either
 from hyperjit.engine.combinatorics import log, log_powers
-from hyperjit.engine.intrinsics import prefetch
+from hyperjit.engine.intrinsics import either, prefetch
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.merging import drop_rows
 from hyperjit.engine.products import product_totals
 from hyperjit.engine.ragged import CHUNK_VALUES, run_rows
 from hyperjit.engine.random import (
@@ -24,7 +22,7 @@ from hyperjit.engine.random import (
     open_stream,
     uniform,
 )
-from hyperjit.engine.rows import Rows, join_rows, offsets
+from hyperjit.engine.rows import Rows, drop_rows, join_rows, offsets
 from hyperjit.engine.sampling import AliasTable, alias_table
 from hyperjit.engine.subsets import draw_set
 from hyperjit.engine.threads import run

@@ -14,8 +14,9 @@ from hyperjit.core.errors import ConvergenceError, InputError, warn
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Float64s, Int64s, Matrix, frozen
+from hyperjit.engine.merging import first_equal_rows
 from hyperjit.engine.random import Seed, draw_key, item_generator
-from hyperjit.engine.rows import Rows, first_equal_rows, take_rows
+from hyperjit.engine.rows import Rows, take_rows
 from hyperjit.engine.threads import progress_bar, run, thread_count
 from hyperjit.models.block.common.observed import edges_over, log_factorials
 

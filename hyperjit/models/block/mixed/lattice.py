@@ -13,7 +13,8 @@ from hyperjit.core.errors import LimitError
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.combinatorics import log_binomial
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets
+from hyperjit.engine.merging import first_equal_rows
+from hyperjit.engine.rows import Rows, join_rows, offsets
 from hyperjit.engine.threads import run
 from hyperjit.models.block.mixed.em import NEGLIGIBLE
 from hyperjit.models.block.mixed.passes import BATCH_EDGES, prefetch_rows, summed

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
+from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out, aligned_zeros
 from hyperjit.engine.kernel import kernel
-from hyperjit.engine.quads import aligned_zeros, load_quad, quad_of, store_quad
+from hyperjit.engine.quads import load_quad, quad_of, store_quad
 from hyperjit.engine.rows import Rows
 from hyperjit.models.block.mixed.passes import BATCH_EDGES, prefetch_rows, summed
 

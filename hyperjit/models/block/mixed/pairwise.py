@@ -9,10 +9,20 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.errors import InfeasibleError, InputError, LimitError
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.arrays import Bools, Cube, Float64s, Int32s, Int64s, Matrix, Out, frozen
+from hyperjit.engine.arrays import (
+    Bools,
+    Cube,
+    Float64s,
+    Int32s,
+    Int64s,
+    Matrix,
+    Out,
+    aligned_zeros,
+    frozen,
+)
 from hyperjit.engine.combinatorics import log, log_binomials, ratio
 from hyperjit.engine.kernel import inner, kernel
-from hyperjit.engine.quads import aligned_zeros, in_quads, load_quad, quad_of, quad_sum, store_quad
+from hyperjit.engine.quads import in_quads, load_quad, quad_of, quad_sum, store_quad
 from hyperjit.engine.ragged import CHUNK_VALUES
 from hyperjit.engine.random import Key, open_stream
 from hyperjit.engine.rows import Rows, offsets, take_rows

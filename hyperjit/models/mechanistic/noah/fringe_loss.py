@@ -12,14 +12,8 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.columns import factorise
 from hyperjit.engine.arrays import Bools, Float64s
-from hyperjit.engine.rows import (
-    Rows,
-    count_values,
-    first_equal_rows,
-    group_by,
-    row_of_values,
-    take_rows,
-)
+from hyperjit.engine.merging import first_equal_rows
+from hyperjit.engine.rows import Rows, count_values, group_by, row_of_values, take_rows
 from hyperjit.engine.threads import run_chunks
 from hyperjit.models.base import Request
 from hyperjit.models.mechanistic.noah.attributes import (

@@ -14,8 +14,9 @@ from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph, with_member
 from hyperjit.core.protocol import Kept
 from hyperjit.engine.arrays import Array, Int32s, Int64s, Out
 from hyperjit.engine.kernel import kernel
+from hyperjit.engine.merging import first_equal_rows
 from hyperjit.engine.random import Key, Seed, open_stream
-from hyperjit.engine.rows import Rows, first_equal_rows
+from hyperjit.engine.rows import Rows
 from hyperjit.models.base import Chain, Mixing, Request
 from hyperjit.models.null.rewiring.driver import (
     ACCEPTED,

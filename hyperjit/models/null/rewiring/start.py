@@ -12,7 +12,8 @@ from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Bools, Int32s, Int64s, Out
 from hyperjit.engine.combinatorics import log_binomial
 from hyperjit.engine.kernel import kernel
-from hyperjit.engine.rows import Rows, first_equal_rows, join_rows, offsets, repeats_in_rows
+from hyperjit.engine.merging import first_equal_rows
+from hyperjit.engine.rows import Rows, join_rows, offsets, repeats_in_rows
 from hyperjit.models.arguments import equal_sums
 from hyperjit.models.null.rewiring.blocks import gathered_blocks
 from hyperjit.models.null.rewiring.driver import VIOLATIONS, Schedule, rewire
