@@ -10,12 +10,8 @@ from hyperjit.engine.kernel import inner
 from hyperjit.engine.ragged import CHUNK_VALUES, run_rows
 from hyperjit.engine.threads import run
 
-BATCH_EDGES = 64
-
-
+BATCH_EDGES = 64  # whose members' rows are fetched at once
 _CACHED_CELLS = 1 << 19
-
-
 _MOST_PARTS = 16
 
 
