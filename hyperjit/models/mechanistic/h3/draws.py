@@ -80,8 +80,8 @@ def draw_rows(
             if (edge := _redraw(key, pool, edges, *span, _REDRAWN_MEMBERS, seen, taken)) >= 0:
                 raise InfeasibleError(
                     f"found no further distinct edge of size {indptr[edge + 1] - indptr[edge]} "
-                    f"with {edges.types[edge]} members in class 1, as the weights are too uneven; "
-                    "ask for fewer, or pass duplicates='keep'"
+                    f"with {edges.types[edge]} members in class 1, as the weights are too uneven "
+                    "or nearly all are taken; ask for fewer, or pass duplicates='keep'"
                 )
 
         run_chunks(task, last - first, chunk // 8, threads=1)
