@@ -98,6 +98,11 @@ def assert_marginals(samples, means, *, poisson=False):
     assert abs(squares.mean() - sum(variances.values())) < 4.5 * squares.std() / math.sqrt(count)
 
 
+def starts_over(values):
+    """Whether the first draws come up again, as they do if two chunks share a random stream."""
+    return values.tobytes().count(values[:2000].tobytes()) > 1
+
+
 def sampled(constructor):
     """A function with the signature of a model's constructor or fit, which samples it too."""
     return wraps(constructor)(lambda **arguments: constructor(**arguments).sample(rng=0))

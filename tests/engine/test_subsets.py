@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hyperjit.engine.rows import Rows, offsets
 from hyperjit.engine.subsets import count_candidates, distinct_sets, draw_sets, independent_sets
 from tests.reference.subsets import candidates
-from tests.support import assert_law, assert_marginals
+from tests.support import assert_law, assert_marginals, starts_over
 
 
 def as_rows(lists):
@@ -73,6 +73,17 @@ def test_long_sets_are_uniform():
         np.array([1, 27]), as_rows([[0] + [1] * 26]), np.array([5000]), np.uint64(1), 1
     )
     assert_law(as_sets(rows), {(0, *rest): 1 for rest in combinations(range(1, 28), 26)})
+
+
+def test_chunks_of_sets_follow_the_given_rows():
+    given, counts = as_rows([[4], [], [1, 2]]), np.array([400_000, 0, 200_000])
+    arguments = np.array([30, 20]), as_rows([[0, 0], [1], [1, 1, 1]]), counts, np.uint64(0)
+    rows, *others = (draw_sets(*arguments, threads, after=given) for threads in (1, 2, 7))
+    assert all(all(map(np.array_equal, rows, other)) for other in others)
+    assert np.array_equal(np.diff(rows.indptr), np.repeat([1, 0, 2, 3], [1, 1, 400_001, 200_000]))
+    assert rows.values[:3].tolist() == [4, 1, 2]
+    assert np.array_equal(rows.values[3:] // 30, np.repeat([0, 1], [800_000, 600_000]))
+    assert not starts_over(rows.values[3:])
 
 
 def test_too_many_sets_are_refused():

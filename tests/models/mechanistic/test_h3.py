@@ -12,7 +12,7 @@ from hyperjit.core.protocol import Kept
 from hyperjit.models import H3
 from hyperjit.models.mechanistic.h3 import draws
 from tests.reference import h3 as naive
-from tests.support import assert_law, from_lists, labelled_edge_lists, multiset
+from tests.support import assert_law, from_lists, labelled_edge_lists, multiset, starts_over
 
 LABELS = [0, 1, 0, 0, 1, 1, 0, 0, 1]
 
@@ -36,6 +36,16 @@ def test_edges_follow_the_law_of_successive_draws(weights, size, ones):
         assert set(edges) == {max(law, key=law.get)}
     else:
         assert_law(edges, law)
+
+
+@pytest.mark.parametrize("weights", [[1, 3, 2], [1e-9, 0.9, 0.5], [1, 2**16, 2**15]])
+def test_nodes_are_ranked_from_the_heaviest(weights):
+    assert draws.ranked_pool(np.zeros(3), np.array(weights, float)).nodes.tolist() == [1, 2, 0]
+
+
+def test_chunks_draw_edges_of_their_own():
+    model = H3(class_sizes=(50, 0), counts={2: [150_000, 0, 0]}, duplicates="keep")
+    assert not starts_over(model.sample(rng=0).indices)
 
 
 def test_redrawing_samples_edges_without_replacement():
@@ -125,6 +135,11 @@ def test_a_fit_keeps_the_nodes_and_the_type_counts(case):
     assert not sample.degrees[H.degrees == 0].any()
     assert model.preserves == Kept.NODES | Kept.SIZES
     assert (model.duplicates == "redraw") == (len(set(multiset(H))) == len(edges))
+
+
+def test_a_fit_counts_the_types_of_large_edges():
+    counts = H3.fit(from_lists([range(700), range(5, 305)]), np.arange(700) >= 10).counts
+    assert {size: row.argmax() for size, row in counts.items()} == {300: 295, 700: 690}
 
 
 def test_one_seed_gives_the_same_bytes_on_any_threads():

@@ -7,7 +7,7 @@ from scipy.stats import binom
 import hyperjit as hj
 from hyperjit.models import StochasticBlockHypergraph as Model
 from tests.reference.recruitment import block_edge
-from tests.support import SIGNIFICANCE, assert_law, law_p_value
+from tests.support import SIGNIFICANCE, assert_law, law_p_value, starts_over
 
 RULES = ["weighted", "majority", "max", "min", "first"]
 LABELS = [1, 0, 2, 0, 1]
@@ -26,13 +26,18 @@ def test_edges_follow_their_law(rule, visits):
     assert_law(edges_of(rule=rule, visits=visits), block_edge(LABELS, AFFINITY, rule, orders))
 
 
-@pytest.mark.parametrize("visits", ["random", "class"])
-def test_a_class_is_entered_only_at_the_affinity_between_classes(visits):
-    labels, affinity = [0, 0, 0, 2, 2, 2], np.where(np.eye(3), 0.7, 0.2).tolist()
-    H = Model(labels=labels, affinity=affinity, num_edges=30_000, visits=visits).sample(rng=0)
+@pytest.mark.parametrize(("rule", "visits"), [("max", "random"), ("weighted", "class")])
+def test_a_class_is_entered_only_at_the_affinity_between_classes(rule, visits):
+    labels, affinity = [0, 0, 0, 2, 2, 2], np.where(np.eye(3), 0.9, 0.3).tolist()
+    model = Model(labels=labels, affinity=affinity, num_edges=30_000, rule=rule, visits=visits)
+    H = model.sample(rng=0)
     orders = list(permutations(range(6))) if visits == "random" else [range(6)]
     edges = [(edge[0], frozenset(edge)) for edge in H.to_lists()]
-    assert_law(edges, block_edge(labels, affinity, "weighted", orders))
+    assert_law(edges, block_edge(labels, affinity, rule, orders))
+
+
+def test_chunks_recruit_edges_of_their_own():
+    assert not starts_over(Model(num_nodes=100, num_edges=100_000).sample(rng=0).indices)
 
 
 def test_shared_visits_follow_one_random_order():

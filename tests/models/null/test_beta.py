@@ -60,9 +60,28 @@ def test_a_fit_to_a_few_huge_edges():
 
 
 def test_light_edges_are_thinned_to_their_probability():
-    model = BetaModel(beta={2: np.full(600, -0.7)})
-    p, candidates = 1 / (1 + math.exp(1.4)), math.comb(600, 2)
-    assert abs(model.sample(rng=0).num_edges - p * candidates) < 4 * math.sqrt(p * candidates)
+    H = BetaModel(beta={2: np.repeat([-0.7, 1, -2.4], 300)}).sample(rng=0)
+    kinds = np.sort(H.indices.reshape(-1, 2) // 300)
+    p = 1 / (1 + math.exp(1.4))
+    # The second pair of kinds completes a heavy prefix.
+    for pair, candidates in (((0, 0), math.comb(300, 2)), ((1, 2), 300**2)):
+        edges = (kinds == pair).all(axis=1).sum()
+        assert abs(edges - p * candidates) < 4 * math.sqrt(p * candidates)
+
+
+def test_sums_over_a_tree_that_outgrows_its_first_room():
+    beta = np.random.default_rng(0).normal(-0.5, 1, 45)
+    model, chances = BetaModel(beta=beta, sizes=[2, 3]), beta_chances(beta, [2, 3])
+    assert model.expected_degrees == pytest.approx(expected_degrees(chances, 45), rel=1e-10)
+
+
+def test_long_edges_in_several_chunks():
+    model = BetaModel(beta=np.repeat([0.5, -0.2, -1.5, -3], [10, 20, 30, 40]), sizes=[46, 50])
+    H, *others = (model.sample(rng=0, threads=threads) for threads in (1, 2, 7))
+    assert all(np.array_equal(H.indices, other.indices) for other in others)
+    assert H.num_incidences > 2**19
+    assert (abs(H.degrees - model.expected_degrees) < 4.5 * np.sqrt(model.expected_degrees)).all()
+    assert model.log_likelihood(H) > -math.inf
 
 
 @given(

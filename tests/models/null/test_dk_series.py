@@ -96,6 +96,19 @@ def test_running_distances_never_rise_and_equal_fresh_ones(case):
     assert (np.diff(trail) < 1e-12).all()
 
 
+def test_redundancy_gaps_stay_exact_where_most_edges_are_skipped_by_their_prints():
+    rng = np.random.default_rng(0)
+    H = from_lists([10 * rng.integers(20) + rng.integers(10, size=4) for _ in range(400)], 200)
+    model = DKSeries.fit(H)
+    ranks, start = model._ranks[1], model.sample(rng=0)
+    rows = Rows(H.indptr, start.indices.copy())
+    gaps = dk_search.redundant_pairs(start, ranks, 1) - model._redundant
+    dk_search.approach_redundancy(rows, ranks, gaps, model._pair_weights, 50_000, np.uint64(0))
+    end = Hypergraph.from_csr(*rows, num_nodes=200)
+    assert (end.indices != start.indices).sum() > 100
+    assert (gaps == dk_search.redundant_pairs(end, ranks, 1) - model._redundant).all()
+
+
 def test_higher_levels_come_closer():
     rng = np.random.default_rng(0)
     groups = [10 * group + rng.choice(10, 3, replace=False) for group in rng.geometric(0.2, 150)]

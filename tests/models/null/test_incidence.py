@@ -12,7 +12,14 @@ from hyperjit.core.errors import ConvergenceError, InfeasibleError, LimitError
 from hyperjit.models import ChungLu, RandomIncidence, SoftConfiguration
 from tests.models.null.drawing import both_lengths, incidences, samples
 from tests.reference.null_models import chung_lu_chances, coins_log_likelihood, realisations
-from tests.support import assert_law, assert_marginals, data_set, edge_lists, from_lists
+from tests.support import (
+    assert_law,
+    assert_marginals,
+    data_set,
+    edge_lists,
+    from_lists,
+    starts_over,
+)
 
 
 def chances_of(model):
@@ -182,3 +189,10 @@ def test_real_weights_are_thinned_in_every_chunk():
     one, two = (model.sample(rng=0, threads=threads) for threads in (1, 2))
     assert one.sizes.reshape(2, -1).mean(axis=1) == pytest.approx([8.1, 8.7], abs=0.04)
     assert np.array_equal(one.indices, two.indices)
+
+
+def test_real_weights_are_thinned_from_a_clipped_probability():
+    sizes = np.append(np.full(300_000, 6.75), 7.3)  # rounded up, every coin is certain
+    H = ChungLu(degrees=np.full(7, sizes.sum() / 7), sizes=sizes).sample(rng=0)
+    assert H.sizes.mean() == pytest.approx(6.75, abs=0.004)
+    assert not starts_over(H.sizes)
