@@ -79,9 +79,8 @@ def map_evidence(
         order = np.argsort(np.diff(block.indptr).astype(np.uint16), kind="stable")
         edges = block.edges[order]
         old = arrivals.sizes[edges] - arrivals.novel[edges]
-        # One allocation is large enough for huge pages, which saves most of the page faults.
-        packed, weights = np.empty((2, rows))
-        (sizes, slots), counts = packed.view(np.int32).reshape(2, rows), np.empty(rows, np.int32)
+        sizes, slots, counts = (np.empty(rows, np.int32) for _ in range(3))
+        weights = np.empty(rows)
         scales, indptr = np.empty(len(old)), block.indptr.copy()
         new = Evidence(edges, old, scales, indptr, sizes, slots, weights)
         kept = _weigh_rows(block, order, *tables, allowed, new, counts)
