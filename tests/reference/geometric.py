@@ -76,17 +76,29 @@ def nearest(positions, centre, size):
     return [centre, *others[: size - 1]]
 
 
+def summarised(positions, node, members, summary):
+    distances = np.linalg.norm(positions[members] - positions[node], axis=1)
+    return {
+        "mean": distances.mean(),
+        "minimum": distances.min(),
+        "maximum": distances.max(),
+        "centroid": np.linalg.norm(positions[members].mean(axis=0) - positions[node]),
+    }[summary]
+
+
+def certain_edge(positions, founder, reach, summary):
+    members = [founder]
+    for node in range(len(positions)):
+        if node != founder and summarised(positions, node, members, summary) <= reach:
+            members.append(node)
+    return members
+
+
 def spatial_law(positions, reach, probability, kernel, summary):
     """The chance of each node set, over all founders and all sequences of joins."""
 
     def chance(node, members):
-        distances = np.linalg.norm(positions[members] - positions[node], axis=1)
-        distance = {
-            "mean": distances.mean(),
-            "minimum": distances.min(),
-            "maximum": distances.max(),
-            "centroid": np.linalg.norm(positions[members].mean(axis=0) - positions[node]),
-        }[summary]
+        distance = summarised(positions, node, members, summary)
         return probability * (
             math.exp(-distance / reach) if kernel == "soft" else distance <= reach
         )

@@ -1,6 +1,7 @@
 """Each sampler against its exact law, on its plain path and with blocks or cells forced."""
 
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -138,6 +139,41 @@ def test_far_cells_and_their_deep_points_get_their_share(model):
     for groups in (-ranges, *np.indices((600, 600)).reshape(2, -1) // 4):
         expected, found = (np.bincount(groups, side.ravel()) for side in chances)
         assert (abs(found - 60 * expected) < 4.5 * np.sqrt(60 * expected) + 2).all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields"),
+    [
+        (EuclideanDistance, {"decay": 1}),
+        (HyperbolicDistance, {"sparsity": 0.9}),
+        (HyperbolicDistance, {"sparsity": 0.9, "exponent": 0.5}),
+    ],
+)
+def test_triples_get_their_share_among_many_groups_and_a_heap(kind, fields):
+    positions = np.random.default_rng(0).normal(0, 2, (110, 2))
+    positions[: surroundings.GROUP_SIZE + 2] = 1, 2
+    model, triples = kind(positions=positions, sizes=[3], **fields), all_sets(110, 3, False)
+    found = np.sort(np.vstack([model.sample(rng=s).indices.reshape(-1, 3) for s in range(20)]))
+    chances = model._link(3).chances(model._scores(triples))
+
+    def groups(members):
+        return *members.T, (-2 * model._scores(members)).clip(max=109).astype(int)
+
+    for of_all, of_found in zip(groups(triples), groups(found), strict=True):
+        expected = 20 * np.bincount(of_all, chances, 110)
+        errors = abs(np.bincount(of_found, minlength=110) - expected)
+        assert (errors < 4.5 * np.sqrt(expected) + 2).all()
+
+
+def test_rejected_stars_take_no_memory():
+    model = EuclideanDistance(num_nodes=100, sizes=[16], mean_degree=0.2).fix(rng=0)
+    assert stars.expected_stars(model._index, model._law(16), np.arange(100), 1).sum() > 1e5
+    tracemalloc.start()
+    try:
+        model.sample(rng=0, threads=1)
+        assert tracemalloc.get_traced_memory()[1] < 2e6
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_crowd_that_the_pilot_misses_is_sampled_or_refused(monkeypatch):

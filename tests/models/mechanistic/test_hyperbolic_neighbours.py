@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
+from scipy.spatial.distance import cdist
 
 from hyperjit.core.errors import HyperjitWarning
 from hyperjit.models import HyperbolicNeighbours
@@ -29,6 +30,18 @@ def test_neighbours_are_as_near_as_by_brute_force(positions, size):
             for nodes in (group, nearest(positions, group[0], size))
         )
         assert ours == pytest.approx(naive, abs=1e-7)
+
+
+@pytest.mark.parametrize("size", [2, 60])
+@pytest.mark.parametrize(("radius", "sector"), [(1e-3, 7), (12, 7), (30, 0.01), (99, 7)])
+def test_neighbours_are_found_across_bands_and_under_a_guessed_limit(radius, sector, size):
+    rng = np.random.default_rng(0)
+    radii, angles = radius * rng.random(800) ** 0.2, rng.uniform(3.14, 3.14 + sector, 800)
+    directions = np.column_stack([np.cos(angles), np.sin(angles)])
+    groups = nearest_groups(build_disc(radii[:, None] * directions), np.arange(800), size, 1)
+    apart = np.sinh((radii - radii[:, None]) / 2) ** 2
+    apart += np.outer(*[np.sinh(radii)] * 2) * cdist(directions, directions, "sqeuclidean") / 4
+    assert np.array_equal(groups, np.argsort(apart[groups[:, 0]])[:, :size])
 
 
 @pytest.mark.parametrize("exponent", [0.6, 1, 3])

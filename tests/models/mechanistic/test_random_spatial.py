@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from hyperjit.models import RandomSpatial
 from hyperjit.models.mechanistic import random_spatial, rings
-from tests.reference.geometric import spatial_law
+from tests.reference.geometric import certain_edge, spatial_law
 from tests.support import SIGNIFICANCE, assert_law
 
 each_summary = pytest.mark.parametrize("summary", random_spatial.SUMMARIES)
@@ -63,3 +63,12 @@ def test_far_rings_get_their_share(probability):
     law = {(i,): unjoined[i, -1] for i in range(count)}
     law |= dict(np.ndenumerate(unjoined[:, :-1] * chances))
     assert_law([tuple(edge[:2]) for edge in H.to_lists()], law)
+
+
+@each_summary
+def test_a_certain_hard_kernel_grows_the_edges_of_a_plain_pass(summary):
+    """Enough nodes for many rows of cells, a deep heap, and centroids that drift."""
+    model = RandomSpatial(num_nodes=600, num_edges=40, reach=0.2, kernel="hard", summary=summary)
+    H = model.sample(rng=0)
+    for edge in H.to_lists():
+        assert edge == certain_edge(H.node_attrs["position"], edge[0], 0.2, summary)
