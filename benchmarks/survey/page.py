@@ -28,9 +28,10 @@ def by_input(results):
     rows = []
     for name, timings in results.items():
         large = [t for key, t in timings.items() if key in LARGE and isinstance(t, Timing)]
-        summary = (
-            [f"{max(t.megabytes for t in large):,.0f}", *floors(large[0])] if large else [""] * 3
-        )
+        large.sort(key=lambda timing: timing.seconds / timing.floor)
+        summary = [""] * 3
+        if large:
+            summary = [f"{max(t.megabytes for t in large):,.0f}", *floors(large[len(large) // 2])]
         rows.append([f"`{name}`", *map(cell, timings.values()), *summary])
     return table(["Call", *timings, "Peak MB", "Floors", "Floors by kernel"], rows)
 
