@@ -66,8 +66,9 @@ def test_far_rings_get_their_share(probability):
 
 
 @each_summary
-def test_a_certain_hard_kernel_grows_the_edges_of_a_plain_pass(summary):
+def test_a_certain_hard_kernel_grows_the_edges_of_a_plain_pass(summary, monkeypatch):
     """Enough nodes for many rows of cells, a deep heap, and centroids that drift."""
+    monkeypatch.setattr(random_spatial, "_DRIFT", 0.2)
     model = RandomSpatial(num_nodes=600, num_edges=40, reach=0.2, kernel="hard", summary=summary)
     H = model.sample(rng=0)
     for edge in H.to_lists():
