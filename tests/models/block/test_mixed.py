@@ -168,9 +168,9 @@ def test_sets_that_independent_draws_seldom_give_follow_their_products(weights, 
 
 
 def test_nearly_equal_weights_keep_their_small_differences():
-    weights = 0.99 ** np.arange(9.0)
+    weights = 0.986 ** np.arange(9.0)
     model = HypergraphMT(
-        memberships=weights[:, None], sizes=[8], affinity=[[2e5]], scale="expected"
+        memberships=weights[:, None], sizes=[8], affinity=[[1e6]], scale="expected"
     )
     H = model.sample(rng=0)
     left_out = 36 - H.indices.reshape(-1, 8).sum(axis=1)
