@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperjit.core.result import Columns, Result
-from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out
+from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out, UInt64s
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.ragged import per_thread
 from hyperjit.engine.rows import Rows, group_by, row_of_values, take_rows, transpose
@@ -39,9 +39,9 @@ class _Finder(NamedTuple):
     """
 
     edges: Rows
-    signatures: Int64s
+    signatures: UInt64s
     lists: Rows
-    listed: Int64s
+    listed: UInt64s
 
 
 def likely_parents(
@@ -54,7 +54,7 @@ def likely_parents(
     lists = transpose(take_rows(arrivals.rows, by_size.values, threads), num_nodes, threads)
     lists = take_rows(lists, np.argsort(np.diff(lists.indptr), kind="stable"), threads)
     indptr, nodes = ranked = transpose(lists, len(ranks), threads)
-    signatures = np.bitwise_or.reduceat(1 << (nodes & 63).astype(np.int64), indptr[:-1])
+    signatures = np.bitwise_or.reduceat(np.uint64(1) << (nodes & 63).astype(np.uint64), indptr[:-1])
     finder = _Finder(ranked, signatures, lists, signatures[lists.values])
     scratch = per_thread(lambda: (np.zeros(num_nodes, bool), np.zeros(len(ranks) + 1, np.int64)))
 
@@ -112,7 +112,7 @@ def _find_latest(
                     break
                 lacking, missed = signature & ~listed[np.uint64(position)], 0
                 while lacking:
-                    lacking, missed = lacking & (lacking - 1), missed + 1
+                    lacking, missed = lacking & (lacking - np.uint64(1)), missed + 1
                 if missed > spare or tried[rank] == tried[-1]:
                     continue
                 tried[rank], shared = tried[-1], 0

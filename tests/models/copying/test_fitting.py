@@ -266,6 +266,22 @@ def test_bad_options(options, message):
         EdgeCopying.fit(hj.Hypergraph(WORKED), **options)
 
 
+@pytest.mark.parametrize("threads", [1, 7])
+def test_parents_among_more_nodes_than_a_signature_has_bits(threads, monkeypatch):
+    monkeypatch.setattr(counting, "_BLOCK_EDGES", 50)
+    grower = model("B", 500)
+    H = grower.sample(rng=0)
+    edges, latest = [*map(set, H.to_lists())], {}
+    for (parent, earlier), (child, edge) in combinations(enumerate(edges), 2):
+        latest[child, len(earlier), len(edge & earlier)] = parent
+    found = grower.likely_parents(H, top=None, threads=threads)
+    assert H.num_nodes > 256
+    assert np.array_equal(found.edge, np.sort(found.edge))
+    assert found.parent.tolist() == [
+        latest[row] for row in zip(found.edge, found.parent_size, found.overlap, strict=True)
+    ]
+
+
 def test_parents_of_huge_edges():
     """Each earlier edge is compared once, not once for each node that it shares."""
     rng = np.random.default_rng(0)
