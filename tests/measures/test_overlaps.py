@@ -1,4 +1,4 @@
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import combinations, pairwise
 
@@ -71,6 +71,28 @@ def test_methods_and_threads_agree_over_many_blocks(name, monkeypatch):
     expected = rows(hj.overlap_table(H, method="scan", threads=1))
     for method, threads in (("merged", 2), ("subsets", 7), ("auto", 2)):
         assert np.array_equal(rows(hj.overlap_table(H, method=method, threads=threads)), expected)
+
+
+@pytest.mark.parametrize(("largest_small", "threads"), [(0, 2), (3, 7), (15, 1)])
+def test_some_edges_and_candidates_over_many_blocks(largest_small, threads, monkeypatch):
+    monkeypatch.setattr(counting, "_BLOCK_EDGES", 20)
+    monkeypatch.setattr(counting, "_BUFFERED_ROWS", 0)
+    monkeypatch.setattr(ragged, "CHUNK_VALUES", 100)
+    H, history = model("C", 400).sample(rng=1), 250
+    edges, arrivals = [*map(set, H.to_lists())], replace(arrivals_of(H), history=history)
+    asked = np.flatnonzero(np.random.default_rng(0).random(400) < 0.5)
+    counter, (_, sizes, overlaps) = OverlapCounter(arrivals, asked, threads=threads), arrivals.cells
+    counter.largest_small, found = largest_small, Counter()
+    for block in counter.map(lambda block: block):
+        steps = block.edges[row_of_values(block.indptr)]
+        keys = zip(steps, sizes[block.cells], overlaps[block.cells], strict=True)
+        found.update(dict(zip(keys, block.counts, strict=True)))
+    assert found == Counter(
+        (step, len(earlier), len(earlier & edges[step]))
+        for step in asked
+        for earlier in edges[: min(step, history)]
+        if earlier & edges[step]
+    )
 
 
 def test_a_block_that_outgrows_its_buffer(monkeypatch):

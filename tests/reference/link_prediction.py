@@ -29,6 +29,16 @@ def baselines(training, candidate):
     }
 
 
+def degree_terms(training, candidate):
+    logs = [math.log1p(sum(node in edge for edge in training)) for node in candidate]
+    return sum(logs), sum(log**2 for log in logs), min(logs), logs.count(0)
+
+
+def repeats_and_supersets(training, candidate):
+    holders = [edge for edge in training if set(candidate) <= set(edge)]
+    return sum(len(edge) == len(candidate) for edge in holders), len(holders)
+
+
 def auc(scores, truth):
     true = [score for score, is_true in zip(scores, truth, strict=True) if is_true]
     false = [score for score, is_true in zip(scores, truth, strict=True) if not is_true]

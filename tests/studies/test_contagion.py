@@ -1,4 +1,5 @@
 import warnings
+from collections import Counter
 from fractions import Fraction
 
 import numpy as np
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hyperjit as hj
+from hyperjit.studies import spreading
 from tests.reference import contagion as plain
 from tests.support import assert_law, from_lists, labelled_edge_lists
 
@@ -37,6 +39,34 @@ def test_runs_follow_their_law(recovery, padding):
     assert_law(histories(result, 1), law)
     if not recovery:
         assert_mean(result.record.times[:, -1], mean_time)
+
+
+@pytest.mark.parametrize("recovery", [0, 8])
+def test_the_law_holds_where_hubs_reach_across_the_sum_tree(recovery):
+    rng = np.random.default_rng(0)
+    edges = [rng.permutation(3)[: rng.integers(1, 4) * (n % 6 == 0)].tolist() for n in range(150)]
+    H, labels = from_lists(edges), [1, 0, 0]
+    rate, exponent = ([row[:2] for row in table[:2]] for table in (RATE, EXPONENT))
+    options = {"rate": rate, "exponent": exponent, "recovery": recovery}
+    result = hj.contagion(H, labels, seeds=[1], runs=12_000, rng=0, **options)
+    law, mean_time = plain.histories(edges, labels, rate, exponent, recovery, [1])
+    assert H.degrees.max() > spreading._AHEAD
+    for rank in range(2):  # whole histories are too many for these runs
+        marginal = Counter()
+        for history, chance in law.items():
+            marginal[history[rank : rank + 1]] += chance
+        assert_law([history[rank : rank + 1] for history in histories(result, 1)], marginal)
+    if not recovery:
+        assert_mean(result.record.times[:, -1], mean_time)
+
+
+def test_recoveries_take_their_share_of_the_time():
+    result = hj.contagion(
+        from_lists([[0, 1]]), [0, 0], rate=1, recovery=3, seeds=1, runs=4000, rng=0
+    )
+    times = result.record.times[:, 1]
+    assert_mean(np.isfinite(times), 1 / 4)
+    assert_mean(times[np.isfinite(times)], 1 / 4)
 
 
 @pytest.mark.parametrize("exponent", [0.5, 1, 2])
@@ -131,6 +161,15 @@ def test_one_seed_gives_the_same_runs_on_any_threads():
     for other in others:
         assert other.to_frame().equals(first.to_frame())
         assert all(map(np.array_equal, other.record, first.record))
+
+
+def test_runs_in_later_chunks_are_new_runs_from_their_own_class():
+    H = from_lists([[0, 1, 2]], 600_000)  # so many nodes that each run is a chunk
+    labels = np.minimum(np.arange(H.num_nodes), 3)
+    rate = np.tile([1e-12, 1e-6, 1, 1], (4, 1))
+    result = hj.contagion(H, labels, rate=rate, seeds=[2], reached=2 / H.num_nodes, runs=4, rng=0)
+    assert len(set(result.record.times[:, 1])) == 4
+    assert np.log10(result.time_to_reach[0, :3]) == pytest.approx([12, 6, 0], abs=2.9)
 
 
 def test_no_nodes_give_an_empty_table():

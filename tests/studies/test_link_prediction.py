@@ -10,11 +10,13 @@ from scipy.special import expit
 
 import hyperjit as hj
 from hyperjit.models import EdgeCopying
+from hyperjit.models.copying.step import Step
 from hyperjit.studies.link_prediction import neighbours
 from hyperjit.studies.link_prediction.combined import _RIDGE, _logistic_regression
 from hyperjit.studies.link_prediction.metrics import auc_and_f1
 from hyperjit.studies.link_prediction.negatives import TrueEdges
 from hyperjit.studies.link_prediction.neighbours import pair_means
+from hyperjit.studies.link_prediction.terms import Terms
 from tests.models.examples.copying import WORKED, model
 from tests.reference import copying
 from tests.reference import link_prediction as naive
@@ -46,6 +48,22 @@ def test_baselines_match_the_twin(case, cut):
         assert {name: found[name][index] for name in found} == pytest.approx(
             naive.baselines(training, edge)
         )
+
+
+@given(edge_lists(min_size=1, max_nodes=6), st.integers(1, 8))
+def test_the_other_terms_of_the_combined_score_match_the_twin(case, cut):
+    (edges, num_nodes), training, law = case, case[0][:cut], np.full(8, 1 / 8)
+    assume(edges)
+    terms = Terms(from_lists(training).rows, from_lists(edges).rows, num_nodes, 1, False)
+    found = terms.copying(Step(0.3, law, law, True))
+    for index, edge in enumerate(edges):
+        degrees = [column[index] for column in terms.degrees]
+        assert degrees == pytest.approx(naive.degree_terms(training, edge))
+        holders = found.repeats[index], found.supersets[index]
+        assert holders == naive.repeats_and_supersets(training, edge)
+        ways = [*copying.explanations(training, edge, 0.3, law, "anchor")]
+        kept = sum(way[0] * way[2] for way in ways) / sum(way[0] for way in ways) if ways else 0
+        assert found.kept[index] == pytest.approx(kept)
 
 
 def test_pair_means_do_not_depend_on_chunks_or_threads(monkeypatch):
