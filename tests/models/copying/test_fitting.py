@@ -116,9 +116,16 @@ def test_one_em_step_matches_the_twin(edges, rule):
 
 
 def test_a_row_too_light_for_a_float_counts_when_gamma_rules_out_the_rest():
-    H, gamma = from_lists([range(3000), [0], range(600)]), np.eye(600)[599]
+    H, gamma = from_lists([range(3000), [0], [0], range(600)]), np.eye(600)[599]
     ways = math.log(math.comb(2999, 599))
-    assert model(gamma=gamma).likelihood(H).edge_scores[2] == pytest.approx(math.log(0.25) - ways)
+    assert model(gamma=gamma).likelihood(H).edge_scores[3] == pytest.approx(math.log(1 / 3) - ways)
+
+
+def test_a_row_too_light_for_a_float_adds_nothing_to_a_heavy_one():
+    H, gamma = from_lists([range(3000), [0], range(600), range(600)]), np.zeros(600)
+    gamma[[0, 599]] = 1 - 1e-4, 1e-4
+    found = model(alpha=1, gamma=gamma).likelihood(H).edge_scores[3]
+    assert found == pytest.approx(math.log(0.5 / 3 * gamma[0]))
 
 
 def test_huge_edges_do_not_underflow():
