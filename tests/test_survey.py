@@ -34,9 +34,6 @@ def test_every_function_model_and_command_is_surveyed():
 @pytest.mark.parametrize("name", CALLS)
 def test_each_call_runs_on_the_tiny_input(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    try:
-        call = CALLS[name](hypergraph("tiny"))
-        assert call is not None
-        call()
-    except ImportError as error:
-        pytest.skip(f"needs a peer: {error}")
+    if peer := re.match(r"(?:from|to)_(hypergraphx|hypernetx)", name):
+        pytest.importorskip(peer[1])
+    CALLS[name](hypergraph("tiny"))()
