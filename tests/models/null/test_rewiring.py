@@ -15,7 +15,7 @@ from hyperjit.models import (
     LabelPermutation,
 )
 from hyperjit.models.base import Request
-from hyperjit.models.null.rewiring.driver import Schedule, rewire
+from hyperjit.models.null.rewiring.driver import VIOLATIONS, Schedule, rewire
 from hyperjit.models.null.rewiring.plan import Table
 from tests.reference.rewiring import joint_counts, realisable, share_in_place
 from tests.support import assert_law, edge_lists, from_lists, labelled_edge_lists, multiset
@@ -308,3 +308,18 @@ def test_blocks_on_threads_give_the_same_sample(sizes, labelling, monkeypatch):
     one, three = (model.sample(rng=0, threads=count).indices for count in (1, 3))
     assert np.array_equal(one, three)
     assert not np.array_equal(one, H.indices)
+
+
+@pytest.mark.parametrize("blind", [False, True])
+@pytest.mark.parametrize("spread", [1, 100], ids=["exact bitmaps", "shared bits"])
+def test_the_chain_counts_the_nodes_with_several_roles_in_large_edges(blind, spread):
+    rng = np.random.default_rng(0)
+    edges = [spread * edge for edge in random_edges(rng, 400, [3, 60, 150, 200] * 3, skew=0.5)]
+    roles = rng.choice(["from", "to", "copied"], sum(map(len, edges)))
+    H = from_lists(edges, 400 * spread, incidence_attrs={"role": roles})
+    plan = AnnotatedConfiguration.fit(H, blind=blind).plan
+    members, schedule = plan.start.indices, Schedule(np.array([2]), np.array([0.5]), 1)
+    for seed in range(3):  # all but the first run start with violations
+        members, record = rewire(plan, members, schedule, np.uint64(seed))
+        surplus = sum(len(edge) - len(set(edge)) for edge in np.split(members, H.indptr[1:]))
+        assert record[0, VIOLATIONS] == surplus > 0

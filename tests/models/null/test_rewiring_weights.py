@@ -10,7 +10,7 @@ from hyperjit.engine.hashing import new_counter
 from hyperjit.engine.kernel import kernel
 from hyperjit.engine.rows import row_of_values
 from hyperjit.models.null.rewiring.ledger import Ledger, exchange, open_ledger
-from hyperjit.models.null.rewiring.membership import PADDING
+from hyperjit.models.null.rewiring.membership import PADDING, Bitmaps
 from hyperjit.models.null.rewiring.plan import Block, Space
 from tests.reference.rewiring import vertex_weight
 from tests.support import edge_lists, from_lists
@@ -32,7 +32,14 @@ def test_the_ratios_of_a_run_of_exchanges_multiply_to_that_of_the_weights(data, 
     swaps = np.array([random.randrange(H.num_incidences) for _ in range(12)])
     members, none = np.pad(H.indices, (0, PADDING)), np.empty((0, 4), np.int64)
     space, keys = Space(vertex_labelled=True, repeats=True), np.empty(H.num_edges, np.int64)
-    ledger = Ledger(space, 1.0, keys, new_counter(H.num_edges), np.zeros(1, np.int64))
+    ledger = Ledger(
+        space,
+        1.0,
+        keys,
+        new_counter(H.num_edges),
+        np.zeros(1, np.int64),
+        Bitmaps(np.empty(0, np.uint64), 1),
+    )
     slot_of = row_of_values(H.indptr)
     block = Block(H.indptr, slot_of, 1, none, none, 0, 0, H.num_edges, H.num_incidences, 0)
     ratio = ratio_of(ledger, block, members, swaps)

@@ -98,13 +98,17 @@ def rewire(
         steps = float(incidences @ schedule.passes[first:last].astype(np.float64))
         if plan.move != SWEEP:
             moves = partial(
-                _pooled_moves, run, _ledger(plan), _pools(plan, room), plan.move == TRADE
+                _pooled_moves,
+                run,
+                _ledger(plan, run.bitmaps),
+                _pools(plan, room),
+                plan.move == TRADE,
             )
             interruptible(moves, steps=1e3 * steps)
         elif plan.space == Space() and not len(plan.groups.of):
             interruptible(partial(_plain_sweeps, run), steps=steps)
         else:
-            parts = plan.groups, _regrouping(plan), _ledger(plan), new_batch()
+            parts = plan.groups, _regrouping(plan), _ledger(plan, run.bitmaps), new_batch()
             interruptible(partial(_general_sweeps, run, *parts), steps=30 * steps)
 
     if threads == 1:
@@ -114,11 +118,11 @@ def rewire(
     return members[: len(start)], record
 
 
-def _ledger(plan: Plan) -> Ledger:
+def _ledger(plan: Plan, bitmaps: Bitmaps) -> Ledger:
     counted = plan.space.vertex_labelled or not plan.space.parallel
     table = new_counter(_table_rows(int(np.diff(plan.blocks.bounds).max()) * counted), slack=1)
     keys = np.empty(len(plan.blocks.indptr), np.int64)
-    return Ledger(plan.space, 1.0, keys, table, np.zeros(1, np.int64))
+    return Ledger(plan.space, 1.0, keys, table, np.zeros(1, np.int64), bitmaps)
 
 
 @register_jitable
@@ -264,7 +268,7 @@ def _block_ledger(run: _Run, index: int, shared: Ledger, block: Block, members: 
     while rows // 2 > _table_rows(run.blocks.bounds[index + 1] - run.blocks.bounds[index]):
         rows //= 2
     penalty, table = run.schedule.penalties[index], shared.multiplicities[:rows]
-    ledger = Ledger(shared.space, penalty, shared.keys, table, shared.violations)
+    ledger = Ledger(shared.space, penalty, shared.keys, table, shared.violations, shared.bitmaps)
     open_ledger(ledger, block, members)
     return ledger
 

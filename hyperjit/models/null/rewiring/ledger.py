@@ -13,18 +13,22 @@ from hyperjit.engine.arrays import Int32s, Int64s, Out
 from hyperjit.engine.hashing import Counter, add_key, member_key, remove_key, set_key
 from hyperjit.engine.kernel import inner
 from hyperjit.engine.random import Stream, uniform
-from hyperjit.models.null.rewiring.membership import count_in
+from hyperjit.models.null.rewiring.membership import Bitmaps, count_in, holds
 from hyperjit.models.null.rewiring.plan import Block, Space, slot_start
 
 
 class Ledger(NamedTuple):
-    """Each slot's key, each distinct edge's multiplicity, and (in one cell) the violations."""
+    """Each slot's key, each distinct edge's multiplicity, and (in one cell) the violations.
+
+    The bitmaps are the sweep's. They tell whether a node has another role in an edge.
+    """
 
     space: Space
     penalty: float
     keys: Out[Int64s]
     multiplicities: Counter
     violations: Out[Int64s]
+    bitmaps: Bitmaps
 
 
 @inner
@@ -38,9 +42,8 @@ def open_ledger(ledger: Ledger, block: Block, members: Int32s) -> None:
             start, stop = slot_start(block, slot), slot_start(block, slot + 1)
             ledger.keys[slot] = set_key(members[start:stop])
             for position in range(start, start if ledger.space.several_roles else stop):
-                violations += (
-                    count_in(members, slot_start(block, first), position, members[position]) > 0
-                )
+                node = members[position]
+                violations += _in_another_slot(ledger, block, members, (first, slot), slot, node)
         violations += _is_loop(ledger, first)
         if counts_edges(ledger):
             copies = add_key(ledger.multiplicities, _edge_key(ledger, block, first))
@@ -64,9 +67,36 @@ def exchange(
     if here[1] == there[1] or mine == theirs:
         members[here[0]], members[there[0]] = theirs, mine
         return 1.0, 0
+    doubled = 0
+    if not ledger.space.several_roles and _first_slot(block, here[1]) != _first_slot(
+        block, there[1]
+    ):
+        for slot, old, new in ((here[1], mine, theirs), (there[1], theirs, mine)):
+            edge = _first_slot(block, slot), _first_slot(block, slot) + block.roles
+            doubled += _in_another_slot(ledger, block, members, edge, slot, new)
+            if ledger.violations[0] > 0:
+                doubled -= _in_another_slot(ledger, block, members, edge, slot, old)
+        ledger.violations[0] += doubled
     first_ratio, first_change = _replace(ledger, block, members, here, mine, theirs)
     second_ratio, second_change = _replace(ledger, block, members, there, theirs, mine)
-    return first_ratio * second_ratio, first_change + second_change
+    return first_ratio * second_ratio, doubled + first_change + second_change
+
+
+@inner
+def _first_slot(block: Block, slot: int) -> int:
+    return slot - int(np.uint32(slot) % np.uint32(block.roles)) if block.roles > 1 else slot
+
+
+@inner
+def _in_another_slot(
+    ledger: Ledger, block: Block, members: Int32s, slots: tuple[int, int], own: int, node: int
+) -> bool:
+    for slot in range(slots[0], slots[1]):
+        start = slot_start(block, slot)
+        span = start, slot_start(block, slot + 1) - start
+        if slot != own and holds(members, ledger.bitmaps, span, node):
+            return True
+    return False
 
 
 @inner
@@ -74,14 +104,10 @@ def _replace(
     ledger: Ledger, block: Block, members: Out[Int32s], place: tuple[int, int], old: int, new: int
 ) -> tuple[float, int]:
     (position, slot), space, ratio, change = place, ledger.space, 1.0, 0
-    first = slot - int(np.uint32(slot) % np.uint32(block.roles)) if block.roles > 1 else slot
+    first = _first_slot(block, slot)
     if space.repeats and space.vertex_labelled:
         start, stop = slot_start(block, slot), slot_start(block, slot + 1)
         ratio = (count_in(members, start, stop, new) + 1) / count_in(members, start, stop, old)
-    if not space.several_roles:
-        start, stop = slot_start(block, first), slot_start(block, first + block.roles)
-        change += count_in(members, start, stop, new) > 0
-        change -= ledger.violations[0] > 0 and count_in(members, start, stop, old) > 1
     if counts_edges(ledger) or not space.loops:
         old_key = _edge_key(ledger, block, first)
         change -= _is_loop(ledger, first)

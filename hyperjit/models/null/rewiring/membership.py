@@ -49,7 +49,7 @@ def clashes(
         return _matches(members, near, theirs, vectors) | _matches(members, far, mine, vectors) != 0
     if near[0] == far[0]:
         return True
-    return _holds(members, bitmaps, near, theirs) | _holds(members, bitmaps, far, mine)
+    return holds(members, bitmaps, near, theirs) | holds(members, bitmaps, far, mine)
 
 
 @inner
@@ -94,7 +94,7 @@ def _matches(members: Int32s, span: Span, node: int, vectors: int) -> int:
 
 
 @inner
-def _holds(members: Int32s, bitmaps: Bitmaps, span: Span, node: int) -> bool:
+def holds(members: Int32s, bitmaps: Bitmaps, span: Span, node: int) -> bool:
     start, size = span
     if size <= LANES:
         return _matches(members, span, node, 1) != 0
