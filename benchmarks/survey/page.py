@@ -48,7 +48,7 @@ def by_threads(results):
         if len(timings) == 1:
             (timing,) = timings.values()
             sequential += [f"`{name}`"] * (timing.seconds >= LEAST_SECONDS)
-        else:
+        elif not isinstance(timings[fewest], Timing) or timings[fewest].seconds >= LEAST_SECONDS:
             gains = (gain(timings[fewest], timings[count]) for count in more)
             rows.append([f"`{name}`", cell(timings[fewest]), *gains])
     text = table(["Call", f"Time on {fewest}", *(f"Gain on {count}" for count in more)], rows)
