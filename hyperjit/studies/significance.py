@@ -22,7 +22,7 @@ from hyperjit.studies.statistic import Call, as_statistic, check_options, statis
 from hyperjit.studies.tally import Tally, q_values
 from hyperjit.studies.tasks import ExecutorLike, PerProcess, check_executor, map_tasks
 
-_STEPS_PER_INCIDENCE = 3
+_STEPS_PER_INCIDENCE = 2
 
 
 class Comparison(NamedTuple):
