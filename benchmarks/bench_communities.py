@@ -11,6 +11,11 @@ from benchmarks.results import duration
 from tests.models.test_communities import penalised
 from tests.support import data_set
 
+OTHER_LABELLED_SETS = (
+    *("contact-high-school-classes", "hospital-lyon", "SN-congress-bills", "congress-bills"),
+    *("bills-senate", "house-committees", "cora-coauthorship", "dblp"),
+)
+
 
 def leiden(H):
     import igraph
@@ -30,9 +35,19 @@ def test_speed(name, target, race):
     H, theirs = data_set(name), []
     peers = {"SciPy and igraph's Leiden": (lambda: theirs.append(leiden(H)), target)}
     race(f"communities, {name}", lambda: hj.communities(H, rng=0), peers)
-    assert hj.communities(H, rng=0).value >= penalised(H, theirs[0])
+    assert_no_worse(H, theirs[0])
+
+
+@pytest.mark.parametrize("name", OTHER_LABELLED_SETS)
+def test_value(name):
+    pytest.importorskip("igraph")
+    assert_no_worse(H := data_set(name), leiden(H))
+
+
+def assert_no_worse(H, theirs):
+    assert hj.communities(H, rng=0).value >= penalised(H, theirs) - 1e-9
     by_modularity = hj.communities(H, objective="modularity", rng=0)
-    assert by_modularity.value >= hj.modularity(H, theirs[0]).value
+    assert by_modularity.value >= hj.modularity(H, theirs).value - 1e-9
 
 
 def test_ten_million_edges(figure):

@@ -36,9 +36,10 @@ def test_moves_never_lose_and_end_where_no_neighbour_is_better(data, seed, penal
     (edges, nodes), rng = data, np.random.default_rng(seed)
     assume(edges)
     starts = offsets(np.arange(1, 9))
-    rewards = rng.normal(size=starts[-1])
-    rewards[starts[:-1]] = 0
-    objective = Objective(starts, rewards, np.full(2, 3.0), penalty)
+    rewards, fewest = rng.normal(size=starts[-1]), rng.integers(1, np.arange(2, 10))
+    for start, unrewarded in zip(starts[:-1], fewest, strict=True):
+        rewards[start : start + unrewarded] = 0
+    objective = Objective(starts, rewards, fewest, np.full(2, 3.0), penalty)
 
     def value(labels):
         return naive.objective(edges, labels, lambda k, t: rewards[starts[k] + t], 3.0, penalty)
@@ -73,6 +74,12 @@ def test_planted_classes_are_found(objective):
 def test_rewired_data_has_one_community():
     rewiring = hj.models.Configuration.fit(PLANTED.sample(rng=0))
     assert {hj.communities(rewiring.sample(rng=seed), rng=seed).count for seed in range(10)} == {1}
+
+
+@pytest.mark.parametrize("name", ["contact-high-school-classes", "SN-congress-bills", "dblp"])
+def test_rewired_real_data_has_one_community(name):
+    rewired = hj.models.Configuration.fit(data_set(name)).sample(rng=0)
+    assert hj.communities(rewired, rng=0).count == 1
 
 
 def test_weights_equal_repeats():

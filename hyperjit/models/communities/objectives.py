@@ -27,7 +27,7 @@ class Objectives:
     def projection(self, resolution: float) -> Objective:
         """Newman's modularity of the clique projection with weights 1 / (k - 1)."""
         rewards = self._inside * (self._inside - 1) / (2 * (self._size - 1))
-        return Objective(self._starts, rewards, np.full(2, resolution * self._pairs), 0.0)
+        return self._objective(rewards, np.full(2, resolution * self._pairs))
 
     def resolution(self, labels: Int32s) -> float:
         """The one at which that modularity is the likelihood of a planted partition."""
@@ -46,7 +46,7 @@ class Objectives:
         starts = offsets(self._present * ((np.arange(len(self._present)) + 1) // 2))
         weights = (rewards * self._all_edges[self._size])[majority]
         tax = [weights @ majority_chances(starts, share) for share in SHARES[:, None]]
-        return Objective(self._starts, rewards, np.array(tax) / SHARES**2, 0.0)
+        return self._objective(rewards, np.array(tax) / SHARES**2)
 
     def likelihood(self, labels: Int32s) -> tuple[float, Objective]:
         """The penalised gain over one community, and the objective at the rates that fit best."""
@@ -68,7 +68,11 @@ class Objectives:
         rewards[self._starts[self._sizes] + self._sizes] = np.log(inside / outside)
         tax = SHARES[:, None] ** (self._sizes - 2) @ (inside - outside)
         value = gain - len(labels) * np.log(len(level.shares))
-        return float(value), Objective(self._starts, rewards, tax, float(len(labels)))
+        return float(value), self._objective(rewards, tax, len(labels))
+
+    def _objective(self, rewards: Float64s, tax: Float64s, penalty: float = 0) -> Objective:
+        fewest = np.bincount(self._size[rewards == 0], minlength=len(self._present))
+        return Objective(self._starts, rewards, fewest, tax, float(penalty))
 
 
 def _rates(edges: Float64s, cut: Float64s, chance: Float64s) -> tuple[Float64s, Float64s]:

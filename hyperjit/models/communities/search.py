@@ -14,12 +14,12 @@ from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.labels import Labels
 from hyperjit.core.strata import crossed
 from hyperjit.core.weights import resolve_weights
-from hyperjit.engine.arrays import Float64s, Int32s, frozen
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s, frozen
 from hyperjit.engine.merging import first_equal_rows
 from hyperjit.engine.random import Seed
 from hyperjit.engine.rows import take_rows
 from hyperjit.measures.modularity import checked_tau, modularity
-from hyperjit.models.communities.louvain import Level, Objective, coarsened, optimised
+from hyperjit.models.communities.louvain import Level, Objective, coarsened, moved, optimised
 from hyperjit.models.communities.objectives import Objectives
 from hyperjit.models.communities.result import Communities
 
@@ -92,7 +92,8 @@ def communities(
     H, amounts = resolve_weights(data.undirected, weights)
     if H.sizes.max(initial=0) < 2:
         raise InputError("communities need at least one edge with two members")
-    active, level = H.degrees > 0, _first_level(H, amounts)
+    active = rng.permutation(np.flatnonzero(H.degrees))
+    level = _first_level(H, amounts, active)
     pairs = np.square(np.diff(level.edges.indptr), dtype=np.float64).sum()
     checks.affordable("finding communities", force=force, steps=_STEPS_OF_A_PAIR * pairs)
     objectives = Objectives(level, np.bincount(H.sizes, amounts).astype(np.float64))
@@ -111,34 +112,42 @@ def communities(
             return modularity(H, classes, tau=tau, weights=weights, threads=1).value, fixed
 
     apart = np.arange(len(level.shares), dtype=np.int32)
-    coarse = optimised(level, apart, objectives.projection(1.0), rng)
+    small = moved(level, apart, objectives.projection(1.0), rng)
+    coarse = _regrouped(level, small, small, objectives.projection(1.0), rng)
     # Refining merges communities but seldom splits one, so the second start errs on the fine side.
     fine = optimised(level, apart, objectives.projection(2 * objectives.resolution(coarse)), rng)
     found = [_refined(level, start, judge, rng) for start in (coarse, fine)]
-    found.append(_refined(level, _recombined(level, found, judge, rng), judge, rng))
+    # From the best partition, move large pieces on which both agree, and then small ones.
+    agreed = crossed(*(labels for _, labels in found))
+    for pieces in (agreed, small):
+        best = max(found, key=itemgetter(0))[1]
+        start = _regrouped(level, crossed(pieces, best), best, judge(best)[1], rng)
+        found.append(_refined(level, start, judge, rng))
     value, labels = max((0.0, np.zeros_like(apart)), *found, key=itemgetter(0))
-    ranks = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
+    first_members = np.unique(of_all_nodes(labels, -1)[H.degrees > 0], return_index=True)[1]
+    ranks = np.argsort(np.lexsort((first_members, -np.bincount(labels))))
     return Communities(frozen(of_all_nodes(ranks[labels], -1)), value, objective, data)
 
 
-def _first_level(H: Hypergraph, amounts: Float64s | None) -> Level:
-    """The distinct edges, on the nodes that are in some edge."""
+def _first_level(H: Hypergraph, amounts: Float64s | None, active: Int64s) -> Level:
+    """The distinct edges, on the `active` nodes, which are numbered in that order."""
     weights = np.bincount(first_equal_rows(H.rows, H.num_nodes), amounts).astype(np.float64)
     distinct = np.flatnonzero(weights)
     edges, degrees = take_rows(H.rows, distinct), weighted_degrees(H, amounts)
     counts, sizes = np.ones(len(edges.values), np.int32), H.sizes[distinct].astype(np.int32)
     level = Level(edges, counts, sizes, weights[distinct], degrees / degrees.sum())
-    return coarsened(level, (np.cumsum(H.degrees > 0) - 1).clip(0).astype(np.int32))
+    numbers = np.zeros(H.num_nodes, np.int32)
+    numbers[active] = np.arange(len(active))
+    return coarsened(level, numbers)
 
 
-def _recombined(
-    level: Level, found: list[tuple[float, Int32s]], judge: Judge, rng: np.random.Generator
+def _regrouped(
+    level: Level, pieces: Int32s, labels: Int32s, objective: Objective, rng: np.random.Generator
 ) -> Int32s:
-    """From the best partition, move whole pieces on which all the partitions agree."""
-    best, pieces = max(found, key=itemgetter(0))[1], crossed(*(labels for _, labels in found))
+    """Improve a partition by moving whole pieces, each of which lies in one of its communities."""
     start = np.empty(pieces.max() + 1, np.int32)
-    start[pieces] = best
-    return optimised(coarsened(level, pieces), start, judge(best)[1], rng)[pieces]
+    start[pieces] = labels
+    return optimised(coarsened(level, pieces), start, objective, rng)[pieces]
 
 
 def _refined(
