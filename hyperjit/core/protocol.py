@@ -75,7 +75,8 @@ class Statistic:
 
     `centred` is `evaluate` less roughly what the classes' activity in that sample predicts, give
     or take a constant. It varies less than `evaluate` does, so a test of it has more power.
-    `proportions` is called only when intervals are wanted.
+    `proportions` is called only when intervals are wanted. `resampled` is a quick approximation to
+    the measure, with its own baseline, on a resample of the data.
 
     A statistic that has closed forms for the test of homophily gives them too. `shuffles` takes the
     strata and the cells of the matched shuffle, and may return None. `variance` is that of each
@@ -87,6 +88,7 @@ class Statistic:
     evaluate: Callable[[Hypergraph], Float64s | Sparse]
     overall: bool = False
     centred: Callable[[Hypergraph], Float64s] | None = None
+    resampled: Callable[[Hypergraph], Float64s] | None = None
     proportions: Callable[[], Proportions] | None = None
     shuffles: Callable[[Strata, Rows], Shuffles | None] | None = None
     variance: Callable[[Strata], Float64s] | None = None

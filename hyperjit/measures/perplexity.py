@@ -22,6 +22,7 @@ from hyperjit.measures.counts import counter
 from hyperjit.measures.degenerate import degenerate_sizes
 from hyperjit.measures.options import Method, MissingLabel, resolve_weighted
 from hyperjit.measures.perplexity_baseline import entropy_steps, group_perplexity, size_baselines
+from hyperjit.measures.undefined import quotient
 
 
 class PerplexityHomophily(Result):
@@ -79,50 +80,44 @@ def _prepare(
     def evaluate(sample: Hypergraph) -> Float64s:
         return np.append(*_mean_gaps(*totals_and_edges(sample), data.baselines))
 
-    centred = (
-        _centring(H, labels, weights, data.size, totals_and_edges)
-        if Kept.ACTIVITY in kept
-        else None
-    )
-    return Statistic({"size": data.size}, evaluate, overall=True, centred=centred)
+    if Kept.ACTIVITY not in kept:
+        return Statistic({"size": data.size}, evaluate, overall=True)
+    rough, pooled = _rough_baselines(H, labels, weights, data.size)
+    correction = np.nan_to_num(quotient(data.baselines - 1, rough(H) - 1))
+
+    def centred(sample: Hypergraph) -> Float64s:
+        """The scale is pooled, since a rare size's own would favour the edges being tested."""
+        totals, edges = totals_and_edges(sample)
+        return np.append(*_mean_gaps(totals + edges * (pooled - rough(sample)), edges, pooled))
+
+    def resampled(sample: Hypergraph) -> Float64s:
+        """The exact baselines move in step with the rough ones, which are far quicker."""
+        baselines = 1 + correction * (rough(sample) - 1)
+        return np.append(*_mean_gaps(*totals_and_edges(sample), baselines))
+
+    keys = {"size": data.size}
+    return Statistic(keys, evaluate, overall=True, centred=centred, resampled=resampled)
 
 
-def _centring(
-    H: Hypergraph,
-    labels: Labels,
-    weights: str | None,
-    sizes: Int64s,
-    totals_and_edges: Callable[[Hypergraph], tuple[Float64s, Array]],
-) -> Callable[[Hypergraph], Float64s]:
-    """Gaps from a rough baseline of each sample's own: that of independent draws at each size.
+def _rough_baselines(
+    H: Hypergraph, labels: Labels, weights: str | None, sizes: Int64s
+) -> tuple[Callable[[Hypergraph], Float64s], Float64s]:
+    """Of independent draws: by a sample's shares at each size, and by the data's over all sizes."""
+    counts = counter(H, labels, weights=weights, population="all")
+    logs = np.log(np.maximum(np.arange(len(H.layout.size_counts)), 1))
 
-    Their scale comes from the classes' shares over all sizes. The baseline of a rare size would
-    favour the data, since it is computed from the very edges that are being tested.
-    """
-    counts, length = (
-        counter(H, labels, weights=weights, population="all"),
-        len(H.layout.size_counts),
-    )
-    logs = np.log(np.maximum(np.arange(length), 1))
-
-    def rough_baselines(size: Int64s, shares: Float64s) -> Float64s:
-        entropies = np.zeros(length)
-        add_expected_entropies(size, shares, logs, np.empty(length), entropies)
+    def from_shares(size: Int64s, shares: Float64s) -> Float64s:
+        entropies = np.zeros(len(logs))
+        add_expected_entropies(size, shares, logs, np.empty(len(logs)), entropies)
         return np.exp(entropies[sizes])
+
+    def of_sample(sample: Hypergraph) -> Float64s:
+        _, size, held = class_incidences(counts(sample))
+        return from_shares(size, held / np.bincount(size, held)[size])
 
     index, _, held = class_incidences(counts(H))
     shares = np.bincount(index, held)[np.unique(index)] / held.sum()
-    scales = rough_baselines(np.repeat(sizes, len(shares)), np.tile(shares, len(sizes)))
-
-    def centred(sample: Hypergraph) -> Float64s:
-        (totals, edges), (_, size, held) = (
-            totals_and_edges(sample),
-            class_incidences(counts(sample)),
-        )
-        expected = rough_baselines(size, held / np.bincount(size, held)[size])
-        return np.append(*_mean_gaps(totals + edges * (scales - expected), edges, scales))
-
-    return centred
+    return of_sample, from_shares(np.repeat(sizes, len(shares)), np.tile(shares, len(sizes)))
 
 
 @Measure("labels", ("size",), "value", resampling=True, prepare=_prepare, recentre=True)

@@ -1,6 +1,5 @@
 """Random-walk hypersegregation (Failla, Rossetti and Cauteruccio 2025)."""
 
-from collections.abc import Callable
 from dataclasses import field
 from typing import Any
 
@@ -11,19 +10,14 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels, LabelsLike
 from hyperjit.core.protocol import Kept, Measure, Statistic
 from hyperjit.core.result import Columns, Result
-from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, Out, aligned_zeros
+from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.jit import kernel
-from hyperjit.engine.jit.intrinsics import prefetch
-from hyperjit.engine.ragged import CHUNK_VALUES, per_thread, run_rows
 from hyperjit.engine.random import Seed
-from hyperjit.engine.rows import Rows, group_by, row_positions, transpose
-from hyperjit.engine.threads import run, run_chunks
+from hyperjit.engine.threads import run_chunks
+from hyperjit.measures.exact_walks import expected_counts
 from hyperjit.measures.options import Method, MissingLabel, resolve_weighted
 from hyperjit.measures.undefined import defined_mean, quotient
 from hyperjit.measures.walks import MAX_LENGTH, StepRule, Walk, Walker, step_rule, walks_per_chunk
-
-_LANES = 4
-_NONE = np.empty(0)
 
 
 class WalkSegregation(Result):
@@ -152,7 +146,7 @@ def walk_segregation(
             steps=length * (H.num_incidences + H.num_nodes) * (labels.num_classes + 1),
             force=force,
         )
-        meetings, stays = _expected_counts(rule, labels, length, threads)
+        meetings, stays = expected_counts(rule, labels, length, threads)
     else:
         checks.affordable("these walks", steps=H.num_nodes * walks * length, force=force)
         meetings, stays = _sampled_counts(rule, labels, length, walks, rng, threads)
@@ -161,89 +155,6 @@ def walk_segregation(
         for share in (meetings / length, quotient(stays, length - 1))
     )
     return WalkSegregation(meet, jump, H.node_ids, labels)
-
-
-def _expected_counts(
-    rule: StepRule, labels: Labels, length: int, threads: int | None
-) -> tuple[Float64s, Float64s]:
-    """Apply the transition matrix to the indicator vectors of `_LANES` classes at a time."""
-    # Large input shares each step among the threads, so that they need no memory each. Small input
-    # shares out the blocks of classes, and is sorted, since it waits on branches and not on memory.
-    num_nodes, blocks = len(labels.codes), labels.num_classes // _LANES + 1
-    small = len(rule.edges.values) < 2 * CHUNK_VALUES
-    rule, places = _by_length(rule) if small else (rule, np.arange(num_nodes, dtype=np.int32))
-    advance = _transition(rule, threads)
-    by_block = group_by(labels.codes // _LANES, blocks)
-    meetings, stays = np.zeros((2, num_nodes))
-
-    def follow(block: int) -> None:
-        nodes = by_block.values[by_block.indptr[block] : by_block.indptr[block + 1]]
-        cells = places[nodes].astype(np.int64) * _LANES + labels.codes[nodes] % _LANES
-        chances, total = aligned_zeros(num_nodes, _LANES), np.zeros(len(nodes))
-        chances.ravel()[cells] = 1
-        for step in range(length):
-            advance(chances)
-            total += chances.take(cells)
-            if step == 0:
-                stays[places[nodes]] = total
-            # The last block has a lane to spare, which carries the first stays on, a step behind.
-            if block == blocks - 1:
-                if step == 0:
-                    chances[:, -1], stays[:] = stays, 0
-                else:
-                    stays[:] += chances[:, -1]
-        meetings[nodes] = total
-
-    title = "classes" if blocks * length * len(rule.edges.values) > 1e9 else None
-    list(run(follow, blocks - 1, threads=threads if small else 1, progress=title))
-    follow(blocks - 1)
-    return meetings, stays[places]
-
-
-def _by_length(rule: StepRule) -> tuple[StepRule, Int32s]:
-    """The rule with its edges by size and its nodes by degree, and each node's new number."""
-    nodes, edges = (
-        np.argsort(np.minimum(np.diff(rows.indptr), 255).astype(np.uint8), kind="stable")
-        for rows in (rule.memberships, rule.edges)
-    )
-    places = np.empty(len(nodes), np.int32)
-    places[nodes] = np.arange(len(nodes))
-    indptr, positions = row_positions(rule.edges.indptr, edges)
-    rows = Rows(indptr, places.take(rule.edges.values[positions]))
-    leave = None if rule.leave is None else rule.leave[edges]
-    arrive = None if rule.arrive is None else rule.arrive[positions]
-    return StepRule(rows, transpose(rows, len(nodes)), leave, arrive, rule.lazy), places
-
-
-def _transition(rule: StepRule, threads: int | None) -> Callable[[Float64s], None]:
-    """A function that multiplies by the transition matrix in place, by way of sums over edges."""
-    num_nodes, num_edges = len(rule.memberships.indptr) - 1, len(rule.edges.indptr) - 1
-    edge_sums = per_thread(lambda: aligned_zeros(num_edges, _LANES))
-    leave = 1.0 if rule.leave is None else rule.leave
-    targets = np.diff(rule.edges.indptr) - (not rule.lazy) if rule.arrive is None else 1
-    per_target = np.full(num_edges, leave / targets)
-    arrive = _NONE if rule.arrive is None else rule.arrive
-
-    def add_up(
-        rows: Rows, weights: Float64s, terms: Float64s, own: Float64s, by: Float64s, out: Float64s
-    ) -> None:
-        def chunk(start: int, stop: int) -> None:
-            indptr, part = rows.indptr[start : stop + 1], slice(start, stop)
-            _add_rows(indptr, rows.values, weights, terms, own[part], by[part], out[part])
-
-        run_rows(chunk, rows.indptr, threads=threads)
-
-    totals, terms = np.empty((num_nodes, _LANES)), edge_sums()
-    terms[:, 0], terms[:, 1] = leave, per_target
-    add_up(rule.memberships, _NONE, terms, _NONE, np.ones(num_nodes), totals)
-    node_scale = 1 / np.where(rule.can_move, totals[:, 0], 1)
-    own_weight = _NONE if rule.lazy else totals[:, 1].copy()
-
-    def advance(chances: Float64s) -> None:
-        add_up(rule.edges, arrive, chances, _NONE, per_target, edge_sums())
-        add_up(rule.memberships, _NONE, edge_sums(), own_weight, node_scale, chances)
-
-    return advance
 
 
 def _sampled_counts(
@@ -263,38 +174,6 @@ def _sampled_counts(
     for nodes, counts in run_chunks(chunk, len(starts) * walks, size, threads=threads):
         totals[nodes] += counts
     return totals[:, 0] / walks, totals[:, 1] / walks
-
-
-@kernel
-def _add_rows(
-    indptr: Int64s,
-    items: Int32s,
-    weights: Float64s,
-    terms: Matrix[Float64s],
-    own: Float64s,
-    scales: Float64s,
-    out: Out[Matrix[Float64s]],
-) -> None:
-    """out = (the weighted sum of each row's terms - own * out) * scale, in each of four lanes."""
-    last = len(items) - 1
-    for row in range(len(out)):
-        a = b = c = d = 0.0
-        for position in range(indptr[row], indptr[row + 1]):
-            prefetch(terms, _LANES * np.int64(items[np.uint64(min(position + 32, last))]))
-            item = np.uint32(items[np.uint64(position)])
-            weight = weights[np.uint64(position)] if len(weights) else 1.0
-            a += weight * terms[item, 0]
-            b += weight * terms[item, 1]
-            c += weight * terms[item, 2]
-            d += weight * terms[item, 3]
-        if len(own):
-            a -= own[row] * out[row, 0]
-            b -= own[row] * out[row, 1]
-            c -= own[row] * out[row, 2]
-            d -= own[row] * out[row, 3]
-        scale = scales[row]
-        out[row, 0], out[row, 1] = a * scale, b * scale
-        out[row, 2], out[row, 3] = c * scale, d * scale
 
 
 @kernel

@@ -1,7 +1,9 @@
 """Random walks on a hypergraph: their rules, and walks drawn from them."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -18,7 +20,7 @@ from hyperjit.engine.jit import inner, kernel
 from hyperjit.engine.jit.intrinsics import either, high_product, prefetch
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import Key, Seed, Stream, bits, draw_key, open_stream, uniform
-from hyperjit.engine.rows import Rows, drop_rows, transpose
+from hyperjit.engine.rows import Rows, count_values, drop_rows, transpose
 from hyperjit.engine.sampling import AliasTable, alias_table
 from hyperjit.engine.threads import run_chunks
 
@@ -161,14 +163,11 @@ class StepRule:
     """
 
     edges: Rows
-    memberships: Rows
+    memberships: Callable[[], Rows]
+    can_move: Bools
     leave: Float64s | None
     arrive: Float64s | None
     lazy: bool
-
-    @property
-    def can_move(self) -> Bools:
-        return np.diff(self.memberships.indptr) > 0
 
 
 def step_rule(
@@ -208,11 +207,13 @@ def step_rule(
         if not ((leave >= 1e-290) & (leave <= 1e290))[usable].all():
             raise LimitError("these weights put a step's chance past the range of floating point")
     if usable.all():
-        return StepRule(H.rows, H.memberships, leave, arrive, lazy)
+        return StepRule(H.rows, lambda: H.memberships, H.degrees > 0, leave, arrive, lazy)
     edges = drop_rows(H.rows, np.flatnonzero(~usable), threads)
     leave = None if leave is None else leave[usable]
     arrive = None if arrive is None else arrive[np.repeat(usable, H.sizes)]
-    return StepRule(edges, transpose(edges, H.num_nodes, threads), leave, arrive, lazy)
+    memberships = partial(transpose, edges, H.num_nodes, threads)
+    can_move = count_values(edges.values, H.num_nodes) > 0
+    return StepRule(edges, memberships, can_move, leave, arrive, lazy)
 
 
 class Walker(NamedTuple):
@@ -229,7 +230,7 @@ class Walker(NamedTuple):
     @staticmethod
     def following(rule: StepRule, rng: Seed, threads: int | None) -> "Walker":
         key = draw_key(checks.generator(rng))
-        edges, memberships = rule.edges, rule.memberships
+        edges, memberships = rule.edges, rule.memberships()
         repeats, leave, arrive = _has_repeats(memberships), _UNIFORM, _UNIFORM
         if rule.leave is not None or rule.arrive is not None:
             checks.integer("the number of incidences in a weighted walk", len(edges.values))

@@ -52,9 +52,8 @@ def test_exact_scores_match_matrix_powers(rule, drawn, length, seed):
 @pytest.mark.parametrize("chunk", [50, 10**6])
 def test_exact_scores_on_threads_for_any_number_of_classes(num_classes, chunk, monkeypatch):
     monkeypatch.setattr("hyperjit.engine.ragged.CHUNK_VALUES", chunk)
-    monkeypatch.setattr("hyperjit.measures.segregation.CHUNK_VALUES", chunk)
     rng = np.random.default_rng(0)
-    edges = [rng.choice(40, size, replace=False).tolist() for size in rng.integers(0, 7, 90)]
+    edges = [rng.choice(40, size, replace=False).tolist() for size in rng.integers(0, 7, 3000)]
     labels = rng.permutation(np.arange(41) % num_classes)
     H, matrix = case(edges, 41, WEIGHTED)
     result = hj.walk_segregation(H, labels, threads=3, **WEIGHTED)

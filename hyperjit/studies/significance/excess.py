@@ -146,8 +146,10 @@ def _form(H: Hypergraph, call: Call, tested: Statistic) -> tuple[FollowedCells, 
     """What to resample in place of the tested statistic, and whether that is centred."""
     declared = declaration(call.measure)
     if declared and not tested.proportions:  # the test's form may keep the baseline of the data
-        cells = FollowedCells.of(as_statistic(H, call, HELD).evaluate, H, tested.cells)
-        return cells, statistic_name(call) == declared.statistic
+        evaluate = tested.resampled or as_statistic(H, call, HELD).evaluate
+        return FollowedCells.of(evaluate, H, tested.cells), statistic_name(
+            call
+        ) == declared.statistic
     cells = FollowedCells.of(tested.centred or tested.evaluate, H, tested.cells)
     if tested.proportions and not tested.centred:  # the empty rows of a long table stay empty
         filled = FollowedCells.of(tested.proportions().evaluate, H, tested.cells).varying

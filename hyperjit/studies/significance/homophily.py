@@ -29,8 +29,7 @@ from hyperjit.studies.significance.tally import Tally
 from hyperjit.studies.statistic import Call, as_statistic
 from hyperjit.studies.tasks import PerProcess
 
-REWIRINGS = 32
-"""Enough for a mean. The p-value's resolution comes from the shuffles."""
+_REWIRINGS, _FEW_REWIRINGS, _LARGE, _FEW_SAMPLES = 32, 8, 100_000, 255
 _AS_EXTREME = 1 / 16
 """So large a share of the rewirings may reach the data by their own noise."""
 _KEPT = Kept.NODES | Kept.SIZES | Kept.ACTIVITY
@@ -52,6 +51,15 @@ class CellTests(NamedTuple):
 class _Prepared(NamedTuple):
     statistic: Statistic
     shuffles: Shuffles | None
+
+
+def rewirings_for(H: Hypergraph, samples: int) -> int:
+    """Enough for a mean, since the p-value's resolution comes from the shuffles.
+
+    A short test of large data takes fewer, as they would be most of its time.
+    """
+    brief = H.num_incidences >= _LARGE and samples <= _FEW_SAMPLES
+    return min(_FEW_REWIRINGS if brief else _REWIRINGS, samples)
 
 
 def homophily_tests(design: Design, calls: Sequence[Call], sampling: Sampling) -> list[NullTest]:
@@ -84,7 +92,6 @@ def compare_with_chance(
     calls: Sequence[Call],
     sampling: Sampling,
     *,
-    rewirings: int = REWIRINGS,
     intervals: bool = True,
 ) -> list[CellTests]:
     H = design.shuffle.data
@@ -93,7 +100,7 @@ def compare_with_chance(
     sampling.afford(H, sum(statistic.cells for statistic in statistics))
     shuffled = _shuffled(design, prepared, sampling)
     by_shuffle = [tally.columns(sampling.alternative) for tally in shuffled]
-    few = replace(sampling, samples=min(rewirings, sampling.samples))
+    few = replace(sampling, samples=rewirings_for(H, sampling.samples))
     by_rewiring, mixing = _rewired(design, calls, prepared, by_shuffle, few)
     tables = []
     for index, table in enumerate(map(dict, by_shuffle)):
@@ -264,7 +271,7 @@ def _add_intervals(
         )
         margins.update(zip(chosen, found, strict=True))
     for index, table in enumerate(tables):
-        of_chance = NORMAL * table["null_sd"] / np.sqrt(min(REWIRINGS, sampling.samples))
+        of_chance = NORMAL * table["null_sd"] / np.sqrt(rewirings_for(H, sampling.samples))
         below, above = (np.hypot(side, of_chance) for side in margins.get(index, (np.nan, np.nan)))
         table["low"], table["high"] = table["excess"] - below, table["excess"] + above
         # Chance is an estimate too, so it cannot narrow these bounds on a difference of shares.

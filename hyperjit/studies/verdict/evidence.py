@@ -12,7 +12,7 @@ from hyperjit.engine.arrays import Array, Float64s
 from hyperjit.measures.shares.rows import ALL
 from hyperjit.models.base import Mixing
 from hyperjit.studies.significance.design import Design, matched_design, unmatched_design
-from hyperjit.studies.significance.homophily import REWIRINGS, CellTests, compare_with_chance
+from hyperjit.studies.significance.homophily import CellTests, compare_with_chance
 from hyperjit.studies.significance.sampling import Sampling
 from hyperjit.studies.significance.tally import q_values
 from hyperjit.studies.statistic import Call
@@ -20,7 +20,7 @@ from hyperjit.studies.verdict.questions import question
 from hyperjit.studies.verdict.rows import LEVEL, VerdictRows, adjusted
 
 SAMPLES = 1999
-_SIDE_SAMPLES, _SIDE_REWIRINGS, _LARGE = 255, 8, 50_000
+_SIDE_SAMPLES = 255
 _NUMBERS = "observed", "null_mean", "null_sd", "excess", "low", "high", "p_rewired", "p_shuffled"
 
 
@@ -95,10 +95,9 @@ def gather_evidence(
 
 
 def _whole(design: Design, call: Call, sampling: Sampling) -> VerdictRows:
-    """One row needs fewer shuffles, and on large data a few rewirings give its mean."""
+    """One row needs fewer shuffles."""
     few = replace(sampling, samples=min(sampling.samples, _SIDE_SAMPLES))
-    rewirings = REWIRINGS if design.shuffle.data.num_incidences < _LARGE else _SIDE_REWIRINGS
-    (compared,) = compare_with_chance(design, [call], few, rewirings=rewirings, intervals=False)
+    (compared,) = compare_with_chance(design, [call], few, intervals=False)
     return _rows(compared, few.samples).take(slice(1))
 
 

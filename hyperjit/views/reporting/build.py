@@ -21,7 +21,7 @@ from hyperjit.engine.random import Seed
 from hyperjit.engine.threads import useful_threads
 from hyperjit.io.atomic import PathLike, atomic_path
 from hyperjit.measures.options import MissingLabel
-from hyperjit.studies.significance.homophily import REWIRINGS
+from hyperjit.studies.significance.homophily import rewirings_for
 from hyperjit.studies.significance.sampling import Sampling
 from hyperjit.studies.verdict import LEVEL, Evidence, Verdict, gather_evidence, judged, untestable
 from hyperjit.studies.verdict.evidence import SAMPLES
@@ -285,8 +285,9 @@ def _absent(reasons: Mapping[str, Any]) -> list[Section]:
 def _method(subject: Subject, evidence: list[Evidence], data: Hypergraph) -> Section:
     paragraphs = []
     for first in evidence[:1]:
+        rewirings = rewirings_for(first.design.shuffle.data, first.samples)
         paragraphs = [
-            f"The chance values come from {min(REWIRINGS, first.samples)} samples of "
+            f"The chance values come from {rewirings} samples of "
             f"{first.design.rewiring.description}. The p-values come from "
             f"{counted(first.samples, 'shuffle')} of the attribute among the few nodes that are "
             "most alike in degree, in the size of their groups and in the controls. A finding must "
