@@ -23,6 +23,7 @@ from hyperjit.views import report
     help="The number of shuffles behind the verdict.  [default: 1,999]",
 )
 @click.option("--seed", type=click.IntRange(0), default=0, show_default=True)
+@options.scheduler
 @options.threads
 def command(
     data: options.Source | None,

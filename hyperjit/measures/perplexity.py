@@ -16,12 +16,13 @@ from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out
 from hyperjit.engine.jit import kernel
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import Seed
+from hyperjit.engine.rows import offsets
 from hyperjit.measures.binomials import add_expected_entropies
 from hyperjit.measures.count_table import class_incidences
 from hyperjit.measures.counts import counter
 from hyperjit.measures.degenerate import degenerate_sizes
 from hyperjit.measures.options import Method, MissingLabel, resolve_weighted
-from hyperjit.measures.perplexity_baseline import entropy_steps, group_perplexity, size_baselines
+from hyperjit.measures.perplexity_baseline import group_perplexity, growth_factors, size_baselines
 from hyperjit.measures.undefined import quotient
 
 
@@ -205,13 +206,14 @@ def _perplexities(
 ) -> tuple[Float64s, Float64s]:
     """Each edge's perplexity, and their total at each size."""
     perplexities, num_sizes = np.empty(H.num_edges), len(H.layout.size_counts)
-    steps = entropy_steps(num_sizes)
+    sizes = np.arange(num_sizes) * (H.layout.size_counts > 0)
+    factors = offsets(sizes), growth_factors(sizes)
 
     def measure(start: int, stop: int) -> Float64s:
         totals, tally = np.zeros(num_sizes), np.zeros(labels.num_classes, np.int64)
         indptr, out = H.indptr[start : stop + 1], perplexities[start:stop]
         own = for_kernel(weights, start, stop)
-        _edge_perplexities(indptr, H.indices, own, labels.codes, steps, tally, out, totals)
+        _edge_perplexities(indptr, H.indices, own, labels.codes, *factors, tally, out, totals)
         return totals
 
     parts = run_rows(measure, H.indptr, threads=threads)
@@ -224,12 +226,14 @@ def _edge_perplexities(
     indices: Int32s,
     weights: Float64s,
     codes: Int32s,
-    steps: Float64s,
+    starts: Int64s,
+    factors: Float64s,
     tally: Out[Int64s],
     perplexities: Out[Float64s],
     totals: Out[Float64s],
 ) -> None:
     for edge in range(len(perplexities)):
-        members = indices[indptr[edge] : indptr[edge + 1]]
-        perplexities[edge] = group_perplexity(members, codes, steps, tally)
-        totals[len(members)] += perplexities[edge] * (weights[edge] if len(weights) else 1.0)
+        start, stop = np.uint64(indptr[edge]), np.uint64(indptr[edge + 1])
+        own = factors[np.uint64(starts[stop - start]) :]
+        perplexities[edge] = group_perplexity(indices[start:stop], codes, own, tally, indptr[edge])
+        totals[stop - start] += perplexities[edge] * (weights[edge] if len(weights) else 1.0)

@@ -21,6 +21,7 @@ from hyperjit.engine.arrays import Array, Cube, Float64s, Int32s, Int64s, Matrix
 from hyperjit.engine.jit import inner, kernel
 from hyperjit.engine.jit.intrinsics import is_raised
 from hyperjit.engine.random import Key, Seed, below, draw_key, open_stream, uniform
+from hyperjit.engine.rows import offsets, row_of_values
 from hyperjit.engine.threads import Stop, interruptible, run
 
 _NEGLIGIBLE = 1e-20
@@ -94,28 +95,35 @@ def _sampled(
     stubs = np.repeat(np.arange(len(codes), dtype=np.int32), degrees if listed else 0)
     bounds = np.cumsum(degrees, dtype=np.float64)
     scratch = np.full(len(codes), -1, np.int32), np.zeros(codes.max() + 1, np.int64)
-    draw = partial(_draw_groups, key, draws, stubs, bounds, codes, entropy_steps(size), *scratch)
+    factors = growth_factors(np.array([size]))
+    draw = partial(_draw_groups, key, draws, stubs, bounds, codes, factors, *scratch)
     mean, squares = interruptible(partial(draw, np.empty(size, np.int32)), steps=draws * size)
     return mean, math.sqrt(squares / (draws - 1) / draws)
 
 
-def entropy_steps(bound: int) -> Float64s:
-    """Entry t is how much t log t grows when t grows by one."""
-    counts = np.arange(1, bound + 1)
-    return np.diff(counts * np.log(counts), prepend=0.0)
+def growth_factors(sizes: Int64s) -> Float64s:
+    """For each size k, end to end: entry t is how a class's member t + 1 changes the perplexity.
+
+    Perplexity is k times the product over the classes of t ** (-t / k), for t members.
+    """
+    counts = np.arange(1, sizes.max(initial=0) + 1)
+    steps, starts = np.diff(counts * np.log(counts), prepend=0.0), offsets(sizes)
+    size = row_of_values(starts)
+    return np.exp(-steps[np.arange(starts[-1]) - starts[size]] / sizes[size])
 
 
 @inner
-def group_perplexity(members: Int32s, codes: Int32s, steps: Float64s, tally: Out[Int64s]) -> float:
-    total, last = 0.0, np.uint32(0)
+def group_perplexity(
+    members: Int32s, codes: Int32s, factors: Float64s, tally: Out[Int64s], stamp: int
+) -> float:
+    """`tally` is never cleared: each group counts up from a `stamp` above all earlier counts."""
+    perplexity, count = float(len(members)), 0
     for place in range(len(members)):
-        last = np.uint32(codes[np.uint32(members[place])])
-        total += steps[np.uint64(tally[last])]
-        tally[last] += 1
-    pure = len(members) == 0 or tally[last] == len(members)
-    for place in range(len(members)):
-        tally[np.uint32(codes[np.uint32(members[place])])] = 0
-    return 1.0 if pure else len(members) * math.exp(-total / len(members))
+        code = np.uint32(codes[np.uint32(members[place])])
+        count = max(tally[code] - stamp, 0)
+        perplexity *= factors[np.uint64(count)]
+        tally[code] = stamp + count + 1
+    return 1.0 if count + 1 >= len(members) else perplexity
 
 
 @kernel
@@ -125,7 +133,7 @@ def _draw_groups(
     stubs: Int32s,
     bounds: Float64s,
     codes: Int32s,
-    steps: Float64s,
+    factors: Float64s,
     drawn_in: Out[Int32s],
     tally: Out[Int64s],
     group: Out[Int32s],
@@ -149,7 +157,7 @@ def _draw_groups(
             drawn_in[node] = draw
         if filled < len(group):
             break
-        gap = group_perplexity(group, codes, steps, tally) - mean
+        gap = group_perplexity(group, codes, factors, tally, draw * len(group)) - mean
         mean += gap / (draw + 1)
         squares += gap * gap * draw / (draw + 1)
     return mean, squares

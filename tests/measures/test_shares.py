@@ -12,7 +12,7 @@ from hyperjit.measures.shares.groups import Groups
 from hyperjit.measures.shares.rows import ALL, ShareRows
 from hyperjit.measures.shares.shuffles import ShuffledShares
 from hyperjit.measures.shares.variance import MatePairs
-from tests.reference.shares import excess_by_cell, overall_variance
+from tests.reference.shares import class_variance, excess_by_cell, overall_variance
 from tests.support import assert_law, from_lists, labelled_edge_lists
 
 
@@ -24,10 +24,10 @@ def prepared(edges, labels, classes, strata=None, weights=None):
     return H, Labels(np.array(labels, np.int32), np.arange(classes)), groups, rows
 
 
-@given(labelled_edge_lists(), st.sampled_from([4, 40]), st.randoms())
+@given(labelled_edge_lists(), st.sampled_from([4, 40, 1000]), st.randoms())
 def test_every_lane_counts_the_excess_of_alike_mates(data, classes, random):
     """Few classes are counted class by class, and many member by member."""
-    edges, labels = data
+    edges, labels = data[0], [label * (classes // 4) for label in data[1]]
     assume(any(len(edge) > 1 for edge in edges))
     strata, weights = ([random.choice(of) for _ in edges] for of in ([0, 1], [0.5, 1.0, 3.0]))
     H, coded, groups, rows = prepared(edges, labels, classes, strata, weights)
@@ -66,5 +66,20 @@ def test_the_variance_of_the_whole_sums_the_pairs_by_edge_and_by_node(data):
     edges, labels = data
     assume(any(len(edge) > 1 for edge in edges))
     H, coded, groups, rows = prepared(edges, labels, 25)
-    found = MatePairs(H, groups, None).by_row(coded, rows)
+    found = MatePairs(H, coded, groups, None).by_row(rows)
     assert (found.edges[-1], found.people[-1]) == pytest.approx(overall_variance(edges, labels))
+
+
+@given(labelled_edge_lists(max_classes=2), st.randoms())
+def test_the_variance_of_a_class_allows_for_strata_weights_and_parallel_edges(data, random):
+    edges, labels = data[0] * 2, data[1]
+    members = [labels[node] for edge in edges if len(edge) > 1 for node in edge]
+    assume(0.3 < np.mean(members or 0) < 0.7)
+    strata, weights = ([random.choice(of) for _ in edges] for of in ([0, 1], [1.0, 3.0]))
+    of_nodes = [random.randrange(2) for _ in labels]
+    H, coded, groups, rows = prepared(edges, labels, 2, strata, weights)
+    found = MatePairs(H, coded, groups, np.array(of_nodes, np.int32)).by_row(rows)
+    for row in np.flatnonzero((rows.code != ALL) & np.isfinite(found.edges)):
+        size = None if rows.range[row] == ALL else rows.last_sizes[rows.range[row]]
+        expected = class_variance(edges, labels, strata, of_nodes, weights, rows.code[row], size)
+        assert (found.edges[row], found.people[row]) == pytest.approx(expected, abs=1e-7)

@@ -48,6 +48,37 @@ def overall_variance(edges, labels):
     return edge, (2 * max(node - both, 0) ** 0.5 + bias) ** 2
 
 
+def class_variance(edges, labels, strata, node_strata, weights, code, size):
+    """The two parts for a common class, at one size or, if that is None, at all."""
+    places = []
+    for edge, stratum, weight in zip(edges, strata, weights, strict=True):
+        for node in edge if len(edge) > 1 else ():
+            mates = sum(labels[other] == code for other in edge if other != node) / (len(edge) - 1)
+            own = labels[node] == code
+            places.append((frozenset(edge), node, (stratum, node_strata[node]), weight, own, mates))
+
+    def mean(stratum, column):
+        there = [place for place in places if place[2] == stratum]
+        return sum(p[3] * p[column] for p in there) / sum(p[3] for p in there)
+
+    row = [
+        (edge, node, weight, own, mates, (own - mean(stratum, 4)) * (mates - mean(stratum, 5)))
+        for edge, node, stratum, weight, own, mates in places
+        if size in (None, len(edge))
+    ]
+    total = sum(weight * own for _, _, weight, own, _, _ in row)
+    excess = sum(weight * term for _, _, weight, _, _, term in row) / total
+    by_edge, by_node, by_both, degrees = (defaultdict(float) for _ in range(4))
+    for edge, node, weight, own, mates, term in row:
+        for sums, key in ((by_edge, edge), (by_node, node), (by_both, (edge, node))):
+            sums[key] += weight * (term - excess * (own + mates) / 2) / total
+    for _, node, _, weight, _, _ in places:
+        degrees[node] += weight
+    edge, node, both = (sum(s * s for s in sums.values()) for sums in (by_edge, by_node, by_both))
+    bias = abs(excess) * sum(d * d for d in degrees.values()) / sum(degrees.values()) ** 2
+    return edge, (2 * max(node - both, 0) ** 0.5 + bias) ** 2
+
+
 def pooled(edges_by_size, least):
     """Ranges of the sizes from 2: each closes once it and the rest both have enough edges."""
     ranges, sizes = [[]], sorted(size for size in edges_by_size if size > 1)

@@ -1,13 +1,13 @@
 """Count alike mates under 64 shuffles of the classes at once.
 
 Each node has a row with its class in each shuffle, or *lane*. A member then costs one read for all
-of them, and the loops over the lanes compile to vector instructions.
+of them, and the loops over the lanes compile to vector instructions. A class is one byte, so
+that a row is one cache line. With over 256 classes, a second table holds the higher byte.
 """
 
-from typing import Annotated, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hyperjit.core.columns import inverse
 from hyperjit.core.hypergraph import Hypergraph
@@ -26,8 +26,6 @@ from hyperjit.measures.shares.rows import ShareRows
 LANES = 64
 MEMBERS, ALIKE = range(2)
 
-_Codes: TypeAlias = NDArray[np.uint16]
-_Lanes: TypeAlias = Annotated[_Codes, 2]
 _MOST_CODES = 1 << 16
 _FEW_CLASSES, _LARGEST_BYTE, _RUN = 24, 255, 16
 _CELLS_PER_INCIDENCE = 20
@@ -88,17 +86,19 @@ class ShuffledShares:
                 rows.cell_of(*every),
                 len(rows.cells),
             )
-        self._codes, self._cells = labels.codes[cells.values].astype(np.uint16), cells.indptr
+        self._codes, self._cells = labels.codes[cells.values], cells.indptr
         self._rows = rows
-        self._lanes = per_thread(lambda: zeros(len(cells.values), LANES, dtype=np.uint16))
+        shape = 1 + (rows.num_classes > 256), len(cells.values), LANES
+        self._lanes = per_thread(lambda: zeros(*shape, dtype=np.uint8))
 
     def totals(self, key: Key | None) -> Cube[Float64s]:
         """By total, row and lane. Without a key, every lane holds the data's classes."""
         lanes, classes = self._lanes(), self._rows.num_classes
-        if key is None:
-            lanes[:] = self._codes[:, None]
-        else:
-            _shuffle(key, self._cells, self._codes, np.empty(LANES, np.uint64), lanes)
+        for shift, table in zip((0, 8), lanes, strict=False):
+            if key is None:
+                table[:] = (self._codes >> shift).astype(np.uint8)[:, None]
+            else:
+                _shuffle(key, self._cells, self._codes, shift, np.empty(LANES, np.uint64), table)
         scratch = _Scratch(
             zeros(2, classes, LANES),
             zeros(classes, LANES),
@@ -116,15 +116,20 @@ class ShuffledShares:
 
 @kernel
 def _shuffle(
-    key: Key, cells: Int64s, codes: _Codes, words: Out[UInt64s], lanes: Out[_Lanes]
+    key: Key,
+    cells: Int64s,
+    codes: Int32s,
+    shift: int,
+    words: Out[UInt64s],
+    lanes: Out[Matrix[Bytes]],
 ) -> None:
     """Fisher and Yates's shuffle, inside out. A word makes several draws, biased by 2^-32."""
     stream, outcomes = open_stream(key, 0), np.inf
     for cell in range(len(cells) - 1):
         first, alike = np.uint64(cells[cell]), True
         for node in range(first, np.uint64(cells[cell + 1])):
-            code, choices = codes[node], node - first + np.uint64(1)
-            alike &= code == codes[first]
+            code, choices = np.uint8(codes[node] >> shift & 255), node - first + np.uint64(1)
+            alike &= codes[node] == codes[first]
             if alike:  # there is nothing to shuffle yet
                 for lane in range(LANES):
                     lanes[node, lane] = code
@@ -143,7 +148,7 @@ def _shuffle(
 
 @kernel
 def _count(
-    blocks: _Blocks, lanes: _Lanes, scratch: _Scratch, out: Out[Cube[Float64s]], stop: Stop
+    blocks: _Blocks, lanes: Cube[Bytes], scratch: _Scratch, out: Out[Cube[Float64s]], stop: Stop
 ) -> None:
     """A stratum is counted whole for its shares, and again block by block if it has several."""
     for stratum in range(len(blocks.strata) - 1):
@@ -160,7 +165,7 @@ def _count(
 
 @inner
 def _count_groups(
-    blocks: _Blocks, first: int, last: int, lanes: _Lanes, scratch: _Scratch, stop: Stop
+    blocks: _Blocks, first: int, last: int, lanes: Cube[Bytes], scratch: _Scratch, stop: Stop
 ) -> None:
     (indptr, members), totals, classes = blocks.groups, scratch.totals, len(scratch.shares)
     for code in range(classes):
@@ -182,7 +187,7 @@ def _count_groups(
 
 @inner
 def _count_by_class(
-    members: Int32s, run: int, size: int, weight: float, lanes: _Lanes, scratch: _Scratch
+    members: Int32s, run: int, size: int, weight: float, lanes: Cube[Bytes], scratch: _Scratch
 ) -> None:
     """A run of groups of one size and weight. Side by side, they make the loops long."""
     totals, side_by_side, held = scratch.totals, scratch.side_by_side, scratch.held
@@ -190,7 +195,7 @@ def _count_by_class(
         for place in range(size):
             node = _member(members, group * size + place, lanes)
             for lane in range(LANES):
-                side_by_side[place, np.uint64(group * LANES + lane)] = lanes[node, lane]
+                side_by_side[place, np.uint64(group * LANES + lane)] = lanes[0, node, lane]
     for code in range(len(scratch.shares)):
         for column in range(_RUN * LANES):
             held[column] = 0
@@ -208,27 +213,33 @@ def _count_by_class(
 
 @inner
 def _count_by_member(
-    members: Int32s, size: int, weight: float, lanes: _Lanes, scratch: _Scratch
+    members: Int32s, size: int, weight: float, lanes: Cube[Bytes], scratch: _Scratch
 ) -> None:
     totals, tally, per_pair = scratch.totals, scratch.tally, 2.0 * weight / (size - 1)
     for place in range(size):
         node = _member(members, place, lanes)
         for lane in range(LANES):
-            code = lanes[node, lane]
+            code = _code(lanes, node, lane)
             totals[MEMBERS, code, lane] += weight
             totals[ALIKE, code, lane] += per_pair * tally[code, lane]
             tally[code, lane] += 1
     for place in range(size):
         node = np.uint32(members[place])
         for lane in range(LANES):
-            tally[lanes[node, lane], lane] = 0
+            tally[_code(lanes, node, lane), lane] = 0
 
 
 @inner
-def _member(members: Int32s, place: int, lanes: _Lanes) -> np.uint32:
+def _code(lanes: Cube[Bytes], node: np.uint32, lane: int) -> np.uint32:
+    high = np.uint32(lanes[1, node, lane]) if len(lanes) > 1 else np.uint32(0)
+    return np.uint32(high << np.uint32(8) | lanes[0, node, lane])
+
+
+@inner
+def _member(members: Int32s, place: int, lanes: Cube[Bytes]) -> np.uint32:
     ahead = LANES * np.int64(members[np.uint64(min(place + 32, len(members) - 1))])
     prefetch(lanes, ahead)
-    prefetch(lanes, ahead + LANES // 2)
+    prefetch(lanes, ahead + (len(lanes) - 1) * lanes.shape[1] * LANES)
     return np.uint32(members[np.uint64(place)])
 
 

@@ -67,11 +67,11 @@ def share_statistic(
         return Shuffles(draw(None)[0], LANES, draw) if shuffled.affordable else None
 
     def variance(strata: Strata) -> Float64s:
-        found = MatePairs(H, groups(strata), strata.nodes).by_row(labels, rows)
+        found = MatePairs(H, labels, groups(strata), strata.nodes).by_row(rows)
         return widened((found.edges + found.people)[shown])
 
     def influence(strata: Strata) -> Influence:
-        scores, found = MatePairs(H, groups(strata), strata.nodes).overall(labels)
+        scores, found = MatePairs(H, labels, groups(strata), strata.nodes).overall()
         return Influence(scores, widened(found.edges + found.people)[-1])
 
     def widened(estimate: Float64s) -> Float64s:

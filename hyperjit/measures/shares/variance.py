@@ -9,19 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperjit.core import checks
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels
 from hyperjit.core.strata import crossed
-from hyperjit.engine.arrays import Array, Float64s, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.jit import kernel
-from hyperjit.engine.rows import row_of_values, row_positions
+from hyperjit.engine.arrays import Array, Cube, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.jit import inner, kernel
+from hyperjit.engine.jit.intrinsics import prefetch
+from hyperjit.engine.rows import Rows, renumber, row_of_values, row_positions, take_rows
 from hyperjit.measures.shares.groups import Groups
-from hyperjit.measures.shares.rows import ALL, ShareRows
+from hyperjit.measures.shares.rows import ShareRows
 from hyperjit.measures.undefined import quotient
 
 _COMMON = 0.08
 """In the rows of a rarer class, what the other classes' members do hardly counts."""
+_TOTALS, _EDGE, _PLACE, _NODE_IN_RANGE, _NODE = range(5)
+_NONE = np.empty(0)
 
 
 class VarianceParts(NamedTuple):
@@ -31,147 +33,229 @@ class VarianceParts(NamedTuple):
     people: Float64s
 
 
-class _Clusters(NamedTuple):
-    """For each incidence: its edge, its node in that edge, and its node, each within its row."""
+class _Members(NamedTuple):
+    """The groups by size. Those from `runs[r]` are parallel. `common` lists the common classes."""
 
-    edge: Int32s
-    place: Int32s
-    node: Int32s
+    groups: Rows
+    weights: Float64s
+    runs: Int64s
+    codes: Int32s
+    strata: Int32s
+    common: Int64s
+
+
+class _Terms(NamedTuple):
+    """What each member's terms are made from.
+
+    A common class's term is whether a member is in it, times its share among the member's mates,
+    each less its stratum's mean, which `means` holds. The rare classes have their sum in
+    `all_rare`, and its part for the member's own class in `own_rare`.
+    """
+
+    means: Cube[Float64s]
+    all_rare: Float64s
+    own_rare: Float64s
+
+
+class _Sums(NamedTuple):
+    """Running totals of terms and of members: in each class's cluster, for each place, and by node.
+
+    A node's row has the last range in which it was seen, and then for each of its columns the two
+    totals in that range and the two over all ranges.
+    """
+
+    tally: Out[Int64s]
+    of_edge: Out[Matrix[Float64s]]
+    of_places: Out[Matrix[Float64s]]
+    of_nodes: Out[Matrix[Float64s]]
 
 
 class MatePairs:
-    """The incidences of the groups, with what is needed to total their pairs by edge and node."""
+    """Totals the pairs of mates by edge and by node, for each class and then for all of them."""
 
-    def __init__(self, H: Hypergraph, groups: Groups, node_strata: Int32s | None) -> None:
-        indptr, places = row_positions(H.indptr, groups.edges)
-        self._group, self._node = row_of_values(indptr).astype(np.intp), H.indices[places]
-        self._sizes, self._weights = np.diff(indptr)[self._group], groups.weights[self._group]
-        strata = groups.strata[self._group]
+    def __init__(
+        self, H: Hypergraph, labels: Labels, groups: Groups, node_strata: Int32s | None
+    ) -> None:
+        order = np.argsort(H.sizes[groups.edges].astype(np.int64) << 32 | groups.edges)
+        edges, weights = groups.edges[order], groups.weights[order]
+        rows, runs = take_rows(H.rows, edges), np.flatnonzero(np.diff(edges, prepend=-1, append=-2))
+        sizes, codes = np.diff(rows.indptr), renumber(rows.values, labels.codes)
+        strata = np.repeat(groups.strata[order], sizes)
         if node_strata is not None:
-            strata = crossed(strata, node_strata[self._node])
-        self._places = H.num_incidences
-        self._stratum = strata.astype(np.intp)
-        self._volume = np.bincount(self._stratum, self._weights)
-        degrees = np.bincount(self._node, self._weights)
+            strata = crossed(strata, renumber(rows.values, node_strata))
+        degrees = np.bincount(rows.values, np.repeat(weights, sizes), H.num_nodes)
+        volumes = np.bincount(labels.codes, degrees, labels.num_classes)
+        is_common = volumes >= _COMMON * volumes.sum()
+        self._H, self._edges, self._sizes = H, edges[runs[:-1]], sizes[runs[:-1]]
+        self._classes = labels.num_classes
         self._concentration = quotient(degrees @ degrees, degrees.sum() ** 2)
-        self._clusters = _Clusters(groups.edges[self._group], places.astype(np.int32), self._node)
-        self._most_clusters = checks.integer(
-            "the number of incidences", max(H.num_incidences, H.num_nodes, H.num_edges)
-        )
+        self._members = _Members(rows, weights, runs, codes, strata, np.flatnonzero(is_common))
+        means = np.zeros((strata.max(initial=0) + 1, is_common.sum() + 1, 2))
+        _add_to_strata(self._members, np.zeros(self._classes, np.int64), means)
+        rare = self._rare_terms(~is_common[codes]) if volumes[~is_common].any() else (_NONE, _NONE)
+        self._terms = _Terms(quotient(means, means[:, -1:]), *rare)
 
-    def by_row(self, labels: Labels, rows: ShareRows) -> VarianceParts:
-        codes, ranges = labels.codes[self._node], rows.range_of(self._sizes)
-        whole = np.zeros_like(ranges), 1, self._clusters
-        by_range = (
-            ranges,
-            rows.num_ranges,
-            self._clusters._replace(node=crossed(ranges, self._node)),
-        )
-        found = np.zeros((2, len(rows.code)))
-
-        def fill(code: int, terms: Float64s, members: Array | float, both: Array | float) -> None:
-            overall = (rows.code == code) & (rows.range == ALL)
-            found[:, overall] = self._of_mean(terms, members, *whole, both)
-            if (sized := (rows.code == code) & (rows.range != ALL)).any():
-                by_size = np.array(self._of_mean(terms, members, *by_range, both))
-                found[:, sized] = by_size[:, rows.range[sized]]
-
-        common = self._common(codes)
-        total, own = self._rare_likeness(codes, common)
-        if own is not None:
-            edges, cells = crossed(self._clusters.edge, codes), rows.cell_of(codes, ranges)
-            by_cell = cells, len(rows.cells) + 1, by_range[2]._replace(edge=edges)
-            by_class = codes.astype(np.int64), rows.num_classes, self._clusters._replace(edge=edges)
-            found[:, : len(rows.cells)] = np.array(self._of_mean(own, 1.0, *by_cell))[:, :-1]
-            found[:, (rows.code != ALL) & (rows.range == ALL)] = self._of_mean(own, 1.0, *by_class)
-        for code in common:
-            terms, mates = self._likeness(members := codes == code)
-            fill(code, terms, members, (members + mates) / 2)
-            total = total + terms
-        fill(ALL, total, 1.0, 1.0)
+    def by_row(self, rows: ShareRows) -> VarianceParts:
+        found, sums = np.empty((2, len(rows.code))), self._sums(0)
+        bounds = np.searchsorted(self._sizes, [0, *rows.last_sizes], "right")
+        whole = np.zeros((self._classes + 1, 5, 3))
+        for index in range(rows.num_ranges):
+            moments, here = np.zeros_like(whole), rows.range == index
+            _add_moments(self._members, self._terms, *bounds[index : index + 2], sums, moments)
+            found[:, here] = self._parts(moments[rows.code[here]], _NODE_IN_RANGE)
+            whole += moments
+        found[:, rows.range < 0] = self._parts(whole[rows.code[rows.range < 0]], _NODE)
         return VarianceParts(*found)
 
-    def overall(self, labels: Labels) -> tuple[Array, VarianceParts]:
+    def overall(self) -> tuple[Array, VarianceParts]:
         """Each incidence's part in the error of the last row, and that row's variance."""
-        common = self._common(codes := labels.codes[self._node])
-        terms = self._rare_likeness(codes, common)[0]
-        for code in common:
-            terms = terms + self._likeness(codes == code)[0]
-        shares = self._weights / self._weights.sum()
-        mean = shares @ terms
-        scores = np.bincount(self._clusters.place, shares * (terms - mean), self._places)
-        found = self._of_mean(terms, 1.0, np.zeros(len(codes), np.intp), 1, self._clusters)
+        sums = self._sums(len(self._members.codes))
+        moments = np.zeros((self._classes + 1, 5, 3))
+        _add_moments(self._members, self._terms, 0, len(self._edges), sums, moments)
+        found, (terms, members, _) = self._parts(moments[-1:], _NODE), moments[-1, _TOTALS]
+        mean, scores = quotient(terms, members), np.zeros(self._H.num_incidences)
+        places = row_positions(self._members.groups.indptr, self._members.runs[:-1])[1]
+        own = sums.of_places[places] @ (1, -mean) / members
+        scores[row_positions(self._H.indptr, self._edges)[1]] = own
         # The bias comes from the people, so data sets with the same people must share it.
         unbiased = found.edges + (np.sqrt(found.people) - abs(mean) * self._concentration) ** 2
         return scores * np.sqrt(np.fmax(quotient(found.edges + found.people, unbiased), 1)), found
 
-    def _common(self, codes: Int32s) -> list[int]:
-        volumes = np.bincount(codes, self._weights)
-        return np.flatnonzero(volumes >= _COMMON * volumes.sum()).tolist()
+    def _sums(self, places: int) -> _Sums:
+        of_nodes = np.zeros((self._H.num_nodes, 1 + 4 * (len(self._members.common) + 2)))
+        of_edge, tally = np.zeros((self._classes + 1, 2)), np.zeros(self._classes, np.int64)
+        return _Sums(tally, of_edge, np.zeros((places, 2)), of_nodes)
 
-    def _likeness(self, values: Array) -> tuple[Float64s, Float64s]:
-        """Each member's value times its mates' mean, both less their strata's; and that mean."""
-        mates = self._of_mates(values)
-        return self._centred(values) * self._centred(mates), mates
+    def _rare_terms(self, rare: Array) -> tuple[Float64s, Float64s]:
+        (indptr, _), weights, _, codes, strata, _ = self._members
+        group = row_of_values(indptr)
+        weights, mates = weights[group], np.diff(indptr)[group] - 1
+        volumes = np.bincount(strata, weights)
+        parts, kinds = crossed(group, codes), crossed(strata, codes)
+        chance = rare * np.bincount(kinds, weights)[kinds] / volumes[strata]
+        own = rare * (np.bincount(parts)[parts] - 1) / mates - chance
+        others = (np.bincount(group, chance)[group] - chance) / mates
+        return own - others + quotient(np.bincount(strata, weights * others), volumes)[strata], own
 
-    def _rare_likeness(self, codes: Int32s, common: list[int]) -> tuple[Float64s, Float64s | None]:
-        """The sum of `_likeness` over the rare classes, and its part for a member's own class."""
-        rare = ~np.isin(codes, common)
-        if not rare.any():
-            return np.zeros(len(codes)), None
-        parts, kinds = crossed(self._group, codes), crossed(self._stratum, codes)
-        alike = rare * (np.bincount(parts)[parts] - 1) / (self._sizes - 1)
-        chance = rare * np.bincount(kinds, self._weights)[kinds] / self._volume[self._stratum]
-        own = alike - chance
-        others = self._centred(self._of_mates(chance))
-        return own - others, own
-
-    def _of_mates(self, values: Array) -> Float64s:
-        return (np.bincount(self._group, values)[self._group] - values) / (self._sizes - 1)
-
-    def _centred(self, values: Array) -> Float64s:
-        means = quotient(np.bincount(self._stratum, self._weights * values), self._volume)
-        return values - means[self._stratum]
-
-    def _of_mean(
-        self,
-        terms: Array,
-        members: Array | float,
-        row: Array,
-        count: int,
-        clusters: _Clusters,
-        both: Array | float = 1.0,
-    ) -> VarianceParts:
-        """For each row's mean of `terms` per member. `both` averages `members` over a pair."""
-        sums, totals = np.zeros((5, count)), np.zeros((3, self._most_clusters))
-        members, both = (np.full(len(row), column, np.float64) for column in (members, both))
-        _add_squares(terms, members, both, self._weights, row, clusters, totals, sums)
-        edges, places, nodes = sums[2:] / np.where(sums[0] > 0, sums[0], np.nan) ** 2
+    def _parts(self, moments: Cube[Float64s], of_node: int) -> VarianceParts:
+        """For the mean term of each row's members."""
+        terms, members, _ = moments[:, _TOTALS].T
+        mean = terms / (members := np.where(members > 0, members, np.nan))
+        edges, places, nodes = (
+            np.maximum(squares - 2 * mean * products + mean**2 * counts, 0) / members**2
+            for squares, products, counts in (moments[:, k].T for k in (_EDGE, _PLACE, of_node))
+        )
         # A node is in a pair from both sides, so it moves the total by twice its own terms.
         error = 2 * np.sqrt(np.maximum(nodes - places, 0))
         # Chance is quadratic in the classes' shares, so it errs even where its slope is zero.
-        bias = abs(quotient(sums[1], sums[0])) * self._concentration
-        return VarianceParts(edges, (error + bias) ** 2)
+        return VarianceParts(edges, (error + abs(mean) * self._concentration) ** 2)
 
 
 @kernel
-def _add_squares(
-    terms: Float64s,
-    members: Float64s,
-    both: Float64s,
-    weights: Float64s,
-    rows: Int64s,
-    clusters: _Clusters,
-    totals: Out[Matrix[Float64s]],
-    sums: Out[Matrix[Float64s]],
+def _add_to_strata(members: _Members, tally: Out[Int64s], sums: Out[Cube[Float64s]]) -> None:
+    """For each common class, its members and its share of mates. The last column is everyone."""
+    (indptr, _), weights, _, codes, strata, common = members
+    for group in range(len(weights)):
+        start, stop, weight = indptr[group], indptr[group + 1], weights[group]
+        _tally(codes, start, stop, 1, tally)
+        per_mate = weight / (stop - start - 1)
+        for place in range(start, stop):
+            stratum = np.uint32(strata[place])
+            for column in range(len(common)):
+                own = codes[place] == common[column]
+                sums[stratum, column, 0] += weight * own
+                sums[stratum, column, 1] += per_mate * (tally[np.uint64(common[column])] - own)
+            sums[stratum, len(common), 0] += weight
+            sums[stratum, len(common), 1] += weight
+        _tally(codes, start, stop, -1, tally)
+
+
+@kernel
+def _add_moments(
+    members: _Members, terms: _Terms, first: int, last: int, sums: _Sums, out: Out[Cube[Float64s]]
 ) -> None:
-    """By row: the members, the terms, and the squared totals of each kind of cluster."""
-    for at in range(len(rows)):
-        sums[0, np.uint64(rows[at])] += weights[at] * members[at]
-        sums[1, np.uint64(rows[at])] += weights[at] * terms[at]
-    for at in range(len(rows)):
-        row = np.uint64(rows[at])
-        score = weights[at] * (terms[at] - sums[1, row] / sums[0, row] * both[at])
-        for kind, cluster in enumerate((clusters.edge[at], clusters.place[at], clusters.node[at])):
-            sums[2 + kind, row] += score * (score + 2 * totals[kind, np.uint32(cluster)])
-            totals[kind, np.uint32(cluster)] += score
+    """Take the runs of one range. The row after the classes' is that of all of them."""
+    (indptr, nodes), weights, runs, codes, strata, common = members
+    everyone, of_nodes = len(out) - 1, sums.of_nodes
+    for run in range(first, last):
+        start, stop = indptr[runs[run]], indptr[runs[run] + 1]
+        _tally(codes, start, stop, 1, sums.tally)
+        for place in range(start, stop):
+            for line in range(0, of_nodes.shape[1], 8):
+                prefetch(of_nodes, nodes[min(place + 8, len(nodes) - 1)] * of_nodes.shape[1] + line)
+            of_node, code = of_nodes[np.uint32(nodes[place])], codes[place]
+            if of_node[0] != last:
+                of_node[0] = last
+                for at in range(1, len(of_node), 4):
+                    of_node[at] = of_node[at + 1] = 0.0
+            weight = total = own_rare = 0.0
+            for group in range(runs[run], runs[run + 1]):
+                weight += weights[group]
+                if len(terms.all_rare):
+                    total += weights[group] * terms.all_rare[indptr[group] + place - start]
+                    own_rare += weights[group] * terms.own_rare[indptr[group] + place - start]
+            is_rare = True
+            for column in range(len(common)):
+                own, term = code == common[column], 0.0
+                mates = (sums.tally[common[column]] - own) / (stop - start - 1)
+                for group in range(runs[run], runs[run + 1]):
+                    means = terms.means[strata[indptr[group] + place - start], column]
+                    term += weights[group] * (own - means[0]) * (mates - means[1])
+                both = weight * (own + mates) / 2
+                _add(term, weight * own, both, common[column], column, sums, of_node, out)
+                total, is_rare = total + term, is_rare and not own
+            if is_rare:
+                _add(own_rare, weight, weight, code, len(common), sums, of_node, out)
+            _add(total, weight, weight, everyone, len(common) + 1, sums, of_node, out)
+            if len(sums.of_places):
+                sums.of_places[place, 0], sums.of_places[place, 1] = total, weight
+        _tally(codes, start, stop, -1, sums.tally)
+        for place in range(start, stop):
+            sums.of_edge[codes[place], 0] = sums.of_edge[codes[place], 1] = 0.0
+        for code in common:
+            sums.of_edge[code, 0] = sums.of_edge[code, 1] = 0.0
+        sums.of_edge[everyone, 0] = sums.of_edge[everyone, 1] = 0.0
+
+
+@inner
+def _tally(codes: Int32s, start: int, stop: int, change: int, tally: Out[Int64s]) -> None:
+    for place in range(np.uint64(start), np.uint64(stop)):
+        tally[np.uint32(codes[place])] += change
+
+
+@inner
+def _add(
+    term: float,
+    members: float,
+    both: float,
+    row: int,
+    column: int,
+    sums: _Sums,
+    of_node: Out[Float64s],
+    out: Out[Cube[Float64s]],
+) -> None:
+    """`both` averages `members` over the two sides of a pair."""
+    moments, at = out[np.uint64(row)], np.uint64(1 + 4 * column)
+    moments[_TOTALS, 0] += term
+    moments[_TOTALS, 1] += members
+    _add_squares(term, both, 0.0, 0.0, moments[_PLACE])
+    _add_to_cluster(term, both, sums.of_edge[np.uint64(row)], np.uint64(0), moments[_EDGE])
+    _add_to_cluster(term, both, of_node, at, moments[_NODE_IN_RANGE])
+    _add_to_cluster(term, both, of_node, at + np.uint64(2), moments[_NODE])
+
+
+@inner
+def _add_to_cluster(
+    term: float, both: float, totals: Out[Float64s], at: np.uint64, moments: Out[Float64s]
+) -> None:
+    _add_squares(term, both, totals[at], totals[at + np.uint64(1)], moments)
+    totals[at] += term
+    totals[at + np.uint64(1)] += both
+
+
+@inner
+def _add_squares(x: float, y: float, xs: float, ys: float, moments: Out[Float64s]) -> None:
+    """How the squares and the product of a cluster's totals grow, as x and y are added to them."""
+    moments[0] += x * (x + 2 * xs)
+    moments[1] += x * (y + ys) + xs * y
+    moments[2] += y * (y + 2 * ys)

@@ -29,7 +29,8 @@ from hyperjit.studies.significance.tally import Tally
 from hyperjit.studies.statistic import Call, as_statistic
 from hyperjit.studies.tasks import PerProcess
 
-_REWIRINGS, _FEW_REWIRINGS, _LARGE, _FEW_SAMPLES = 32, 8, 100_000, 255
+_REWIRINGS, _FEW_REWIRINGS, _FEW_SAMPLES = 32, 8, 255
+_LARGE, _HUGE = 100_000, 2_000_000
 _AS_EXTREME = 1 / 16
 """So large a share of the rewirings may reach the data by their own noise."""
 _KEPT = Kept.NODES | Kept.SIZES | Kept.ACTIVITY
@@ -56,10 +57,10 @@ class _Prepared(NamedTuple):
 def rewirings_for(H: Hypergraph, samples: int) -> int:
     """Enough for a mean, since the p-value's resolution comes from the shuffles.
 
-    A short test of large data takes fewer, as they would be most of its time.
+    Huge data, and a short test of large data, take fewer, as they would be most of the time.
     """
-    brief = H.num_incidences >= _LARGE and samples <= _FEW_SAMPLES
-    return min(_FEW_REWIRINGS if brief else _REWIRINGS, samples)
+    few = H.num_incidences >= (_LARGE if samples <= _FEW_SAMPLES else _HUGE)
+    return min(_FEW_REWIRINGS if few else _REWIRINGS, samples)
 
 
 def homophily_tests(design: Design, calls: Sequence[Call], sampling: Sampling) -> list[NullTest]:

@@ -23,6 +23,7 @@ from hyperjit.io.atomic import PathLike, atomic_path
 from hyperjit.measures.options import MissingLabel
 from hyperjit.studies.significance.homophily import rewirings_for
 from hyperjit.studies.significance.sampling import Sampling
+from hyperjit.studies.tasks import ExecutorLike, check_executor
 from hyperjit.studies.verdict import LEVEL, Evidence, Verdict, gather_evidence, judged, untestable
 from hyperjit.studies.verdict.evidence import SAMPLES
 from hyperjit.views.overview import default_labels, facts, numeric_attributes, weight_attributes
@@ -108,6 +109,7 @@ def report(
     samples: int | None = None,
     title: str | None = None,
     rng: Seed = None,
+    executor: ExecutorLike = None,
     threads: int | None = None,
 ) -> Report:
     """Is the data homophilous beyond chance, at which sizes, and for which classes?
@@ -136,6 +138,7 @@ def report(
         What the page calls the data.
     rng : int or numpy.random.Generator, optional
         The seed. The report states the one that it used.
+    %(executor)s
     %(threads)s
 
     Returns
@@ -153,6 +156,7 @@ def report(
     "Mixed in 'group': homophilous at sizes 4 to 6, but heterophilous at size 2."
     """
     checks.choice("missing", missing, MISSING_RULES)
+    check_executor(executor)
     samples = None if samples is None else checks.integer("samples", samples, 1)
     drawn = int(checks.generator(rng).integers(1 << 32))
     seed, notes = int(rng) if isinstance(rng, Integral) else drawn, []
@@ -173,7 +177,9 @@ def report(
     with_roles = given if "role" in given.incidence_attrs else None
     options = within, periods, weights, checks.choice("population", population, POPULATIONS)
     named = labels if isinstance(labels, str) and labels in H.node_attrs else "class"
-    subject = Subject(H, classes, valued, seed, samples, threads, with_roles, *options, named)
+    subject = Subject(
+        H, classes, valued, seed, samples, threads, with_roles, *options, named, executor
+    )
 
     verdicts, evidence, sections = _findings(subject, labels)
     measured, skipped = sections_for(subject)
@@ -246,7 +252,11 @@ def _findings(subject: Subject, labels: Any) -> tuple[list[Verdict], list[Eviden
     questions: list[tuple[Hypergraph, Any, str]] = []
     if classes is not None and _has_groups(H) and classes.num_classes > 1:
         questions.append(
-            (H, classes, f"'{shortened(labels)}'" if isinstance(labels, str) else "class")
+            (
+                subject.by_size,
+                classes,
+                f"'{shortened(labels)}'" if isinstance(labels, str) else "class",
+            )
         )
     elif classes is not None and _has_groups(H):
         verdicts.append(untestable("all the nodes are in one class"))
@@ -261,7 +271,12 @@ def _findings(subject: Subject, labels: Any) -> tuple[list[Verdict], list[Eviden
         found = gather_evidence(
             data,
             attribute,
-            Sampling(subject.samples or SAMPLES, subject.rng("verdict"), subject.threads),
+            Sampling(
+                subject.samples or SAMPLES,
+                subject.rng("verdict"),
+                subject.threads,
+                executor=subject.executor,
+            ),
             within=subject.within,
             periods=subject.periods,
             weights=subject.weights,

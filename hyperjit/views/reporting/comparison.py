@@ -65,12 +65,13 @@ def comparison(subject: Subject, scores: Sequence[Scores]) -> Section:
 def _tests(subject: Subject, groups: Sequence[Scores], samples: int) -> list[NullTest]:
     null, data = groups[0].null, groups[0].data
     return null_tests(
-        data or subject.H,
+        data or subject.by_size,
         [group.call for group in groups],
         null=null,
         within=None if null else subject.within,
         periods=None if null else subject.periods,
         samples=samples,
         rng=subject.rng(f"comparison {null}"),
+        executor=subject.executor,
         threads=subject.threads,
     )

@@ -90,7 +90,12 @@ def trend(subject: Subject) -> Section:
         raise NotApplicable(f"there are too few edges or times for {_LEAST_PERIODS} periods")
     # The periods that the user asked for are over the whole span, and so are shared out.
     periods = subject.periods and max(subject.periods // len(parts), 1)
-    options = {"within": subject.within, "periods": periods, "rng": subject.rng("trend")}
+    options = {
+        "within": subject.within,
+        "periods": periods,
+        "rng": subject.rng("trend"),
+        "executor": subject.executor,
+    }
     found = compare(parts, call.measure, *call.args, **options, **call.options)  # type: ignore[arg-type]
     line = found.trend().iloc[0]
     if np.isnan(line["p_value"]):

@@ -7,6 +7,7 @@ say why it is absent. All text is plain: the page escapes it.
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from hyperjit.core.result import Columns
 from hyperjit.core.strata import Within
 from hyperjit.engine.arrays import Float64s
 from hyperjit.studies.statistic import Call
+from hyperjit.studies.tasks import ExecutorLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,6 +53,12 @@ class Subject:
     weights: str | None = None
     population: Population = "active"
     labels_name: str = "class"
+    executor: ExecutorLike = None
+
+    @cached_property
+    def by_size(self) -> Hypergraph:
+        """`H` with its edges in order of size, in which samples are drawn and measured faster."""
+        return self.H.select_edges(self.H.layout.by_size.values)
 
     @property
     def classes(self) -> Labels:
