@@ -191,11 +191,12 @@ def _count_by_class(
 ) -> None:
     """A run of groups of one size and weight. Side by side, they make the loops long."""
     totals, side_by_side, held = scratch.totals, scratch.side_by_side, scratch.held
+    source, target = lanes.view(np.uint64), side_by_side.view(np.uint64)  # eight lanes at a time
     for group in range(run):
         for place in range(size):
             node = _member(members, group * size + place, lanes)
-            for lane in range(LANES):
-                side_by_side[place, np.uint64(group * LANES + lane)] = lanes[0, node, lane]
+            for word in range(LANES // 8):
+                target[place, np.uint64(group * LANES // 8 + word)] = source[0, node, word]
     for code in range(len(scratch.shares)):
         for column in range(_RUN * LANES):
             held[column] = 0
