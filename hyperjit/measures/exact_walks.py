@@ -111,7 +111,7 @@ def _spread(edges: _Edges, start: int, stop: int, table: Out[Matrix[Float64s]]) 
     for edge in range(start, stop):
         places, total = range(np.uint64(indptr[edge]), np.uint64(indptr[edge + 1])), vector_of(0.0)
         for place in places:
-            ahead = members[np.uint64(min(np.int64(place) + 32, last))]
+            ahead = members[np.uint64(min(int(np.int64(place)) + 32, last))]
             prefetch(table, 2 * _LANES * np.int64(ahead))
             row = load_vector(table, np.uint32(members[place]), 0)
             total = total + (edges.arrive[place] * row if len(edges.arrive) else row)

@@ -208,7 +208,9 @@ def test_the_report_says_what_it_cut_down(monkeypatch):
         "no section Clique projection",
     )
     for text in (" ".join(repr(report).split()), Page(report.to_html()).text):
-        assert f"Cut down for size: {'; '.join(report.cuts)}." in text
+        assert (
+            f"Cut down for size, without affecting the verdict: {'; '.join(report.cuts)}." in text
+        )
 
 
 @pytest.mark.parametrize(

@@ -53,10 +53,12 @@ class _Kernel:
         self._compiled: Callable[..., Any] | None = None
 
     def __call__(self, *args: Any) -> Any:
-        if self._compiled is None:
-            with _compiling, interruptible_compiler():
-                self._compiled = self._compiled or _compile(self._function)
-        return self._compiled(*args)
+        return (self._compiled or self.compile())(*args)
+
+    def compile(self) -> Callable[..., Any]:
+        with _compiling, interruptible_compiler():
+            self._compiled = self._compiled or _compile(self._function)
+        return self._compiled
 
 
 def _compile(function: Callable[..., Any]) -> Callable[..., Any]:

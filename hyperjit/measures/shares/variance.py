@@ -101,7 +101,8 @@ class MatePairs:
         whole = np.zeros((self._classes + 1, 5, 3))
         for index in range(rows.num_ranges):
             moments, here = np.zeros_like(whole), rows.range == index
-            _add_moments(self._members, self._terms, *bounds[index : index + 2], sums, moments)
+            first, last = bounds[index : index + 2]
+            _add_moments(self._members, self._terms, first, last, sums, moments)
             found[:, here] = self._parts(moments[rows.code[here]], _NODE_IN_RANGE)
             whole += moments
         found[:, rows.range < 0] = self._parts(whole[rows.code[rows.range < 0]], _NODE)
@@ -119,7 +120,8 @@ class MatePairs:
         scores[row_positions(self._H.indptr, self._edges)[1]] = own
         # The bias comes from the people, so data sets with the same people must share it.
         unbiased = found.edges + (np.sqrt(found.people) - abs(mean) * self._concentration) ** 2
-        return scores * np.sqrt(np.fmax(quotient(found.edges + found.people, unbiased), 1)), found
+        inflation = quotient(found.edges + found.people, unbiased) if unbiased > 0 else 1
+        return scores * np.sqrt(np.fmax(inflation, 1)), found
 
     def _sums(self, places: int) -> _Sums:
         of_nodes = np.zeros((self._H.num_nodes, 1 + 4 * (len(self._members.common) + 2)))

@@ -189,7 +189,7 @@ def _shift(pairs: Int32s, head: int, source: int, target: int, count: int) -> No
     """Move members of an edge from one community to another."""
     first = np.uint64(head + _HEAD)
     end = first + np.uint64(pairs[head, 0])
-    old = new = np.int64(end)
+    old = new = int(np.int64(end))
     for place in range(first, end):
         old = either(pairs[place, 0] == source, place, old)
         new = either(pairs[place, 0] == target, place, new)
@@ -197,7 +197,7 @@ def _shift(pairs: Int32s, head: int, source: int, target: int, count: int) -> No
     if new < end:
         pairs[new, 1] += count
         if pairs[old, 1] == 0:
-            last = np.int64(end) - 1
+            last = int(np.int64(end)) - 1
             pairs[old, 0], pairs[old, 1] = pairs[last, 0], pairs[last, 1]
             pairs[head, 0] -= 1
     else:
@@ -219,7 +219,7 @@ def _add_rewards(
     """Add what the node's edges would earn in each community. Returns how many are listed."""
     pairs, rewards, last = parts.pairs, objective.rewards, len(memberships.heads) - 1
     for at in range(np.uint64(memberships.indptr[node]), np.uint64(memberships.indptr[node + 1])):
-        ahead = 2 * memberships.heads[np.uint64(min(np.int64(at) + _AHEAD, last))]
+        ahead = 2 * memberships.heads[np.uint64(min(int(np.int64(at)) + _AHEAD, last))]
         prefetch(pairs, ahead)
         prefetch(pairs, ahead + 12)
         head, mine = np.uint64(memberships.heads[at]), memberships.counts[at]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -17,8 +18,9 @@ from hyperjit.core.phrases import counted
 from hyperjit.core.result import Columns, Result
 from hyperjit.core.strata import Within, control_names, resolve_controls
 from hyperjit.core.weights import resolve_weights
+from hyperjit.engine.jit.ahead import compiling_ahead
 from hyperjit.engine.random import Seed
-from hyperjit.engine.threads import useful_threads
+from hyperjit.engine.threads import thread_count, useful_threads
 from hyperjit.io.atomic import PathLike, atomic_path
 from hyperjit.measures.options import MissingLabel
 from hyperjit.studies.significance.homophily import rewirings_for
@@ -31,6 +33,7 @@ from hyperjit.views.reporting import example
 from hyperjit.views.reporting.comparison import comparison
 from hyperjit.views.reporting.contents import sections_for
 from hyperjit.views.reporting.findings import class_sections, evidence_table, value_section
+from hyperjit.views.reporting.kernels import report_kernels
 from hyperjit.views.reporting.page import render
 from hyperjit.views.reporting.section import CaptionedTable, Section, Subject, Valued
 from hyperjit.views.reporting.terminal import as_terminal_text
@@ -92,7 +95,8 @@ class Report(Result):
         return as_terminal_text(heading, self.verdicts, self.evidence, findings, self.seed)
 
     def _notes(self) -> list[str]:
-        return [self.scale, *[f"Cut down for size: {'; '.join(self.cuts)}."] * bool(self.cuts)]
+        cuts = f"Cut down for size, without affecting the verdict: {'; '.join(self.cuts)}."
+        return [self.scale, *[cuts] * bool(self.cuts)]
 
 
 @with_shared_help
@@ -160,9 +164,21 @@ def report(
     samples = None if samples is None else checks.integer("samples", samples, 1)
     drawn = int(checks.generator(rng).integers(1 << 32))
     seed, notes = int(rng) if isinstance(rng, Integral) else drawn, []
-    if H is None:
-        H, title, notes = example.example(), title or example.TITLE, [example.DESCRIPTION]
-    given = resolve_weights(as_sets(checked_hypergraph(H)), weights)[0]
+    timed = H is not None and "time" in checked_hypergraph(H).edge_attrs
+    with compiling_ahead(report_kernels(timed=timed), thread_count(threads)):
+        if H is None:
+            H, title, notes = example.example(), title or example.TITLE, [example.DESCRIPTION]
+        options = within, periods, weights, checks.choice("population", population, POPULATIONS)
+        subject = Subject(H, None, None, seed, samples, threads, None, *options, executor=executor)
+        return _report(subject, labels, values, missing, notes, title)
+
+
+def _report(
+    asked: Subject, labels: Any, values: Any, missing: str, notes: list[str], title: str | None
+) -> Report:
+    """`asked` holds the data as given, and the options."""
+    within, periods, weights = asked.within, asked.periods, asked.weights
+    given = resolve_weights(as_sets(asked.H), weights)[0]
     data = H = given.undirected
     resolve_controls(H, within, "auto" if periods is None else periods)  # refuse before any work
     labels, values, reasons = _attributes(H, labels, values, control_names(within))
@@ -173,12 +189,14 @@ def report(
         notes += _losses(data, H, "a class")
     valued = None if values is None else _valued(given, values, missing)
     notes += _losses(data, valued.H, "a value") if valued else []
-    threads = useful_threads(threads, H.num_incidences)
-    with_roles = given if "role" in given.incidence_attrs else None
-    options = within, periods, weights, checks.choice("population", population, POPULATIONS)
-    named = labels if isinstance(labels, str) and labels in H.node_attrs else "class"
-    subject = Subject(
-        H, classes, valued, seed, samples, threads, with_roles, *options, named, executor
+    subject = replace(
+        asked,
+        H=H,
+        labels=classes,
+        valued=valued,
+        threads=useful_threads(asked.threads, H.num_incidences),
+        with_roles=given if "role" in given.incidence_attrs else None,
+        labels_name=labels if isinstance(labels, str) and labels in H.node_attrs else "class",
     )
 
     verdicts, evidence, sections = _findings(subject, labels)
@@ -193,7 +211,9 @@ def report(
     counts += [counted(classes.num_classes, "class")] if classes else []
     scale = " ".join([f"{', '.join(counts)}.", *notes])
     name = printable("the data" if title is None else title)
-    return Report(name, scale, tuple(verdicts), tuple(evidence), tuple(sections), tuple(cuts), seed)
+    return Report(
+        name, scale, tuple(verdicts), tuple(evidence), tuple(sections), tuple(cuts), asked.seed
+    )
 
 
 def _attributes(

@@ -6,7 +6,7 @@ import numpy as np
 
 from hyperjit import measures
 from hyperjit.core.columns import is_missing
-from hyperjit.core.errors import InfeasibleError, InputError, LimitError
+from hyperjit.core.errors import InfeasibleError, InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.names import shortened
 from hyperjit.core.phrases import listed
@@ -20,13 +20,11 @@ from hyperjit.views.overview import class_attributes, numeric_attributes
 from hyperjit.views.plotting import plot
 from hyperjit.views.reporting.section import CaptionedTable, Chart, NotApplicable, Section, Subject
 
-_MOST_TERMS, _MOST_MISSING, _MOST_INCIDENCES = 8, 0.1, 2e7
+_MOST_TERMS, _MOST_MISSING = 8, 0.1
 _LEAST_PERIODS, _MOST_PERIODS, _EDGES_PER_PERIOD = 3, 8, 100
 
 
 def strength(subject: Subject) -> Section:
-    if subject.H.num_incidences > _MOST_INCIDENCES:
-        raise LimitError("it would take minutes; the command hyperjit fit group-choice does it")
     H, same, near = _attributes(subject)
     if not same and not near:
         raise NotApplicable("the nodes have no attribute that looks like classes or a quantity")
