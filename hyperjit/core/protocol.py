@@ -76,12 +76,14 @@ class Statistic:
     `centred` is `evaluate` less roughly what the classes' activity in that sample predicts, give
     or take a constant. It varies less than `evaluate` does, so a test of it has more power.
     `proportions` is called only when intervals are wanted. `resampled` is a quick approximation to
-    the measure, with its own baseline, on a resample of the data.
+    the measure, with its own baseline, on a resample of the data. A `curved` statistic is not
+    scaled by its room above chance, so its excess is far from linear in the classes' shares.
 
     A statistic that has closed forms for the test of homophily gives them too. `shuffles` takes the
     strata and the cells of the matched shuffle, and may return None. `variance` is that of each
-    cell's excess over rewiring within the strata. `influence` breaks the last cell's error down,
-    so that its covariance with other data on the same people can be found.
+    cell's excess over rewiring within the strata: one row for the side of 0, and one for the other.
+    `influence` breaks the last cell's error down, so that its covariance with other data on the
+    same people can be found.
     """
 
     keys: Columns
@@ -89,9 +91,10 @@ class Statistic:
     overall: bool = False
     centred: Callable[[Hypergraph], Float64s] | None = None
     resampled: Callable[[Hypergraph], Float64s] | None = None
+    curved: bool = False
     proportions: Callable[[], Proportions] | None = None
     shuffles: Callable[[Strata, Rows], Shuffles | None] | None = None
-    variance: Callable[[Strata], Float64s] | None = None
+    variance: Callable[[Strata], Matrix[Float64s]] | None = None
     influence: Callable[[Strata], Influence] | None = None
 
     @property

@@ -192,6 +192,7 @@ def count_statistic(
         grid.keys(),
         lambda sample: grid.sparse(counts(sample)),
         centred=centred if cheap else None,
+        curved=True,
         proportions=proportions,
     )
 

@@ -62,7 +62,7 @@ def _prepare(
     def evaluate(sample: Hypergraph) -> Float64s:
         return np.array([_scored(counts(sample), starts, data.size, data.type, data.weight).value])
 
-    return Statistic({}, evaluate)
+    return Statistic({}, evaluate, curved=True)
 
 
 @Measure("labels", ("size", "type"), "value", resampling=True, prepare=_prepare)

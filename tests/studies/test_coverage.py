@@ -176,12 +176,6 @@ BOOTSTRAP_MISSES = [
 ]
 EXCESS_MISSES = [
     (
-        ["large groups", "a strong preference"],
-        ["modularity"],
-        "too narrow: the jackknife understates what new class sizes do under a preference",
-    ),
-    (["large groups"], ["counts"], "too narrow, as for modularity"),
-    (
         ["no preference", "a small minority", *REAL],
         ["own"],
         "too wide: resampled edges keep the noise in the classes' activity",

@@ -66,9 +66,9 @@ def share_statistic(
 
         return Shuffles(draw(None)[0], LANES, draw) if shuffled.affordable else None
 
-    def variance(strata: Strata) -> Float64s:
+    def variance(strata: Strata) -> Matrix[Float64s]:
         found = MatePairs(H, labels, groups(strata), strata.nodes).by_row(rows)
-        return widened((found.edges + found.people)[shown])
+        return widened((found.edges + np.array([found.people, found.people_by_slope]))[:, shown])
 
     def influence(strata: Strata) -> Influence:
         scores, found = MatePairs(H, labels, groups(strata), strata.nodes).overall()

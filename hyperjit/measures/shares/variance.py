@@ -27,10 +27,15 @@ _NONE = np.empty(0)
 
 
 class VarianceParts(NamedTuple):
-    """The part that comes from which edges form, and the part from who the people are."""
+    """The part that comes from which edges form, and the part from who the people are.
+
+    The excess is quadratic in the classes' shares, so it errs even where its slope is zero. That
+    error only ever takes it towards 0. `people` allows for it, and `people_by_slope` does not.
+    """
 
     edges: Float64s
     people: Float64s
+    people_by_slope: Float64s
 
 
 class _Members(NamedTuple):
@@ -96,7 +101,7 @@ class MatePairs:
         self._terms = _Terms(quotient(means, means[:, -1:]), *rare)
 
     def by_row(self, rows: ShareRows) -> VarianceParts:
-        found, sums = np.empty((2, len(rows.code))), self._sums(0)
+        found, sums = np.empty((3, len(rows.code))), self._sums(0)
         bounds = np.searchsorted(self._sizes, [0, *rows.last_sizes], "right")
         whole = np.zeros((self._classes + 1, 5, 3))
         for index in range(rows.num_ranges):
@@ -119,7 +124,7 @@ class MatePairs:
         own = sums.of_places[places] @ (1, -mean) / members
         scores[row_positions(self._H.indptr, self._edges)[1]] = own
         # The bias comes from the people, so data sets with the same people must share it.
-        unbiased = found.edges + (np.sqrt(found.people) - abs(mean) * self._concentration) ** 2
+        unbiased = found.edges + found.people_by_slope
         inflation = quotient(found.edges + found.people, unbiased) if unbiased > 0 else 1
         return scores * np.sqrt(np.fmax(inflation, 1)), found
 
@@ -149,8 +154,7 @@ class MatePairs:
         )
         # A node is in a pair from both sides, so it moves the total by twice its own terms.
         error = 2 * np.sqrt(np.maximum(nodes - places, 0))
-        # Chance is quadratic in the classes' shares, so it errs even where its slope is zero.
-        return VarianceParts(edges, (error + abs(mean) * self._concentration) ** 2)
+        return VarianceParts(edges, (error + abs(mean) * self._concentration) ** 2, error**2)
 
 
 @kernel

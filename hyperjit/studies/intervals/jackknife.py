@@ -54,7 +54,9 @@ class Overlaps(NamedTuple):
 class Jackknife:
     """`replicates` samples for each group. Group g has `people[g]` nodes, all of `stratum[g]`.
 
-    `alike` is, by size, the share of substitutes that come from the group's own stratum.
+    `alike` is, by size, the share of substitutes that come from the group's own stratum. A class
+    that shrinks also changes the make-up of mixed edges, which substitutes cannot do. So they
+    understate the variance from class sizes, by about the factor `understated`.
     """
 
     H: Hypergraph
@@ -63,6 +65,7 @@ class Jackknife:
     stratum: Int64s
     replicates: int
     alike: Float64s
+    understated: float
     parallel: Float64s
     places: PerProcess[Rows]
 
@@ -75,8 +78,10 @@ class Jackknife:
         shared, parallel = overlaps(H, min(samples, _MOST_PROBES), rng)
         places = PerProcess(_places, H, group, len(stratum), shared**-0.5, draw_key(rng))
         mixing, alike = nominal_assortativity(H, strata, threads=1), np.zeros(len(shared))
-        alike[mixing.size] = 1 - 1 / (1 + (mixing.size - 1) * np.fmax(mixing.values, 0))
-        return Jackknife(H, strata, people, stratum, replicates, alike, parallel, places)
+        together, members = np.fmax(mixing.values, 0), mixing.size * mixing.edges
+        alike[mixing.size] = 1 - 1 / (1 + (mixing.size - 1) * together)
+        mixed = members @ ((mixing.size - 1) * together * (1 - together)) / max(members.sum(), 1)
+        return Jackknife(H, strata, people, stratum, replicates, alike, 1 + mixed, parallel, places)
 
     @property
     def samples(self) -> int:
@@ -131,7 +136,7 @@ class Jackknife:
             means = np.nan_to_num(changes.mean(axis=2), posinf=0, neginf=0)
         totals = np.add.reduceat(means, firsts, axis=1)
         each = totals / people - totals.sum(axis=1, keepdims=True) / people.sum()
-        return each**2 @ people
+        return self.understated * (each**2 @ people)
 
 
 def halves(values: Array) -> Int32s:

@@ -68,6 +68,7 @@ def resampled_margins(
         H, design, PerProcess(_joined, H, calls, statistics), sampling
     )
     ends, found = np.cumsum([statistic.cells for statistic in statistics.get()]), []
+    concentration = np.square(H.degrees / H.num_incidences).sum()
     for statistic, table, margin in zip(
         statistics.get(), tables, np.split(margins, ends[:-1]), strict=True
     ):
@@ -76,7 +77,9 @@ def resampled_margins(
             extra = _for_rare_outcomes(H, statistic.proportions(), parallel)
         else:  # nothing but chance shows how much a row could vary that never did
             extra = Margins(*[np.where(margin > _ROUNDING * by_chance, 0, by_chance)] * 2)
-        reach = _towards_chance(margin, table["excess"], by_chance)
+        # A curve errs even where its slope, and so the jackknife's variance, is zero.
+        bend = NORMAL * concentration * abs(table["excess"]) if statistic.curved else 0
+        reach = _towards_chance(margin := margin + bend, table["excess"], by_chance)
         below = np.fmax(margin + extra.below, reach * (table["excess"] > 0))
         above = np.fmax(margin + extra.above, reach * (table["excess"] < 0))
         found.append(Margins(below, above))

@@ -258,8 +258,8 @@ def _add_intervals(
     H, margins, chosen = design.shuffle.data, {}, []
     for index, (call, (statistic, _)) in enumerate(zip(calls, prepared.get(), strict=True)):
         if statistic.variance:
-            margin = NORMAL * np.sqrt(statistic.variance(design.rewiring.strata))
-            margins[index] = Margins(margin, margin)
+            sides = NORMAL * np.sqrt(statistic.variance(design.rewiring.strata))
+            margins[index] = Margins(*np.where(tables[index]["excess"] < 0, sides[::-1], sides))
         elif H.num_incidences and _allows_resampling(H, call):
             chosen.append(index)
     if chosen:
