@@ -125,3 +125,15 @@ def test_the_classes_of_a_school():
 def test_a_model_that_is_named_still_gets_the_labels():
     H, halves = PLANTED.sample(rng=0), np.arange(120) % 2
     assert np.array_equal(fit_named("DegreeCorrectedHSBM", H, halves).labels, halves)
+
+
+def test_the_number_that_a_fit_chooses_is_one_that_the_data_and_the_model_can_bear():
+    model = hj.models.HSBM.planted(class_sizes=[30] * 8, edges_by_size={3: 3000}, homogeneous=0.9)
+    edges = model.sample(rng=0).to_lists()
+    options = {"restarts": 1, "max_iterations": 2, "tolerance": 0, "rng": 0}
+    with_a_large_edge = hj.Hypergraph([*edges, list(range(25))])
+    assert hj.models.HyMMSBM.fit(with_a_large_edge, **options).memberships.shape[1] == 8
+    assert 2 < hj.models.HyGMMSBM.fit(with_a_large_edge, **options).memberships.shape[1] < 8
+    teams = hj.Hypergraph([list(range(first, first + 5)) for first in range(0, 100, 5)] * 3)
+    assert hj.communities(teams, rng=0).count > 3
+    assert hj.models.HyMMSBM.fit(teams, **options).memberships.shape[1] == 3

@@ -37,7 +37,13 @@ from hyperjit.models.block.common.pools import (
 from hyperjit.models.block.hsbm import HSBM
 from hyperjit.models.block.mixed.base import MixedMembership
 from hyperjit.models.block.mixed.em import EMOptions, EMSearch, chosen_count, takes_options
-from hyperjit.models.block.mixed.lattice import Lattice, build_lattice, set_chances, sweep_classes
+from hyperjit.models.block.mixed.lattice import (
+    Lattice,
+    affordable_classes,
+    build_lattice,
+    set_chances,
+    sweep_classes,
+)
 from hyperjit.models.block.mixed.lattice_fit import (
     LatticeEM,
     all_observed,
@@ -127,7 +133,8 @@ class HyGMMSBM(MixedMembership):
         %(H)s
         num_communities : int, optional
             The number of classes.
-            By default it is the number that `hj.communities` finds, kept between 2 and 16.
+            By default it is the number that `hj.communities` finds, kept between 2 and 16, and
+            lower if nodes have few edges, or if large edges would make the fit slow.
         assortative : bool, default False
             Allow only edges whose members draw one class.
         non_edges : Hypergraph, optional
@@ -175,6 +182,8 @@ class HyGMMSBM(MixedMembership):
         if not data.present.any():
             raise InputError(f"there is no edge{' within max_size' if uniform else ''} to fit")
         assortative = checks.flag("assortative", assortative)
+        if num_communities is None:
+            count = affordable_classes(np.diff(edges.indptr), count)
         fitting = LatticeEM(data, H.num_nodes, count, assortative, search.threads)
         search.afford(f"fitting {count:,} classes to edges this large", fitting.steps)
         found, convergence = fitting.maximise(search, cls.__name__)

@@ -96,7 +96,8 @@ class HyMMSBM(PairwiseModel):
             The data. Edges of fewer than two nodes are left out.
         num_communities : int, optional
             The number of communities.
-            By default it is the number that `hj.communities` finds, kept between 2 and 16.
+            By default it is the number that `hj.communities` finds, kept between 2 and 16, and
+            lower if nodes have few edges.
         assortative : bool, default False
             Keep the affinity diagonal.
         fit_sizes : bool, default True

@@ -60,7 +60,8 @@ class HypergraphMT(ProductModel):
             The data. Edges of fewer than two nodes are left out.
         num_communities : int, optional
             The number of communities.
-            By default it is the number that `hj.communities` finds, kept between 2 and 16.
+            By default it is the number that `hj.communities` finds, kept between 2 and 16, and
+            lower if nodes have few edges.
         weights : str, optional
             An edge attribute that counts how often each edge occurs. It may hold fractions.
         %(em_options)s

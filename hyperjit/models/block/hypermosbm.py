@@ -80,7 +80,8 @@ class HyperMOSBM(PairwiseModel):
             The data. Edges of fewer than two nodes are left out.
         num_communities : int, optional
             The number of communities.
-            By default it is the number that `hj.communities` finds, kept between 2 and 16.
+            By default it is the number that `hj.communities` finds, kept between 2 and 16, and
+            lower if nodes have few edges.
         groups : list of lists of int, optional
             The sizes that share each matrix. By default the sizes from 2 to the largest are grouped
             by a search: over all groupings for up to four sizes, and by repeated cuts otherwise.

@@ -272,11 +272,13 @@ def counted(
 def chosen_count(value: Any, H: Hypergraph, weights: str | None = None) -> int:
     """The number asked for, or else that of `communities`.
 
-    At least two are fitted, since these models also find classes that repel their own kind.
+    At least two are fitted, since these models also find classes that repel their own kind. A node
+    has a parameter for each, so there are no more than a node has edges on average.
     """
     if value is None:
         found = communities(H, weights=weights, rng=0).count if H.sizes.max(initial=0) > 1 else 1
-        value = min(max(found, 2), _MOST_CHOSEN)
+        mean_degree = H.num_incidences // max(np.count_nonzero(H.degrees), 1)
+        value = max(min(found, mean_degree, _MOST_CHOSEN), 2)
     return community_count("num_communities", value, H.num_nodes)
 
 

@@ -5,6 +5,7 @@ gives the slope by each membership.
 """
 
 import math
+import operator
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from hyperjit.models.block.mixed.em import NEGLIGIBLE
 from hyperjit.models.block.mixed.passes import prefetch_rows, summed
 
 MAX_COMPOSITIONS = 1_000_000
+_QUICK_STEPS = 2e7
 _MAX_CELLS = 1e8
 
 
@@ -41,6 +43,17 @@ class SetSlopes(NamedTuple):
 
     nodes: Out[Matrix[Float64s]]
     weights: Out[Matrix[Float64s]]
+
+
+def affordable_classes(sizes: Int64s, most: int) -> int:
+    """The most classes, but at least two, with which a sweep of edges of these sizes is quick."""
+    distinct, edges = (column.tolist() for column in np.unique(sizes, return_counts=True))
+    for count in range(most, 2, -1):
+        compositions = [math.comb(count + size, size) for size in distinct]
+        steps = count * sum(map(operator.mul, compositions, edges))
+        if steps + 100 * count * compositions[-1] <= _QUICK_STEPS:
+            return count
+    return min(most, 2)
 
 
 def build_lattice(num_classes: int, largest: int) -> tuple[Lattice, Rows]:

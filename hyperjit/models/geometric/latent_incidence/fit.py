@@ -14,6 +14,7 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.jit import kernel
 from hyperjit.engine.jit.intrinsics import prefetch
+from hyperjit.engine.jit.vectors import in_vectors, load_vector, store_vector, vector_sum
 from hyperjit.engine.merging import merge_rows
 from hyperjit.engine.rows import Rows, as_rows, offsets, row_of_values
 from hyperjit.engine.spatial.tree import build_tree
@@ -129,7 +130,7 @@ def _controls(
 def _objective(
     cases: list[Cases], penalty: float, threads: int | None, levels: Float64s, positions: Float64s
 ) -> list[Any]:
-    vectors = _vectors(levels, positions)
+    vectors, width = in_vectors(_vectors(levels, positions)), 1 + positions.shape[1]
 
     def terms(part: Cases) -> list[Any]:
         gradient = np.zeros(vectors.shape)
@@ -137,7 +138,7 @@ def _objective(
 
     value, gradient = total(terms, cases, threads)
     value -= penalty / 2 * (positions**2).sum()
-    return [value, gradient[: len(levels), 0], gradient[:, 1:] - penalty * positions]
+    return [value, gradient[: len(levels), 0], gradient[:, 1:width] - penalty * positions]
 
 
 def _matched_levels(
@@ -188,17 +189,18 @@ def _add_pairs(
     gradient: Out[Matrix[Float64s]],
 ) -> float:
     """The log-likelihood and its gradient in one pass, since there are millions of pairs."""
-    value = 0.0
+    value, width = 0.0, vectors.shape[1]
     for row in range(len(pairs)):
-        ahead = np.uint32(pairs[min(row + 12, len(pairs) - 1), 0])
-        prefetch(vectors[ahead], 0)
-        prefetch(gradient[ahead], 0)
+        ahead = width * np.int64(pairs[np.uint64(min(row + 12, len(pairs) - 1)), 0])
+        prefetch(vectors, ahead)
+        prefetch(gradient, ahead)
         node, edge, score = np.uint32(pairs[row, 0]), np.uint32(pairs[row, 1]), 0.0
-        for axis in range(vectors.shape[1]):
-            score += vectors[node, axis] * vectors[edge, axis]
+        for axis in range(0, width, 4):
+            score += vector_sum(load_vector(vectors, node, axis) * load_vector(vectors, edge, axis))
         term, slope, _ = bernoulli_term(score, row < present, Link(1.0, False))
         value, slope = value + weights[row] * term, weights[row] * slope
-        for axis in range(vectors.shape[1]):
-            gradient[node, axis] += slope * vectors[edge, axis]
-            gradient[edge, axis] += slope * vectors[node, axis]
+        for axis in range(0, width, 4):
+            for own, other in ((node, edge), (edge, node)):
+                change = slope * load_vector(vectors, other, axis)
+                store_vector(gradient, own, axis, load_vector(gradient, own, axis) + change)
     return value
