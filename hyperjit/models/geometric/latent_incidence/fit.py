@@ -16,20 +16,19 @@ from hyperjit.engine.jit import kernel
 from hyperjit.engine.jit.intrinsics import prefetch
 from hyperjit.engine.jit.vectors import in_vectors, load_vector, store_vector, vector_sum
 from hyperjit.engine.merging import merge_rows
-from hyperjit.engine.rows import Rows, as_rows, offsets, row_of_values
+from hyperjit.engine.rows import Rows, as_rows, offsets, row_of_values, shuffle_rows
 from hyperjit.engine.spatial.tree import build_tree
 from hyperjit.engine.threads import thread_count
 from hyperjit.models.base import Request
 from hyperjit.models.geometric.common.candidates import WeightedSets
 from hyperjit.models.geometric.common.fitting import Optimiser
-from hyperjit.models.geometric.common.likelihood import Cases, Link, bernoulli_term, contrast, total
+from hyperjit.models.geometric.common.likelihood import Cases, contrast, total
 from hyperjit.models.geometric.common.spectral import DENSE_EIGENPROBLEM
-from hyperjit.models.geometric.common.tensor.scores import diagonal_tensor, tensor_scores
 from hyperjit.models.geometric.latent_incidence.sampler import sample_incidences, with_constant
 
 LISTED_PAIRS = 500_000
 _CONTROLS_PER_CASE = 4
-_MAX_LEVEL = 30.0
+_MAX_LEVEL, _MAX_SCORE = 30.0, 700.0
 _MAX_MOVE = 2.0
 """In one round. A rare node could otherwise outrun its few controls, and become a hub."""
 
@@ -77,11 +76,14 @@ def _pairs(rows: Rows, num_nodes: int) -> Int32s:
 
 
 def _vectors(levels: Float64s, positions: Float64s) -> Float64s:
-    return with_constant(positions, np.append(levels, np.ones(len(positions) - len(levels))))
+    constants = np.append(levels, np.ones(len(positions) - len(levels)))
+    return in_vectors(with_constant(positions, constants))
 
 
 def _scores(vectors: Float64s, pairs: Int32s) -> Float64s:
-    return tensor_scores(diagonal_tensor(vectors.shape[1], 2), vectors, pairs)
+    scores = np.empty(len(pairs))
+    _multiply_rows(vectors, pairs, scores)
+    return scores
 
 
 def _start(
@@ -117,24 +119,30 @@ def _controls(
     """
     num_nodes, num_edges, rng = len(levels), len(positions) - len(levels), request.rng
     vectors, shift, rates = _vectors(levels, positions), math.log(odds), odds * (degrees + 0.5)
-    tree, size = build_tree(vectors[:num_nodes], 16), odds * degrees.sum() / num_edges
-    likely = sample_incidences(tree, vectors[num_nodes:], shift, size, request)
+    points = np.ascontiguousarray(vectors[:, : 1 + positions.shape[1]])
+    tree, size = build_tree(points[:num_nodes], 16), odds * degrees.sum() / num_edges
+    likely = sample_incidences(tree, points[num_nodes:], shift, size, request)
     nodes = np.repeat(np.arange(num_nodes, dtype=np.int32), rng.poisson(rates))
-    rng.shuffle(nodes)
+    nodes = shuffle_rows(Rows(np.array([0, len(nodes)]), nodes), request.key())
     by_degree = Rows(offsets(rng.multinomial(len(nodes), np.full(num_edges, 1 / num_edges))), nodes)
     pairs = np.concatenate([_pairs(rows, num_nodes) for rows in (likely, by_degree)])
-    now = 1 / (1 + np.exp(np.minimum(-_scores(vectors, pairs) - shift, 700)))
+    now = 1 / (1 + np.exp(np.minimum(-_scores(vectors, pairs) - shift, _MAX_SCORE)))
     return WeightedSets(pairs, 1 / (now + (rates / num_edges).take(pairs[:, 0])))
 
 
 def _objective(
     cases: list[Cases], penalty: float, threads: int | None, levels: Float64s, positions: Float64s
 ) -> list[Any]:
-    vectors, width = in_vectors(_vectors(levels, positions)), 1 + positions.shape[1]
+    vectors, width = _vectors(levels, positions), 1 + positions.shape[1]
 
     def terms(part: Cases) -> list[Any]:
-        gradient = np.zeros(vectors.shape)
-        return [_add_pairs(vectors, part.members, part.weights, part.present, gradient), gradient]
+        """NumPy's exp and log work on whole vectors, and so are far faster than a kernel's."""
+        scores, gradient = _scores(vectors, part.members), np.zeros(vectors.shape)
+        odds, present = np.exp(np.minimum(scores, _MAX_SCORE)), slice(part.present)
+        softplus = np.maximum(np.log1p(odds), scores)
+        value = scores[present].sum() - np.einsum("i,i", part.weights, softplus)
+        _add_slopes(vectors, part.members, part.weights, odds, part.present, gradient)
+        return [value, gradient]
 
     value, gradient = total(terms, cases, threads)
     value -= penalty / 2 * (positions**2).sum()
@@ -151,7 +159,7 @@ def _matched_levels(
     scores = np.concatenate([_scores(vectors, part.members) for part in cases])
     levels = np.where(degrees > 0, levels, -_MAX_LEVEL)
     for _ in range(50):
-        chances = Link().chances(scores + levels[nodes])
+        chances = 1 / (1 + np.exp(np.minimum(-scores - levels.take(nodes), _MAX_SCORE)))
         shares = weights * chances
         expected = np.bincount(nodes, shares, len(levels)) + 1e-300
         if abs(degrees - expected).max() < 1e-6:
@@ -181,26 +189,36 @@ def _normalised(
 
 
 @kernel
-def _add_pairs(
+def _multiply_rows(vectors: Matrix[Float64s], pairs: Matrix[Int32s], out: Out[Float64s]) -> None:
+    width = vectors.shape[1]
+    for row in range(len(pairs)):
+        prefetch(vectors, width * np.int64(pairs[np.uint64(min(row + 24, len(pairs) - 1)), 0]))
+        node, edge = np.uint32(pairs[row, 0]), np.uint32(pairs[row, 1])
+        products = load_vector(vectors, node, 0) * load_vector(vectors, edge, 0)
+        for axis in range(4, width, 4):
+            products = products + load_vector(vectors, node, axis) * load_vector(
+                vectors, edge, axis
+            )
+        out[row] = vector_sum(products)
+
+
+@kernel
+def _add_slopes(
     vectors: Matrix[Float64s],
     pairs: Matrix[Int32s],
     weights: Float64s,
+    odds: Float64s,
     present: int,
     gradient: Out[Matrix[Float64s]],
-) -> float:
-    """The log-likelihood and its gradient in one pass, since there are millions of pairs."""
-    value, width = 0.0, vectors.shape[1]
-    for row in range(len(pairs)):
-        ahead = width * np.int64(pairs[np.uint64(min(row + 12, len(pairs) - 1)), 0])
-        prefetch(vectors, ahead)
-        prefetch(gradient, ahead)
-        node, edge, score = np.uint32(pairs[row, 0]), np.uint32(pairs[row, 1]), 0.0
-        for axis in range(0, width, 4):
-            score += vector_sum(load_vector(vectors, node, axis) * load_vector(vectors, edge, axis))
-        term, slope, _ = bernoulli_term(score, row < present, Link(1.0, False))
-        value, slope = value + weights[row] * term, weights[row] * slope
-        for axis in range(0, width, 4):
+) -> None:
+    width = vectors.shape[1]
+    for axis in range(0, width, 4):
+        for row in range(len(pairs)):
+            ahead = width * np.int64(pairs[np.uint64(min(row + 24, len(pairs) - 1)), 0]) + axis
+            prefetch(vectors, ahead)
+            prefetch(gradient, ahead)
+            node, edge = np.uint32(pairs[row, 0]), np.uint32(pairs[row, 1])
+            slope = weights[row] * (1.0 if row < present else -odds[row]) / (1 + odds[row])
             for own, other in ((node, edge), (edge, node)):
                 change = slope * load_vector(vectors, other, axis)
                 store_vector(gradient, own, axis, load_vector(gradient, own, axis) + change)
-    return value
