@@ -136,7 +136,7 @@ class Jackknife:
             means = np.nan_to_num(changes.mean(axis=2), posinf=0, neginf=0)
         totals = np.add.reduceat(means, firsts, axis=1)
         each = totals / people - totals.sum(axis=1, keepdims=True) / people.sum()
-        return self.understated * (each**2 @ people)
+        return each**2 @ people
 
 
 def halves(values: Array) -> Int32s:

@@ -118,7 +118,7 @@ def _margins_of_error(
             changes[custom[here]] -= part.of_people(rewired, people_key)[custom[here]]
         # Where chance is left in, the sizes of the classes would move the value, not the excess.
         of_classes = jackknife.variance_of_class_sizes(changes) * (centred | custom)[here]
-        squares[part.block] = NORMAL**2 * of_classes + sum(
+        squares[part.block] = NORMAL**2 * jackknife.understated * of_classes + sum(
             margin_of_error(variance, CONFIDENCE) ** 2
             for variance in (edges, jackknife.variance(changes))
         )
