@@ -7,6 +7,8 @@ import click
 import hyperjit as hj
 from hyperjit.cli import calls, controls, options, output
 from hyperjit.cli.output import refuse_overwriting
+from hyperjit.core.errors import warn
+from hyperjit.core.phrases import counted
 from hyperjit.studies.comparison.study import SAMPLES
 
 _OF_THE_STUDY = "within", "periods", "statistic", "samples", "executor"
@@ -56,10 +58,14 @@ def command(
     H = data.read()
     if by is None:
         parts = {str(data.path): H} | {str(path): replace(data, path=path).read() for path in more}
+    elif by.isdecimal() and by not in H.edge_attrs:
+        parts = H.split(periods=int(by))
+        if (untimed := parts.pop(None, None)) is not None:
+            warn(
+                f"left out of the periods for lack of a time: {counted(untimed.num_edges, 'edge')}"
+            )
     else:
-        parts = (
-            H.split(periods=int(by)) if by.isdecimal() and by not in H.edge_attrs else H.split(by)
-        )
+        parts = H.split(by)
     study = {name: choices.pop(name) for name in _OF_THE_STUDY}
     args, settings = calls.arguments(H, controlled=study["within"] or (), **choices)
     settings |= study | {"rng": seed, "force": choices["force"]}

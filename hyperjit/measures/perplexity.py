@@ -25,6 +25,9 @@ from hyperjit.measures.options import Method, MissingLabel, resolve_weighted
 from hyperjit.measures.perplexity_baseline import group_perplexity, growth_factors, size_baselines
 from hyperjit.measures.undefined import quotient
 
+_QUICK_PAIRS = 200_000
+"""On less, resamples get exact baselines, which also follow how unequal the nodes' degrees are."""
+
 
 class PerplexityHomophily(Result):
     """The perplexity index, in all and by size.
@@ -96,8 +99,8 @@ def _prepare(
         baselines = 1 + correction * (rough(sample) - 1)
         return np.append(*_mean_gaps(*totals_and_edges(sample), baselines))
 
-    keys = {"size": data.size}
-    return Statistic(keys, evaluate, overall=True, centred=centred, resampled=resampled)
+    keys, slow = {"size": data.size}, H.sizes @ H.sizes > _QUICK_PAIRS
+    return Statistic(keys, evaluate, True, centred, resampled if slow else None)
 
 
 def _rough_baselines(

@@ -15,7 +15,7 @@ from hyperjit.engine.random import draw_key
 from hyperjit.engine.rows import Rows, offsets, shuffle_rows
 from hyperjit.engine.threads import run
 from hyperjit.models.choice.design import DesignMatrix, Scoring
-from hyperjit.models.choice.history import History, have_met
+from hyperjit.models.choice.history import History, have_met, prefetch_pair
 from hyperjit.models.choice.terms import FAMILIAR, JACCARD, NEAR, UNANIMOUS, jaccard
 
 Float32s: TypeAlias = NDArray[np.float32]
@@ -233,6 +233,8 @@ def _score_mate(
                     if min(mates[lane], nodes[lane]) >= 0:
                         scores[lane] += jaccard(scoring.sets, int(held[lane]), int(own[lane]))
             elif kind == FAMILIAR:
+                for lane in range(used):
+                    prefetch_pair(history, mates[lane], nodes[lane])
                 for lane in range(used):
                     period = scoring.periods[lanes.edges[a, lane]]
                     if min(mates[lane], nodes[lane]) >= 0:

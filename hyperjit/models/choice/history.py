@@ -5,7 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperjit.engine.arrays import Int32s, Int64s, Matrix
-from hyperjit.engine.hashing import Counter, count_of, find_row, member_key, new_counter
+from hyperjit.engine.hashing import (
+    Counter,
+    count_of,
+    find_row,
+    member_key,
+    new_counter,
+    prefetch_key,
+)
 from hyperjit.engine.jit import inner, kernel
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.rows import Rows, offsets, take_rows, transpose
@@ -49,6 +56,11 @@ def history_before(period: int, rows: Rows, periods: Int32s, num_nodes: int) -> 
 
 
 @inner
+def prefetch_pair(history: History, first: int, second: int) -> None:
+    prefetch_key(history.pairs, member_key(first) + member_key(second))
+
+
+@inner
 def have_met(history: History, first: int, second: int, period: int) -> bool:
     """Whether two nodes shared an edge before that period."""
     if 0 < count_of(history.pairs, member_key(first) + member_key(second)) <= period:
@@ -69,6 +81,9 @@ def have_met(history: History, first: int, second: int, period: int) -> bool:
 @kernel
 def _add_pairs(rows: Rows, edges: Int64s, periods: Int32s, table: Counter) -> None:
     for edge in edges:
+        for place in range(rows.indptr[edge], rows.indptr[edge + 1]):
+            for other in range(rows.indptr[edge], place):
+                prefetch_key(table, member_key(rows.values[place]) + member_key(rows.values[other]))
         for place in range(rows.indptr[edge], rows.indptr[edge + 1]):
             for other in range(rows.indptr[edge], place):
                 key = member_key(rows.values[place]) + member_key(rows.values[other])

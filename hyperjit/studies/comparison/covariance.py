@@ -15,6 +15,8 @@ from hyperjit.measures.undefined import quotient
 from hyperjit.studies.comparison.clusters import Clusters
 
 FOLDS = 20
+_LEAST_FREEDOM = 8
+"""Satterthwaite's rule overstates the noise of a difference that cannot go below 0."""
 
 
 class Covariance(NamedTuple):
@@ -116,11 +118,17 @@ def jackknife(
 def from_jackknife(values: Array) -> Covariance:
     """From the results of `jackknife`, by row, part, kind of cluster and fold.
 
-    A row that is undefined without some fold rests on too little to have an error.
+    A row that is undefined without some fold rests on too little to have an error. The degrees of
+    freedom are Satterthwaite's, for the noise of all three kinds, averaged over the rows.
     """
     gaps = values - values.mean(axis=-1, keepdims=True)
     groups, places, nodes = np.einsum("rpkf,rqkf->krpq", gaps, gaps) * (FOLDS - 1) / FOLDS
-    return Covariance(groups, nodes - places, np.full(values.shape[1], FOLDS - 1.0))
+    squares = np.nan_to_num(gaps) ** 2
+    of_groups, of_places, of_nodes = np.moveaxis(squares.sum(axis=-1), -1, 0)
+    total = of_groups + np.maximum(of_nodes - of_places, 0)
+    by_row = quotient(3 * total**2, (squares**2).sum(axis=(-2, -1)))
+    freedom = quotient(np.nansum(by_row, axis=0), np.isfinite(by_row).sum(axis=0))
+    return Covariance(groups, nodes - places, np.fmin(freedom, FOLDS - 1).clip(_LEAST_FREEDOM))
 
 
 def _trimmed(H: Hypergraph, kept: Bools) -> Hypergraph:
