@@ -9,16 +9,18 @@ import pytest
 
 import hyperjit as hj
 from benchmarks.conftest import best_time
+from benchmarks.inputs import skewed
 from benchmarks.results import duration
+from tests.support import data_set
 
 
 @pytest.fixture
 def seconds(tmp_path):
-    """Run a command, with caches of compiled code and fonts that start empty."""
+    """Run a command, with caches of compiled code and fonts that start empty unless `warm`."""
     caches = dict.fromkeys(["NUMBA_CACHE_DIR", "MPLCONFIGDIR"], str(tmp_path))
-    environment = {**os.environ, **caches, "HYPERJIT_THREADS": ""}
 
-    def run(*arguments):
+    def run(*arguments, warm=False):
+        environment = {**os.environ, **({} if warm else caches), "HYPERJIT_THREADS": ""}
         start, command = time.perf_counter(), [sys.executable, "-m", "hyperjit", *arguments]
         subprocess.run(command, env=environment, check=True, capture_output=True)
         return time.perf_counter() - start
@@ -28,8 +30,19 @@ def seconds(tmp_path):
 
 def test_report(seconds, figure, tmp_path):
     command = "report", "--output", tmp_path / "report.html"
-    figure("the first `hyperjit report`, compiling included", duration(seconds(*command)), "25 s")
-    figure("a later `hyperjit report`", duration(seconds(*command)), "5 s")
+    first, later = seconds(*command), min(seconds(*command) for _ in range(2))
+    figure("a later `hyperjit report`", duration(later), "5 s")
+    took = f"{duration(first)}, or {first / later:.1f} times a later one"
+    target = "2.5 times" + " **missed**" * (first > 2.5 * later)
+    figure("the first `hyperjit report`, compiling included", took, target)
+
+
+@pytest.mark.filterwarnings("ignore::hyperjit.HyperjitWarning")
+@pytest.mark.parametrize("name", ["walmart-trips", "congress-bills", "dblp", "10M incidences"])
+def test_whole_report(seconds, figure, tmp_path, name):
+    hj.write(skewed(2_940_000) if name[0].isdigit() else data_set(name), tmp_path / "data.hj")
+    command = "report", tmp_path / "data.hj", "--labels", "label", "-o", tmp_path / "report.html"
+    figure(f"`hyperjit report` on {name}", duration(seconds(*command, warm=True)))
 
 
 def test_h3(race, figure):

@@ -53,6 +53,12 @@ def permute(folder, options):
     yield "20 label permutations"
 
 
+def report(folder, options):
+    found = hj.report(hj.read(folder / "large.hj"), "label", rng=0)
+    found.save(folder / "report.html")
+    yield f"the report ({'; '.join(found.cuts) or 'nothing cut'})"
+
+
 def shard(folder, options):
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -75,7 +81,7 @@ def stream(folder, options):
     yield f"stream shards ({hj.modularity(counts).value:.9f})"
 
 
-STEPS = {step.__name__: step for step in (generate, measure, shard, stream, permute, null)}
+STEPS = {step.__name__: step for step in (generate, measure, shard, stream, permute, null, report)}
 
 
 def main():

@@ -49,6 +49,14 @@ def test_mistakes_of_compare_are_named(arguments, message):
     assert message in run(f"compare modularity {arguments}", status=2).output
 
 
+def test_edges_without_a_time_are_in_no_period():
+    times = [None, None, *H.edge_attrs["time"][2:].tolist()]
+    hj.write(H.with_attrs(edge_attrs={"time": times}), "gaps.hj")
+    line = "compare same-class gaps.hj --labels label --by 3 --seed 1"
+    assert "for lack of a time: 2 edges" in run(line).output
+    assert len(table(line)) == 3
+
+
 def test_people_gives_the_library_s_table():
     expected = hj.node_homophily(H, "label", within="field", samples=9, rng=1).to_frame()
     found = table("people all.hj --within field --samples 9 --seed 1")
