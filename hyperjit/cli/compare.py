@@ -56,6 +56,7 @@ def command(
         raise click.UsageError("a file is named twice")
     refuse_overwriting(output.path, more)
     H = data.read()
+    parts: dict[Any, hj.Hypergraph]
     if by is None:
         parts = {str(data.path): H} | {str(path): replace(data, path=path).read() for path in more}
     elif by.isdecimal() and by not in H.edge_attrs:

@@ -277,7 +277,7 @@ def chosen_count(value: Any, H: Hypergraph, weights: str | None = None) -> int:
     """
     if value is None:
         found = communities(H, weights=weights, rng=0).count if H.sizes.max(initial=0) > 1 else 1
-        mean_degree = H.num_incidences // max(np.count_nonzero(H.degrees), 1)
+        mean_degree = H.num_incidences // max(int(np.count_nonzero(H.degrees)), 1)
         value = max(min(found, mean_degree, _MOST_CHOSEN), 2)
     return community_count("num_communities", value, H.num_nodes)
 
