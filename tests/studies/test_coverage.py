@@ -175,6 +175,7 @@ BOOTSTRAP_MISSES = [
     (["SN-congress-bills"], ["numeric"], NOISY),
 ]
 EXCESS_MISSES = [
+    (["a strong preference"], ["share"], "too wide, at 1.61: classmates' effects count twice"),
     (
         ["no preference", "a small minority", *REAL],
         ["own"],

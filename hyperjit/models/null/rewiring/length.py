@@ -110,7 +110,7 @@ def _by_block(setup: ChainSetup) -> tuple[Int64s, Int64s, Float64s]:
     else:
         squares = H.layout.size_counts @ np.arange(len(H.layout.size_counts)) ** 2
     typical = squares / np.maximum(setup.block_incidences, 1)
-    return indptr, degrees, _free_shares(row_of_values(indptr), degrees, typical)
+    return indptr, degrees, _free_shares(indptr, degrees, typical)
 
 
 def _slowness(setup: ChainSetup, indptr: Int64s, degrees: Int64s) -> Float64s:
@@ -124,11 +124,16 @@ def _slowness(setup: ChainSetup, indptr: Int64s, degrees: Int64s) -> Float64s:
     return slowness
 
 
-def _free_shares(group: Array, degrees: Int64s, slot_sizes: Array) -> Float64s:
-    """For each group, the chance that a proposed node is not in the slot already."""
-    incidences = np.maximum(np.bincount(group, degrees, len(slot_sizes)), 1)
-    held = np.minimum(degrees * (slot_sizes / incidences)[group], 1)
-    taken = np.bincount(group, degrees * held, len(slot_sizes)) / incidences
+def _free_shares(indptr: Int64s, degrees: Int64s, slot_sizes: Array) -> Float64s:
+    """For each row of degrees, the chance that a proposed node is not in the slot already."""
+    counts = np.diff(indptr)
+
+    def by_row(values: Array) -> Array:
+        return np.add.reduceat(np.append(values, 0), indptr[:-1]) * (counts > 0)
+
+    incidences = np.maximum(by_row(degrees), 1)
+    held = np.minimum(degrees * np.repeat(slot_sizes / incidences, counts), 1)
+    taken = by_row(degrees * held) / incidences
     # Nodes that are in every slot cannot move, but leave each slot at least one place that can.
     return np.maximum(1 - taken, 1 / (2 * np.maximum(slot_sizes, 1)))
 
@@ -138,7 +143,8 @@ def _least_free_share(setup: ChainSetup) -> float:
     pairs, degrees = np.unique(group | H.indices, return_counts=True)
     parts, sizes = np.unique(group | setup.blocks.slot_of, return_counts=True)
     typical = np.bincount(parts >> 32, sizes**2.0) / np.maximum(np.diff(setup.groups.bounds), 1)
-    return _free_shares(pairs >> 32, degrees, typical).min()
+    indptr = np.searchsorted(pairs >> 32, np.arange(len(typical) + 1))
+    return _free_shares(indptr, degrees, typical).min()
 
 
 def _pile_passes(
