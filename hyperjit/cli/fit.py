@@ -12,7 +12,13 @@ from hyperjit.core.names import printable
 from hyperjit.core.result import Result
 from hyperjit.engine.random import Seed
 from hyperjit.models.base import Model
-from hyperjit.models.catalogue import fit_named, is_about_classes, model_classes, model_named
+from hyperjit.models.catalogue import (
+    fit_named,
+    is_about_classes,
+    model_classes,
+    model_named,
+    requires_labels,
+)
 from hyperjit.views.overview import default_labels
 
 
@@ -35,7 +41,7 @@ def fitted(
     if labels is not None and "labels" not in wanted:
         raise click.UsageError(f"{kind.__name__} is fitted without labels; leave out --labels")
     H = data.read()
-    if "labels" in wanted and wanted["labels"].default is inspect.Parameter.empty:
+    if requires_labels(fit):
         labels = options.classes(H, labels, kind.__name__)
     elif labels is None and is_about_classes(fit):
         labels = default_labels(H)

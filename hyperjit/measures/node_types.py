@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hyperjit.core.help import with_shared_help
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import LabelsLike
 from hyperjit.core.result import Columns, Result
@@ -33,6 +34,7 @@ class TypedDegrees(Result):
         return {"node": self.node, "size": self.size, "type": self.type, "degree": self.degree}
 
 
+@with_shared_help
 def typed_degrees(
     H: Hypergraph,
     labels: LabelsLike,
@@ -47,14 +49,9 @@ def typed_degrees(
     ----------
     H : Hypergraph
         The data. Direction is ignored.
-    labels : str, sequence, mapping or list of sets
-        The classes: a node attribute's name, one label per node in order, a mapping or Series by
-        node id, or one set of node ids per class.
-    weights : str, optional
-        The name of an edge attribute. An edge of weight w counts as w parallel edges.
-    missing : {"error", "drop-edges", "drop-nodes", "own-class"}, default "error"
-        What to do with nodes in edges that have no label: stop, drop their edges, drop them from
-        their edges, or make them one class.
+    %(labels)s
+    %(weights)s
+    %(missing)s
     threads : int, optional
         The most threads to use. The result does not depend on it.
 

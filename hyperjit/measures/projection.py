@@ -6,6 +6,7 @@ import numpy as np
 
 from hyperjit.core import checks
 from hyperjit.core.degrees import Population, in_population
+from hyperjit.core.help import with_shared_help
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.labels import Labels, LabelsLike
 from hyperjit.core.protocol import Measure
@@ -86,9 +87,7 @@ def projection_homophily(
     ----------
     H : Hypergraph
         The data. Direction is ignored.
-    labels : str, sequence, mapping or list of sets
-        The classes: a node attribute's name, one label per node in order, a mapping or Series by
-        node id, or one set of node ids per class.
+    %(labels)s
     weighted : bool, default False
         Whether a pair counts once for each edge that holds it, instead of once in all.
     weights : str, optional
@@ -96,13 +95,10 @@ def projection_homophily(
         `weighted=True` it matters only whether w is 0.
     population : {"active", "all"}, default "active"
         Which nodes the baseline counts: those that are in some edge, or all of them.
-    missing : {"error", "drop-edges", "drop-nodes", "own-class"}, default "error"
-        What to do with nodes in edges that have no label: stop, drop their edges, drop them from
-        their edges, or make them one class.
+    %(missing)s
     threads : int, optional
         The most threads to use. The result does not depend on it.
-    force : bool, default False
-        Run a job that would be refused as too large.
+    %(force)s
 
     Returns
     -------
@@ -141,6 +137,7 @@ def projection_homophily(
     )
 
 
+@with_shared_help
 def clique_projection(
     H: Hypergraph,
     *,
@@ -162,8 +159,7 @@ def clique_projection(
         `weighted=True` it matters only whether w is 0.
     threads : int, optional
         The most threads to use. The result does not depend on it.
-    force : bool, default False
-        Run a job that would be refused as too large.
+    %(force)s
 
     Returns
     -------

@@ -11,6 +11,7 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.columns import as_column
 from hyperjit.core.errors import InfeasibleError, InputError, LimitError
+from hyperjit.core.help import with_shared_help
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.result import Columns, Result
 from hyperjit.core.tables import Table
@@ -64,6 +65,7 @@ class RandomWalks(Result):
         return f"{len(self.paths):,} random walks of {self.paths.shape[1] - 1:,} steps"
 
 
+@with_shared_help
 def random_walks(
     H: Hypergraph,
     *,
@@ -107,14 +109,12 @@ def random_walks(
         The exponent of the "carletti" walk, which is 1 by default.
     edge_weights, incidence_weights : str, optional
         The attributes by which the "edge-dependent" walk picks an edge, and then a member.
-    weights : str, optional
-        The name of an edge attribute. An edge of weight w counts as w parallel edges.
+    %(weights)s
     rng : int or numpy.random.Generator, optional
         The seed of the random draws.
     threads : int, optional
         The most threads to use. The result does not depend on it.
-    force : bool, default False
-        Run a job that would be refused as too large.
+    %(force)s
 
     Returns
     -------

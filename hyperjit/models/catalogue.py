@@ -31,12 +31,15 @@ def model_named(name: str) -> type[Model]:
     raise InputError(f"there is no model {name!r}; the models are {', '.join(classes)}")
 
 
+def requires_labels(fit: Any) -> bool:
+    labels = inspect.signature(fit).parameters.get("labels")
+    return labels is not None and labels.default is labels.empty
+
+
 def is_about_classes(fit: Any) -> bool:
     """Whether a fit takes labels right after the data, and not as one of its options."""
     labels = inspect.signature(fit).parameters.get("labels")
-    return labels is not None and (
-        labels.kind is not labels.KEYWORD_ONLY or labels.default is labels.empty
-    )
+    return requires_labels(fit) or (labels is not None and labels.kind is not labels.KEYWORD_ONLY)
 
 
 def fit_named(

@@ -102,6 +102,7 @@ def test_streaming_changes_no_table(measure):
         "test modularity data.parquet --samples 20 --seed 0",
         "measure modularity data.parquet --bootstrap 40 --seed 0",
         "measure modularity data.parquet --stream",
+        "compare-models data.parquet --model configuration --samples 3 --seed 0",
     ],
 )
 def test_a_scheduler_changes_no_table(line):
@@ -114,3 +115,14 @@ def test_a_scheduler_changes_no_table(line):
 def test_options_that_do_not_apply():
     assert "--stream is for" in run("measure perplexity data.parquet --stream", 2).stderr
     assert "the address is empty" in run("sweep plan.toml --scheduler=", 2).stderr
+
+
+def test_a_scheduler_changes_no_report():
+    H = hj.models.H3(class_sizes=(40, 30), homophily={2: 0.4}).sample(rng=0)
+    hj.write(H.with_attrs(edge_attrs={"time": range(H.num_edges)}), "timed.hj")
+    client = cluster.client()
+    before, line = client.cluster.scheduler.n_tasks, "report timed.hj --samples 9 -o"
+    run(f"{line} there.html --scheduler {client.scheduler.address}")
+    run(f"{line} here.html")
+    assert Path("there.html").read_text("utf-8") == Path("here.html").read_text("utf-8")
+    assert client.cluster.scheduler.n_tasks > before

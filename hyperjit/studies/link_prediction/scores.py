@@ -13,7 +13,7 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Float64s
 from hyperjit.engine.random import Key, item_generator
 from hyperjit.models.base import Model
-from hyperjit.models.catalogue import model_named
+from hyperjit.models.catalogue import model_named, requires_labels
 from hyperjit.models.next_edge import GrowthModel
 from hyperjit.studies.link_prediction import combined
 from hyperjit.studies.link_prediction.negatives import TrueEdges
@@ -108,7 +108,7 @@ def fitter(model: Any, **options: Any) -> Fitter:
     ):
         raise InputError(f"{model.__name__} cannot predict links: it needs fit and score_edges")
     parameters = inspect.signature(model.fit).parameters
-    if "labels" in parameters and parameters["labels"].default is inspect.Parameter.empty:
+    if requires_labels(model.fit):
         raise InputError(
             f"{model.__name__} needs labels; pass lambda H: {model.__name__}.fit(H, labels)"
         )

@@ -12,7 +12,7 @@ from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.protocol import Kept
 from hyperjit.models.base import Model
-from hyperjit.models.catalogue import is_about_classes, model_named
+from hyperjit.models.catalogue import is_about_classes, model_named, requires_labels
 from hyperjit.models.next_edge import GrowthModel
 from hyperjit.studies.mechanisms.statistics import ASPECTS, CLASSES
 
@@ -52,8 +52,7 @@ def named_fits(models: Any, labelled: bool, force: bool) -> dict[str, Fit]:
 
 
 def _needs_labels(name: str) -> bool:
-    labels = inspect.signature(model_named(name).fit).parameters.get("labels")  # type: ignore[attr-defined]
-    return labels is not None and labels.default is labels.empty
+    return requires_labels(model_named(name).fit)  # type: ignore[attr-defined]
 
 
 def _fitted(model: Any, labelled: bool, force: bool, H: Hypergraph, rng: Any) -> Model:
@@ -68,7 +67,7 @@ def _fitted(model: Any, labelled: bool, force: bool, H: Hypergraph, rng: Any) ->
     if is_about_classes(fit):
         if labelled:
             options["labels"] = CLASSES
-        elif parameters["labels"].default is inspect.Parameter.empty:
+        elif requires_labels(fit):
             raise InputError(f"{model.__name__} needs labels")
     return fit(H, **{name: value for name, value in options.items() if name in parameters})
 
