@@ -9,8 +9,9 @@ from hyperjit.core.columns import factorise
 from hyperjit.core.degrees import SAME_ACTIVE_NODES, Population, in_population, weighted_degrees
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.labels import Labels, LabelsLike
-from hyperjit.core.protocol import Kept, Measure, Statistic
+from hyperjit.core.protocol import Kept, Measure, Shuffles, Statistic
 from hyperjit.core.result import Columns, Result
+from hyperjit.core.strata import Strata
 from hyperjit.core.weights import edges_by_size, for_kernel, resolve_weights
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.jit import inner, kernel
@@ -26,6 +27,7 @@ from hyperjit.measures.options import (
     resolve_weighted,
     resolve_weighted_values,
 )
+from hyperjit.measures.shuffled_correlations import shuffled_correlations
 from hyperjit.measures.undefined import quotient
 
 CHOICES = ("uniform", "top-2", "top-bottom")
@@ -91,7 +93,11 @@ def _prepare(
             *_correlations(*resolve_weights(sample, weights), own_scores, choice, None)
         )
 
-    return Statistic({"size": sizes}, evaluate, overall=True)
+    def shuffles(_: Strata, cells: Rows) -> Shuffles:
+        return shuffled_correlations(H, resolve_weights(H, weights)[1], scores, cells)
+
+    at_once = shuffles if choice == "uniform" and len(sizes) else None
+    return Statistic({"size": sizes}, evaluate, overall=True, shuffles=at_once)
 
 
 @Measure(takes="values", keys=("size",), statistic="value", resampling=True, prepare=_prepare)

@@ -79,6 +79,26 @@ def class_variance(edges, labels, strata, node_strata, weights, code, size):
     return edge, (2 * max(node - both, 0) ** 0.5 + bias) ** 2
 
 
+def mate_correlations(edges, weights, scores):
+    """Of the scores of two members of a random edge: by size, and then overall."""
+
+    def correlation(sizes):
+        pairs = [
+            (weight / len(edge) / (len(edge) - 1), scores[one], scores[other])
+            for edge, weight in zip(edges, weights, strict=True)
+            if len(edge) in sizes
+            for one, other in permutations(edge, 2)
+        ]
+        if len({x for _, x, _ in pairs}) == 1:
+            return float("nan")
+        mean = sum(w * x for w, x, _ in pairs) / sum(w for w, _, _ in pairs)
+        variance = sum(w * (x - mean) ** 2 for w, x, _ in pairs)
+        return sum(w * (x - mean) * (y - mean) for w, x, y in pairs) / variance
+
+    sizes = sorted({len(edge) for edge in edges if len(edge) > 1})
+    return [*(correlation([size]) for size in sizes), correlation(sizes)]
+
+
 def pooled(edges_by_size, least):
     """Ranges of the sizes from 2: each closes once it and the rest both have enough edges."""
     ranges, sizes = [[]], sorted(size for size in edges_by_size if size > 1)

@@ -15,9 +15,10 @@ from hyperjit.core.labels import Labels
 from hyperjit.engine.arrays import Bytes, Cube, Float64s, Int32s, Int64s, Matrix, Out, UInt64s
 from hyperjit.engine.arrays import aligned_zeros as zeros
 from hyperjit.engine.jit import inner, kernel
-from hyperjit.engine.jit.intrinsics import high_product, is_raised, prefetch
+from hyperjit.engine.jit.intrinsics import is_raised, prefetch
+from hyperjit.engine.lanes import shuffle_lanes
 from hyperjit.engine.ragged import per_thread
-from hyperjit.engine.random import Key, bits, open_stream
+from hyperjit.engine.random import Key
 from hyperjit.engine.rows import Rows, renumber, take_rows
 from hyperjit.engine.threads import Stop, interruptible
 from hyperjit.measures.shares.groups import Groups
@@ -95,10 +96,11 @@ class ShuffledShares:
         """By total, row and lane. Without a key, every lane holds the data's classes."""
         lanes, classes = self._lanes(), self._rows.num_classes
         for shift, table in zip((0, 8), lanes, strict=False):
+            parts = (self._codes >> shift).astype(np.uint8)
             if key is None:
-                table[:] = (self._codes >> shift).astype(np.uint8)[:, None]
+                table[:] = parts[:, None]
             else:
-                _shuffle(key, self._cells, self._codes, shift, np.empty(LANES, np.uint64), table)
+                _shuffle(key, self._cells, self._codes, parts, np.empty(LANES, np.uint64), table)
         scratch = _Scratch(
             zeros(2, classes, LANES),
             zeros(classes, LANES),
@@ -119,31 +121,11 @@ def _shuffle(
     key: Key,
     cells: Int64s,
     codes: Int32s,
-    shift: int,
+    parts: Bytes,
     words: Out[UInt64s],
-    lanes: Out[Matrix[Bytes]],
+    out: Out[Matrix[Bytes]],
 ) -> None:
-    """Fisher and Yates's shuffle, inside out. A word makes several draws, biased by 2^-32."""
-    stream, outcomes = open_stream(key, 0), np.inf
-    for cell in range(len(cells) - 1):
-        first, alike = np.uint64(cells[cell]), True
-        for node in range(first, np.uint64(cells[cell + 1])):
-            code, choices = np.uint8(codes[node] >> shift & 255), node - first + np.uint64(1)
-            alike &= codes[node] == codes[first]
-            if alike:  # there is nothing to shuffle yet
-                for lane in range(LANES):
-                    lanes[node, lane] = code
-                continue
-            outcomes *= choices
-            if outcomes > 2.0**32:
-                outcomes = float(choices)
-                for lane in range(LANES):
-                    words[lane] = bits(stream)
-            for lane in range(LANES):
-                other = first + high_product(words[lane], choices)
-                words[lane] *= choices
-                lanes[node, lane] = lanes[other, lane]
-                lanes[other, lane] = code
+    shuffle_lanes(key, cells, codes, parts, words, out, LANES)
 
 
 @kernel

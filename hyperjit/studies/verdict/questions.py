@@ -1,16 +1,17 @@
 """How alike group mates are: by class and size, by class, by size, and overall."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels
-from hyperjit.core.protocol import Kept, Measure, Statistic
+from hyperjit.core.protocol import Kept, Measure, Shuffles, Statistic
 from hyperjit.core.result import Columns
-from hyperjit.core.strata import range_means, size_ranges
+from hyperjit.core.strata import Strata, range_means, size_ranges
 from hyperjit.engine.arrays import Array, Float64s, Int64s
+from hyperjit.engine.rows import Rows
 from hyperjit.measures import assortativity, type_counts
 from hyperjit.measures.shares.rows import ALL, ShareRows
 from hyperjit.measures.shares.statistic import mate_totals, share_statistic
@@ -50,14 +51,21 @@ def _prepare_correlations(
     by_size, data = as_statistic(H, call, kept), call(H)
     first, last = size_ranges(data.size)
 
-    def evaluate(sample: Hypergraph) -> Float64s:
-        found = np.asarray(by_size.evaluate(sample), np.float64)
+    def by_range(found: Any) -> Float64s:
         return np.append(range_means(last, data.size, found[:-1], data.edges), found[-1])
+
+    def shuffles(strata: Strata, cells: Rows) -> Shuffles:
+        assert by_size.shuffles is not None
+        observed, batch, draw = cast(Shuffles, by_size.shuffles(strata, cells))
+        return Shuffles(
+            by_range(observed), batch, lambda key: np.array([*map(by_range, draw(key))])
+        )
 
     incidences = np.bincount(np.searchsorted(last, data.size), data.size * data.edges)
     keys = _keys(np.full(len(last), ALL), np.arange(len(last)), first, last, incidences)
-    # Ties are judged relative to the value, so it is moved away from 0.
-    return Statistic(keys, evaluate, overall=True, centred=lambda sample: 2 + evaluate(sample))
+    return Statistic(
+        keys, lambda sample: by_range(by_size.evaluate(sample)), True, shuffles=shuffles
+    )
 
 
 @Measure("labels", (), "value", resampling=True, prepare=_prepare_shares)
