@@ -183,7 +183,7 @@ class HyGMMSBM(MixedMembership):
             raise InputError(f"there is no edge{' within max_size' if uniform else ''} to fit")
         assortative = checks.flag("assortative", assortative)
         if num_communities is None:
-            count = affordable_classes(np.diff(edges.indptr), count)
+            count = affordable_classes(np.diff(edges.indptr), H.num_nodes, count)
         fitting = LatticeEM(data, H.num_nodes, count, assortative, search.threads)
         search.afford(f"fitting {count:,} classes to edges this large", fitting.steps)
         found, convergence = fitting.maximise(search, cls.__name__)

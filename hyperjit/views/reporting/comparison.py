@@ -19,7 +19,7 @@ _FIELDS = ("null_mean", "excess", "low", "high", "z", "p_value")
 
 def comparison(subject: Subject, scores: Sequence[Scores]) -> Section:
     quick = sum(group.steps for group in scores) <= _QUICK_STEPS
-    samples = min(subject.samples or (_SAMPLES if quick else _FEWER_SAMPLES), _SAMPLES)
+    samples = min(subject.samples or _SAMPLES, _SAMPLES if quick else _FEWER_SAMPLES)
     observed = {name: value for group in scores for name, value in group.observed.items()}
     nulls = dict.fromkeys(observed, "too slow")
     tested = dict.fromkeys(observed, [np.nan] * len(_FIELDS))

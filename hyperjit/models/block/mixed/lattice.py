@@ -45,13 +45,13 @@ class SetSlopes(NamedTuple):
     weights: Out[Matrix[Float64s]]
 
 
-def affordable_classes(sizes: Int64s, most: int) -> int:
+def affordable_classes(sizes: Int64s, num_nodes: int, most: int) -> int:
     """The most classes, but at least two, with which a sweep of edges of these sizes is quick."""
     distinct, edges = (column.tolist() for column in np.unique(sizes, return_counts=True))
     for count in range(most, 2, -1):
         compositions = [math.comb(count + size, size) for size in distinct]
         steps = count * sum(map(operator.mul, compositions, edges))
-        if steps + 100 * count * compositions[-1] <= _QUICK_STEPS:
+        if steps + (100 + num_nodes // 10) * count * compositions[-1] <= _QUICK_STEPS:
             return count
     return min(most, 2)
 
