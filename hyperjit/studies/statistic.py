@@ -82,6 +82,13 @@ class Call:
         name = self.options.get("weights") if declaration(self.measure) else None
         return name if isinstance(name, str) else None
 
+    def forced(self, force: bool) -> "Call":
+        """With a study's `force=True` passed on, if the measure has that switch too."""
+        takes = force is True and "force" in parameter_names(self.measure)
+        if takes and inspect.signature(self.measure).parameters["force"].default is False:
+            return replace(self, options={**self.options, "force": True})
+        return self
+
     def declared_on(self, H: Hypergraph) -> Measure | None:
         """The declaration of the measure, or of the one whose result a user's function returns."""
         return declaration(self.measure) or declaration(type(self(H)))

@@ -239,3 +239,10 @@ def test_commands_say_what_they_understood(cases):
     line = "measure type-counts contacts5.dat --stream"
     assert "as contacts: 10 nodes" in run(*line.split()).stderr
     assert "cannot be streamed" in run(*line.split(), "--cliques").stderr
+
+
+def test_a_placeholder_among_other_authors_is_nobody(tmp_path):
+    path = tmp_path / "papers.csv"
+    path.write_text('Authors,Title\n"Li A.; Anon",Ants\n"[Anonymous]; Li A.; Na",Bees\n')
+    H = hj.read(path, split=";", member_columns=["Authors"], missing_values=["Anon"])
+    assert H.to_lists() == [["Li A."], ["Li A.", "Na"]]

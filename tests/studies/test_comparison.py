@@ -171,3 +171,15 @@ def test_the_result_is_the_same_wherever_it_is_computed():
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         assert_frame_equal(table(executor=pool), table(threads=1))
     assert_frame_equal(table(threads=2), table(threads=1))
+
+
+def test_force_reaches_a_measure_that_has_that_switch():
+    def guarded(G, *, force=False):
+        if not force:
+            raise hj.LimitError("too large")
+        return G.simplify().num_edges
+
+    H = hj.Hypergraph([[node, (node + 1) % 30] for node in range(30)])
+    assert hj.compare({"a": H, "b": H}, guarded, rng=0, force=True).observed.tolist() == [30, 30]
+    with pytest.raises(hj.LimitError, match="too large"):
+        hj.compare({"a": H, "b": H}, guarded, rng=0)

@@ -128,7 +128,9 @@ class RawTable:
             return column, rows
         lists = [pc.split_pattern(_unbracketed(cells.as_strings(part)), split) for part in column]
         sizes = np.concatenate([rows[:0], *(np.diff(part.offsets) for part in lists)])
-        return [cells.compact(part.flatten()) for part in lists], rows.repeat(sizes)
+        members = [cells.compact(part.flatten()) for part in lists]
+        named = self.options.missing if self.options.missing_values else []
+        return cells.blanked(members, [*named, *_NOBODY]), rows.repeat(sizes)
 
     def refuse_totals(self, name: str, ids: Array, codes: Int32s) -> None:
         last = ids[codes[-1]] if len(ids) > 1 and codes[-1] >= 0 else None

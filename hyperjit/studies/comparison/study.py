@@ -120,7 +120,7 @@ def compare(
     declared, seed = declaration(measure), int(draw_key(generator))
     call = Call(
         measure, args, options, declared.estimate if declared and statistic is None else statistic
-    )
+    ).forced(force)
     parts = [Part.of(name, H, call, seed, within, periods, generator) for name, H in data.items()]
     hypergraphs = [part.data.H for part in parts]
     steps = 2 * sum(H.num_incidences for H in hypergraphs) + 1e5 * len(parts)

@@ -1,6 +1,5 @@
 """Confidence intervals for any measure, allowing for chance in both the people and their edges."""
 
-import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -211,9 +210,7 @@ def bootstrap(
     progress, threads = checks.flag("progress", progress), thread_count(threads)
     generator = checks.generator(rng)
     key, seed = draw_key(generator), int(draw_key(generator))
-    call = Call(measure, args, options, statistic)
-    if checks.flag("force", force) and "force" in inspect.signature(measure).parameters:
-        call = replace(call, options={**options, "force": True})
+    call = Call(measure, args, options, statistic).forced(checks.flag("force", force))
     data, call, declared, draw, steps, classes = _subject(H, call, resample, seed)
     work = samples * (steps + _STEPS_PER_CALL) * (1 if classes is None else 2)
     checks.affordable(f"{samples:,} samples", steps=work, force=force)

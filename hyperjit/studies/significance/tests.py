@@ -1,6 +1,5 @@
 """Test any measure against chance."""
 
-import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -111,11 +110,9 @@ def null_test(
     >>> hj.null_test(H, hj.same_class_share, "label", samples=199, rng=0).overall.p_value
     0.01
     """
-    if force is True and declaration(measure) and "force" in inspect.signature(measure).parameters:
-        options["force"] = force
     return null_tests(
         H,
-        [Call(measure, args, options, statistic)],
+        [Call(measure, args, options, statistic).forced(force)],
         within=within,
         periods=periods,
         null=null,
