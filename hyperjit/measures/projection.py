@@ -1,6 +1,6 @@
 """The clique projection, which joins two nodes if an edge holds both, and its pairwise measures."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,16 +9,19 @@ from hyperjit.core.degrees import Population, in_population
 from hyperjit.core.help import with_shared_help
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.labels import Labels, LabelsLike
-from hyperjit.core.protocol import Measure
+from hyperjit.core.protocol import Kept, Measure, Shuffles, Statistic
 from hyperjit.core.result import Columns, Result
+from hyperjit.core.strata import Strata
 from hyperjit.core.weights import as_tally, resolve_weights
-from hyperjit.engine.arrays import Array, Float64s, Int64s
+from hyperjit.engine.arrays import Array, Float64s, Int64s, Matrix
+from hyperjit.engine.random import Key
 from hyperjit.engine.rows import Rows, repeats_in_rows
 from hyperjit.measures.assortativity import agreement
 from hyperjit.measures.count_table import class_sizes_among
 from hyperjit.measures.counts import type_counts
 from hyperjit.measures.neighbours import neighbour_counts, neighbour_lists, shared_weights
 from hyperjit.measures.options import MissingLabel, resolve_weighted
+from hyperjit.measures.shuffled_projection import MOST_ENDS, shuffled_ends
 from hyperjit.measures.undefined import quotient
 
 if TYPE_CHECKING:
@@ -69,7 +72,46 @@ class ProjectionHomophily(Result):
         return f"Nominal assortativity of the {kind} clique projection: {self.value:.6g}"
 
 
-@Measure(takes="labels", keys=("class",), statistic="coleman_index")
+def _prepare(
+    H: Hypergraph, kept: Kept, statistic: str, labels: Labels, **options: Any
+) -> Statistic | None:
+    """Shuffles leave the projection as it is, so it is listed once for all of them."""
+    plain = not options.get("weighted") and options.get("weights") is None
+    if not plain or statistic not in ("coleman_index", "value") or Kept.ACTIVITY not in kept:
+        return None
+    data, by_class = projection_homophily(H, labels, **options), statistic != "value"
+    members = class_sizes_among(labels, in_population(H, options.get("population", "active")))
+    if not 0 < data.ends.sum() <= MOST_ENDS:
+        return None
+
+    def evaluate(sample: Hypergraph) -> Float64s:
+        found = projection_homophily(sample, labels, **options)
+        return np.append(found.coleman_index if by_class else [], found.value)
+
+    def cells_of(ends: Float64s, inside: Float64s) -> Float64s:
+        value = agreement(inside.sum(), ends @ ends, ends.sum())
+        index = _coleman_index(quotient(inside, ends), data.baseline)
+        return np.append(index if by_class else [], value)
+
+    def shuffles(_: Strata, cells: Rows) -> Shuffles | None:
+        if (totals := shuffled_ends(H, labels, cells)) is None:
+            return None
+
+        def draw(key: Key | None) -> Matrix[Float64s]:
+            return np.array([*map(cells_of, *totals(key)[..., members > 0])])
+
+        observed = draw(None)
+        return Shuffles(observed[0], len(observed), draw)
+
+    keys = {"class": data.classes} if by_class else {}
+    return Statistic(keys, evaluate, overall=by_class, shuffles=shuffles)
+
+
+def _coleman_index(affinity: Float64s, baseline: Float64s) -> Float64s:
+    return quotient(affinity - baseline, np.where(affinity < baseline, baseline, 1 - baseline))
+
+
+@Measure(takes="labels", keys=("class",), statistic="coleman_index", prepare=_prepare)
 def projection_homophily(
     H: Hypergraph,
     labels: LabelsLike,
@@ -129,7 +171,7 @@ def projection_homophily(
         c[members > 0] for c in (labels.classes, ends, inside, members)
     )
     affinity, baseline = quotient(inside, ends), quotient(members - 1, members.sum() - 1)
-    bias = quotient(affinity - baseline, np.where(affinity < baseline, baseline, 1 - baseline))
+    bias = _coleman_index(affinity, baseline)
     value = float(agreement(inside.sum(), np.square(ends, dtype=float).sum(), ends.sum()))
     growth = _ba_homophily(ends, inside, members)
     return ProjectionHomophily(

@@ -26,6 +26,7 @@ measures.count_table: _add_groups
 measures.neighbours: _trace_paths _count_neighbours
 measures.simplex_tree: _sorted_ranks _find_children
 measures.assortativity: _add_pairs _degree_sums
+measures.neighbours: _fill_rows
 measures.binomials: add_expected_entropies
 studies.intervals.jackknife: _add_overlaps
 studies.intervals.resampling: _draw_edges
