@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hyperjit.core.cells import by_size
 from hyperjit.core.labels import Labels
 from hyperjit.engine import ragged
 from hyperjit.engine.arrays import Float64s, Matrix, Out, aligned_zeros
@@ -66,7 +67,7 @@ def expected_counts(
 
 def _transition(rule: StepRule, parts: int, threads: int | None) -> Callable[..., None]:
     """A function that moves the chances in the first table one step on, and adds them to totals."""
-    (edges, leave), num_nodes = _by_size(rule), len(rule.can_move)
+    (edges, leave), num_nodes = _sorted_edges(rule), len(rule.can_move)
     firsts = np.arange(parts) * len(edges.rows.values) // parts
     cuts = [*np.searchsorted(edges.rows.indptr, firsts), len(leave)]
     own = _by_node(edges.rows, edges.per_target, num_nodes) * (not rule.lazy)
@@ -82,9 +83,9 @@ def _transition(rule: StepRule, parts: int, threads: int | None) -> Callable[...
     return advance
 
 
-def _by_size(rule: StepRule) -> tuple[_Edges, Float64s]:
+def _sorted_edges(rule: StepRule) -> tuple[_Edges, Float64s]:
     """The edges, and the weight with which a step picks each."""
-    order = np.argsort(np.diff(rule.edges.indptr).clip(max=255).astype(np.uint8), kind="stable")
+    order = by_size(np.diff(rule.edges.indptr))
     rows = take_rows(rule.edges, order)
     leave = np.ones(len(order)) if rule.leave is None else rule.leave[order]
     if rule.arrive is None:

@@ -43,7 +43,8 @@ def shuffled_correlations(
     # About a score near the middle, large values do not cancel, and ranks stay exact.
     typical = np.sort(scores[H.degrees > 0])
     values = scores[cells.values] - typical[len(typical) // 2]
-    edges, scratch = np.bincount(row, groups.weights), per_thread(lambda: _table(len(values)))
+    edges = np.bincount(row, groups.weights)
+    scratch = per_thread(lambda: aligned_zeros(len(values), _LANES))
 
     def correlations(lanes: Matrix[Float64s]) -> Matrix[Float64s]:
         def add(start: int, stop: int) -> Cube[Float64s]:
@@ -60,10 +61,6 @@ def shuffled_correlations(
 
     scratch()[:] = values[:, None]
     return Shuffles(correlations(scratch())[0], _LANES, draw)
-
-
-def _table(nodes: int) -> Matrix[Float64s]:
-    return aligned_zeros(nodes, _LANES)
 
 
 def _correlations(sums: Cube[Float64s], sizes: Float64s, edges: Array) -> Matrix[Float64s]:

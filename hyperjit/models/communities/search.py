@@ -112,8 +112,9 @@ def communities(
             return modularity(H, classes, tau=tau, weights=weights, threads=1).value, fixed
 
     apart = np.arange(len(level.shares), dtype=np.int32)
-    small = moved(level, apart, objectives.projection(1.0), rng)
-    coarse = _regrouped(level, small, small, objectives.projection(1.0), rng)
+    plain = objectives.projection(1.0)
+    small = moved(level, apart, plain, rng)
+    coarse = _regrouped(level, small, small, plain, rng)
     # Refining merges communities but seldom splits one, so the second start errs on the fine side.
     fine = optimised(level, apart, objectives.projection(2 * objectives.resolution(coarse)), rng)
     found = [_refined(level, start, judge, rng) for start in (coarse, fine)]

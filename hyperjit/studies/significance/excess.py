@@ -150,9 +150,8 @@ def _form(H: Hypergraph, call: Call, tested: Statistic) -> tuple[FollowedCells, 
     declared = declaration(call.measure)
     if declared and not tested.proportions:  # the test's form may keep the baseline of the data
         evaluate = tested.resampled or as_statistic(H, call, HELD).evaluate
-        return FollowedCells.of(evaluate, H, tested.cells), statistic_name(
-            call
-        ) == declared.statistic
+        cells = FollowedCells.of(evaluate, H, tested.cells)
+        return cells, statistic_name(call) == declared.statistic
     cells = FollowedCells.of(tested.centred or tested.evaluate, H, tested.cells)
     if tested.proportions and not tested.centred:  # the empty rows of a long table stay empty
         filled = FollowedCells.of(tested.proportions().evaluate, H, tested.cells).varying
