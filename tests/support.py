@@ -27,6 +27,11 @@ def data_set(name):
     return hj.read(data_path(name))
 
 
+def random_edges(rng, num_nodes, sizes, skew=0.0):
+    weights = np.arange(1, num_nodes + 1) ** -float(skew)
+    return [np.sort(rng.choice(num_nodes, k, False, weights / weights.sum())) for k in sizes]
+
+
 def from_lists(edges, num_nodes=None, **attrs):
     """A hypergraph on nodes 0, 1, ... that keeps repeated members."""
     indptr = np.cumsum([0, *map(len, edges)])

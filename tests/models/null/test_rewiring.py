@@ -20,7 +20,14 @@ from hyperjit.models.null.rewiring.driver import rewire
 from hyperjit.models.null.rewiring.layout import SlotRanges
 from hyperjit.models.null.rewiring.length import ChainSchedule
 from tests.reference.rewiring import joint_counts, realisable, share_in_place
-from tests.support import assert_law, edge_lists, from_lists, labelled_edge_lists, multiset
+from tests.support import (
+    assert_law,
+    edge_lists,
+    from_lists,
+    labelled_edge_lists,
+    multiset,
+    random_edges,
+)
 
 laws = st.sampled_from(["stub", "vertex"])
 
@@ -37,11 +44,6 @@ def with_roles(H):
     roles = (H.incidence_attrs["role"] == "head").astype(int).tolist()
     pairs = list(zip(H.indices.tolist(), roles, strict=True))
     return [pairs[start:stop] for start, stop in zip(H.indptr, H.indptr[1:], strict=False)]
-
-
-def random_edges(rng, num_nodes, sizes, skew=0.0):
-    weights = np.arange(1, num_nodes + 1) ** -float(skew)
-    return [np.sort(rng.choice(num_nodes, k, False, weights / weights.sum())) for k in sizes]
 
 
 @given(edge_lists(), laws, st.booleans(), st.sampled_from(["sweep", "reshuffle", "trade"]))

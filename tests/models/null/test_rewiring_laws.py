@@ -16,7 +16,7 @@ from hyperjit.models.null.rewiring.driver import rewire
 from hyperjit.models.null.rewiring.layout import SlotRanges, Sources
 from hyperjit.models.null.rewiring.length import ChainSchedule
 from tests.reference.rewiring import canonical, joint_counts, parse, stub_law, vertex_weight
-from tests.support import assert_law, from_lists
+from tests.support import assert_law, from_lists, random_edges
 
 CASES = {
     "A": "01 01 23 23",
@@ -347,6 +347,30 @@ def test_default_length_mixes_heavy_multiplicities_under_the_vertex_law(copies):
     pairs = [np.sort(model.sample(rng=rng).indices.reshape(-1, 2)) for _ in range(3000)]
     counts = [int((rows == [0, 1]).all(axis=1).sum()) for rows in pairs]
     assert_law(counts, {count: copies - count + 1 for count in range(copies + 1)})
+
+
+@pytest.mark.parametrize(
+    ("nodes", "size", "skew"),
+    [
+        (8, 2, 0),
+        (1000, 2, 1),
+        pytest.param(9, 3, 0, marks=slow),
+        pytest.param(1000, 3, 1, marks=slow),
+    ],
+)
+def test_a_default_run_forgets_the_largest_pile_where_bundles_shorten_it(nodes, size, skew):
+    H = from_lists(random_edges(np.random.default_rng(0), nodes, [size] * 2000, skew=skew))
+    hubs = np.argsort(-H.degrees)[:size]
+
+    def pile(G):
+        return np.isin(G.indices, hubs).reshape(-1, size).all(axis=1).sum()
+
+    def correlation(**length):
+        model = Configuration.fit(H, labelling="vertex", **length)
+        piles = model.trace(pile, steps=300, rng=0)[20:]
+        return np.corrcoef(piles[1:], piles[:-1])[0, 1]
+
+    assert correlation() < 0.18 < correlation(passes=2)
 
 
 def test_default_length_grows_the_pile_of_a_hub_that_is_mostly_in_larger_edges():

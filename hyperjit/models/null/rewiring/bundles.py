@@ -16,7 +16,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperjit.engine.arrays import Bools, Int32s, Int64s, Matrix, Out
-from hyperjit.engine.hashing import Counter, clear_front, find_row, new_counter, set_key
+from hyperjit.engine.hashing import (
+    Counter,
+    clear_front,
+    find_row,
+    new_counter,
+    prefetch_key,
+    set_key,
+)
 from hyperjit.engine.jit import inner
 from hyperjit.engine.jit.intrinsics import high_product
 from hyperjit.engine.random import Stream, below, bits, shuffle
@@ -30,17 +37,20 @@ from hyperjit.models.null.rewiring.membership import (
 )
 from hyperjit.models.null.rewiring.plain_pass import exchange_if, plain_pass
 
-_ROWS_PER_EDGE = 4
+_ROWS_PER_EDGE, _AHEAD = 2, 16
 
 
 class Bundles(NamedTuple):
-    """Each slot's `leader` is the first slot of its bundle, and has the bundle's `copies`.
+    """The bundles of two or more. The first slot of each leads it, and has its `copies`.
 
-    `bundled` marks the positions in bundles of two or more. `places` lists those of their leaders
-    as (slot, column), in order of copies: those with c copies end at `ends[c]`.
+    `leaders` lists those slots, and `followers` the others with their leaders. The numbers of both
+    are in `counts`. `bundled` marks the positions of both. `places` lists the leaders' positions as
+    (slot, column), in order of copies: those with c copies end at `ends[c]`.
     """
 
-    leader: Out[Int32s]
+    leaders: Out[Int32s]
+    followers: Out[Matrix[Int32s]]
+    counts: Out[Int64s]
     copies: Out[Int32s]
     bundled: Out[Bools]
     places: Out[Matrix[Int32s]]
@@ -48,21 +58,34 @@ class Bundles(NamedTuple):
 
 
 class Piles(NamedTuple):
-    """A pile is a set of equal edges. It is named after its `first` slot, and listed in `slots`."""
+    """A pile is a set of equal edges, named after its first slot. `later` is (other slot, pile).
 
+    A pile has `sizes` later slots. The leaders of those seen so far are in `seen`, from `starts`.
+    """
+
+    keys: Out[Int64s]
     table: Counter
-    first: Out[Int32s]
+    later: Out[Matrix[Int32s]]
     sizes: Out[Int32s]
     starts: Out[Int32s]
-    slots: Out[Int32s]
+    seen: Out[Int32s]
 
 
 def new_bundles(edges: int, positions: int) -> tuple[Bundles, Piles]:
     """Room for a block of up to that many edges and positions."""
-    leader, copies, *lists = np.empty((6, edges), np.int32)
-    places, ends = np.empty((positions // 2, 2), np.int32), np.empty(edges + 2, np.int64)
-    bundles = Bundles(leader, copies, np.empty(positions, np.bool_), places, ends)
-    return bundles, Piles(new_counter(edges, slack=_ROWS_PER_EDGE), *lists)
+    leaders, copies, *lists = np.empty((5, edges), np.int32)
+    followers, later = np.empty((2, edges, 2), np.int32)
+    bundles = Bundles(
+        leaders=leaders,
+        followers=followers,
+        counts=np.zeros(2, np.int64),
+        copies=copies,
+        bundled=np.empty(positions, np.bool_),
+        places=np.empty((positions // 2, 2), np.int32),
+        ends=np.empty(edges + 2, np.int64),
+    )
+    table = new_counter(edges, slack=_ROWS_PER_EDGE)
+    return bundles, Piles(np.empty(edges, np.int64), table, later, *lists)
 
 
 @inner
@@ -73,27 +96,29 @@ def draw_bundles(
 
     Each copy of an edge picks itself or an earlier copy, and joins the bundle of its pick.
     """
-    _find_piles(block, members, piles, slots)
-    for position in range(slot_start(block, slots)):
-        bundles.bundled[position] = False
-    used = 0
-    for slot in range(slots):
-        pile = np.uint32(piles.first[slot])
-        bundles.leader[slot], bundles.copies[slot] = slot, 1
-        if pile == slot:  # from here on, a pile's size counts the copies seen so far
-            piles.starts[slot], piles.slots[np.uint64(used)] = used, slot
-            used, piles.sizes[slot] = used + piles.sizes[slot], 1
-            continue
-        piles.sizes[pile] += 1
-        seen = piles.slots[piles.starts[pile] : piles.starts[pile] + piles.sizes[pile]]
-        seen[-1] = slot
-        leader = bundles.leader[np.uint32(seen[below(stream, len(seen))])]
-        if leader != slot:
-            bundles.leader[slot], bundles.copies[slot] = leader, 0
-            bundles.copies[np.uint32(leader)] += 1
-            (start, size), leading = _span(block, slot), slot_start(block, leader)
-            for column in range(size):
-                bundles.bundled[start + column] = bundles.bundled[leading + column] = True
+    bundles.bundled[: slot_start(block, slots)] = False
+    used = leaders = followers = 0
+    for turn in range(_find_piles(block, members, piles, slots)):
+        slot, pile = piles.later[turn, 0], np.uint32(piles.later[turn, 1])
+        if piles.starts[pile] < 0:  # from here on, a pile's size counts the copies seen so far
+            piles.starts[pile], piles.seen[np.uint64(used)], bundles.copies[pile] = used, pile, 1
+            used, piles.sizes[pile] = used + piles.sizes[pile] + 1, 1
+        start, count = np.uint64(piles.starts[pile]), np.uint64(piles.sizes[pile])
+        piles.seen[start + count], piles.sizes[pile] = slot, count + np.uint64(1)
+        leader = piles.seen[start + np.uint64(below(stream, piles.sizes[pile]))]
+        piles.seen[start + count], bundles.copies[np.uint32(slot)] = leader, 0
+        copies = bundles.copies[np.uint32(leader)] = bundles.copies[np.uint32(leader)] + 1
+        bundles.leaders[np.uint64(leaders)] = leader
+        bundles.followers[np.uint64(followers), 0] = slot
+        bundles.followers[np.uint64(followers), 1] = leader
+        leaders, followers = leaders + (copies == 2), followers + (copies > 1)
+    bundles.counts[0], bundles.counts[1] = leaders, followers
+    for turn in range(followers):
+        first, size = _span(block, bundles.followers[turn, 0])
+        leading = slot_start(block, bundles.followers[turn, 1])
+        for column in range(size):
+            bundles.bundled[np.uint64(first + column)] = True
+            bundles.bundled[np.uint64(leading + column)] = True
 
 
 @inner
@@ -112,42 +137,46 @@ def bundled_pass(
     for copies in range(2, _list_places(block, bundles, slots) + 1):
         places = bundles.places[bundles.ends[copies - 1] : bundles.ends[copies]]
         moved += copies * _swap(stream, block, members, bitmaps, places, backward)
-    _copy_leaders(stream, block, members, bundles.leader[:slots])
+    _copy_leaders(stream, block, members, bundles.followers[: bundles.counts[1]], slots)
     return moved
 
 
 @inner
-def _find_piles(block: EdgeBlock, members: Int32s, piles: Piles, slots: int) -> None:
-    """Here the table holds, in place of each key's count, one more than its first slot."""
-    table = piles.table[: clear_front(piles.table, _ROWS_PER_EDGE * slots)]
+def _find_piles(block: EdgeBlock, members: Int32s, piles: Piles, slots: int) -> int:
+    """Count the later slots. In place of each key's count, the table holds its pile plus one."""
+    table, later = piles.table[: clear_front(piles.table, _ROWS_PER_EDGE * slots)], 0
+    piles.sizes[:slots], piles.starts[:slots] = -1, -1
     for slot in range(slots):
-        key = set_key(members[slot_start(block, slot) : slot_start(block, slot + 1)])
+        piles.keys[slot] = set_key(members[slot_start(block, slot) : slot_start(block, slot + 1)])
+    for slot in range(slots):
+        prefetch_key(table, piles.keys[min(slot + _AHEAD, slots - 1)])
+        key = piles.keys[slot]
         row = find_row(table, key)
-        first = table[row, 1] - 1 if table[row, 1] else slot
-        table[row, 0], table[row, 1] = key, first + 1
-        piles.first[slot], piles.sizes[slot] = first, 0
-        piles.sizes[np.uint64(first)] += 1
+        pile = table[row, 1] - 1 if table[row, 1] else slot
+        table[row, 0], table[row, 1] = key, pile + 1
+        piles.later[np.uint64(later), 0], piles.later[np.uint64(later), 1] = slot, pile
+        piles.sizes[np.uint64(pile)] += 1
+        later += pile != slot
+    return later
 
 
 @inner
 def _list_places(block: EdgeBlock, bundles: Bundles, slots: int) -> int:
     """A counting sort, which leaves each count's cursor at its end. Returns the largest count."""
-    copies, ends, largest = bundles.copies[:slots], bundles.ends, 1
-    for slot in range(slots):
+    leaders, copies, ends = bundles.leaders[: bundles.counts[0]], bundles.copies, bundles.ends
+    largest = 1
+    for slot in leaders:
         largest = max(largest, copies[slot])
-    for count in range(largest + 2):
-        ends[count] = 0
-    for slot in range(slots):
-        if copies[slot] > 1:
-            ends[copies[slot] + 1] += _span(block, slot)[1]
+    ends[: largest + 2] = 0
+    for slot in leaders:
+        ends[copies[slot] + 1] += _span(block, slot)[1] * (slot < slots)
     for count in range(2, largest + 1):
         ends[count] += ends[count - 1]
-    for slot in range(slots):
-        if copies[slot] > 1:
-            size, start = _span(block, slot)[1], ends[copies[slot]]
-            for column in range(size):
-                bundles.places[start + column, 0], bundles.places[start + column, 1] = slot, column
-            ends[copies[slot]] = start + size
+    for slot in leaders:
+        size, start = _span(block, slot)[1] * (slot < slots), ends[copies[slot]]
+        for column in range(size):
+            bundles.places[start + column, 0], bundles.places[start + column, 1] = slot, column
+        ends[copies[slot]] = start + size
     return largest
 
 
@@ -175,11 +204,14 @@ def _swap(
 
 
 @inner
-def _copy_leaders(stream: Stream, block: EdgeBlock, members: Out[Int32s], leader: Int32s) -> None:
+def _copy_leaders(
+    stream: Stream, block: EdgeBlock, members: Out[Int32s], followers: Matrix[Int32s], slots: int
+) -> None:
     """In a random order, since any copy may lead in the next pass."""
-    for slot in range(len(leader)):
-        if leader[slot] != slot:
-            (start, size), source = _span(block, slot), slot_start(block, leader[slot])
+    for turn in range(len(followers)):
+        if followers[turn, 0] < slots:
+            start, size = _span(block, followers[turn, 0])
+            source = slot_start(block, followers[turn, 1])
             for column in range(size):
                 members[np.uint64(start + column)] = members[np.uint64(source + column)]
             shuffle(stream, members[start : start + size], size - 1)

@@ -176,7 +176,7 @@ def _plain_passes(task: _Task, stop: Stop) -> None:
 
 @kernel
 def _bundled_passes(task: _Task, bundles: Bundles, piles: Piles, stop: Stop) -> None:
-    """The larger edges keep their bundles from one full pass through the short ones after it."""
+    """The larger edges draw their bundles once for each run of short passes."""
     schedule, bitmaps, backward = task.schedule, task.bitmaps, task.backward
     for index in range(task.first, task.last):
         if _is_fixed(task, index):
@@ -184,12 +184,12 @@ def _bundled_passes(task: _Task, bundles: Bundles, piles: Piles, stop: Stop) -> 
         block, members = _block(task, index)
         stream, passes = open_stream(task.key, index), schedule.passes[index]
         gather_edges(block, task.blocks.sources, task.members, members)
+        before = block.slots
         for done in range(passes):
-            turn = passes - 1 - done if backward else done
-            drawn = _slots_in_turn(schedule, index, block, turn + 1 if backward else turn)
+            slots = _slots_in_turn(schedule, index, block, passes - 1 - done if backward else done)
+            drawn, before = max(slots, before), slots
             draw_bundles(stream, block, members, bundles, piles, drawn)
             index_slots(block, members, bitmaps, 0, drawn)
-            slots = _slots_in_turn(schedule, index, block, turn)
             moved = bundled_pass(stream, block, members, bitmaps, bundles, slots, backward, stop)
             _record(task, index, moved, slot_start(block, slots))
             if is_raised(stop):

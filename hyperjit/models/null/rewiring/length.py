@@ -18,7 +18,8 @@ from hyperjit.models.null.rewiring.layout import ChainSetup
 _LEAST_PASSES, _SLOWER = 3, 4.0
 _LEAST_STEPS, _LEAST_BLOCK_STEPS, _LEAST_PENALISED_STEPS = 1500, 100, 200_000
 _FIRST_PENALTY, _TRIES = 0.5, 200
-_RELAXATIONS, _LARGEST_BUNDLE = 4, 8
+_RELAXATIONS = 4
+_BUNDLE_SIZES = np.unique(np.round(1.5 ** np.arange(2, 24)))
 _SLOWER_IN_BUNDLES = 2.5
 """A pass frees one copy of a pile as a bundle of its own. Single swaps free this many."""
 
@@ -168,17 +169,24 @@ def _pile_passes(
         log_share = inside @ np.log(chances) + (counts - inside) @ np.log1p(-chances)
         copies = edges * min(1.0, math.exp(log_share) * max(1.0, math.sqrt(2 * math.pi * variance)))
         # With sizes pooled, a pile also draws on its nodes' degree at the other sizes.
-        most = math.sqrt(edges * chances[inside > 0].min() * distinct[inside > 0].min())
+        least = distinct[inside > 0].min()
+        most = math.sqrt(edges * chances[inside > 0].min() * least)
         piling = most / size / max(copies, 1) ** (1 / size)
         queue = 1 / (1 - math.sqrt(copies)) ** 2 - 1 if copies < 1 else math.inf
+        gain = 1.0
         if in_bundles and size == 1:
             # The hub's pile may take its whole degree, or else must win the edges from other hubs.
             piling = distinct[0] / max(copies, 1) if distinct[0] < edges else edges / 2
         elif in_bundles and queue > 1:
-            odds = np.minimum(chances / np.exp(inside @ np.log(chances) / size), 1)
-            queue /= _gain_of_bundles(odds * min(copies, 1) ** (1 / size), counts - inside, size)
+            # Each node's odds are those of one more copy of an edge of nodes like it.
+            means = copies * chances**size / np.exp(inside @ np.log(chances))
+            odds = np.maximum(means / (1 + means), np.minimum(means / max(copies, 1), copies))
+            gain = _gain_of_bundles(np.minimum(odds, 1) ** (1 / size), counts - inside, size)
+        # A pile that is limited by its degrees swings further where bundles are large, and it may
+        # leave few edges to swap with. The power is fitted to measured relaxation times.
+        limited = (1 + (gain - 1) * max(1 - least / edges, 0)) ** 0.3
         slowness = _SLOWER_IN_BUNDLES if in_bundles else 1
-        passes[rank] = slowness * min(queue, piling) / size + copies
+        passes[rank] = slowness * min(queue / gain, piling / limited) / size + copies / limited
     return _RELAXATIONS * passes
 
 
@@ -188,11 +196,13 @@ def _gain_of_bundles(odds: Float64s, counts: Int64s, size: int) -> float:
     A bundle of c copies adds c times as much as a single copy, if it has another to swap with. An
     edge is expected to form p**c / c of them, where p is the product of its nodes' `odds`.
     """
-    if size > counts.sum():
-        return 1.0
-    copies = np.arange(2, _LARGEST_BUNDLE + 1)
-    logs = size * np.log(odds ** copies[:, None] @ counts + 1e-300) - math.lgamma(size + 1)
-    return 1 + float(copies @ -np.expm1(-np.exp(np.minimum(logs, 50)) / copies))
+    powers = odds ** _BUNDLE_SIZES[:, None]
+    total = powers @ counts + 1e-150
+    nodes = np.maximum(total**2 / (powers**2 @ counts + 1e-300), 1)[:, None]  # as if all were alike
+    taken = np.arange(size)
+    edges = np.prod(np.maximum(1 - taken / nodes, 0) * total[:, None] / (taken + 1), axis=1)
+    widths = np.diff(_BUNDLE_SIZES, prepend=1)
+    return 1 + float(widths * _BUNDLE_SIZES @ -np.expm1(-edges / _BUNDLE_SIZES))
 
 
 def _cheapest_split(
