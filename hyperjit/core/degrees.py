@@ -13,7 +13,7 @@ from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out, 
 from hyperjit.engine.jit import kernel
 from hyperjit.engine.jit.intrinsics import prefetch
 from hyperjit.engine.ragged import per_thread, run_rows
-from hyperjit.engine.rows import Rows, count_values, offsets
+from hyperjit.engine.rows import Rows, count_values, offsets, total_by_value
 from hyperjit.engine.threads import thread_count
 
 Population: TypeAlias = Literal["active", "all"]
@@ -55,10 +55,11 @@ def weighted_degrees(
     H: Hypergraph, weights: Float64s | None, holders: Int32s | None = None
 ) -> Array:
     """The total weight of each node's edges, or of each holder's, given one for each incidence."""
+    count = H.num_nodes if holders is None else holders.max(initial=-1) + 1
     if weights is None:
-        return H.degrees if holders is None else count_values(holders, holders.max(initial=-1) + 1)
-    holders, count = (H.indices, H.num_nodes) if holders is None else (holders, 0)
-    digits, exponents = np.frexp(np.bincount(holders, np.repeat(weights, H.sizes), count))
+        return H.degrees if holders is None else count_values(holders, count)
+    rows = H.rows if holders is None else Rows(H.indptr, holders)
+    digits, exponents = np.frexp(total_by_value(rows, weights, count))
     # Equal totals must tie, whatever the order in which they were added up.
     return np.ldexp(np.round(digits * 2.0**40), exponents - 40)
 

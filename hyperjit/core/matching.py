@@ -9,7 +9,7 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels
 from hyperjit.core.strata import LEAST_NODES, Controls, crossed, times_of_day
 from hyperjit.engine.arrays import Array, Float64s, Int32s
-from hyperjit.engine.rows import row_of_values
+from hyperjit.engine.rows import row_of_values, total_by_value
 
 
 class Matching:
@@ -17,7 +17,6 @@ class Matching:
 
     def __init__(self, H: Hypergraph, rng: np.random.Generator) -> None:
         self._H, self._rng = H, rng
-        self._edge_of = row_of_values(H.indptr)
         self._in_group = H.sizes > 1
         self.degrees = self._total(self._in_group)
         # Nodes that are in exactly the same edges count once, or a cell could lie inside one edge.
@@ -62,15 +61,16 @@ class Matching:
         return [(means * np.exp(-0.5j * np.angle(np.sum(spread**2)))).real]
 
     def _total(self, of_edges: Array) -> Array:
-        return np.bincount(self._H.indices, of_edges[self._edge_of], self._H.num_nodes)
+        return total_by_value(self._H.rows, of_edges, self._H.num_nodes)
 
     def _mean(self, of_edges: Array) -> Float64s:
         """Rounded, so that nodes which tie are not told apart by the order of a sum."""
         return np.round(self._total(of_edges * self._in_group) / np.maximum(self.degrees, 1), 9)
 
     def _commonest(self, codes: Int32s) -> Int32s:
-        width, held = np.int64(codes.max(initial=0) + 1), self._in_group[self._edge_of]
-        pairs, pair = factorise("controls", (self._H.indices * width + codes[self._edge_of])[held])
+        width, edge_of = np.int64(codes.max(initial=0) + 1), row_of_values(self._H.indptr)
+        held = (self._H.indices * width + codes[edge_of])[self._in_group[edge_of]]
+        pairs, pair = factorise("controls", held)
         order = np.argsort(np.bincount(pair) + self._rng.random(len(pairs)))
         commonest = np.zeros(self._H.num_nodes, np.int32)
         commonest[pairs[order] // width] = pairs[order] % width  # the last write stands

@@ -150,8 +150,10 @@ def pooled_sizes(H: Hypergraph, strata: Int32s) -> Int32s:
     """Split each stratum of edges by size, pooling neighbours until a range has enough to mix."""
     width = np.int64(len(H.layout.size_counts))
     kinds, kind = factorise("sizes", strata * width + H.sizes)
-    copies = first_equal_rows(H.rows, H.num_nodes)
-    distinct = factorise("edges", kind * np.int64(H.num_edges) + copies)[0] // max(H.num_edges, 1)
+    firsts = first_equal_rows(H.rows, H.num_nodes)
+    strayed = kind != kind[firsts]  # copies of an edge in another stratum, which count once more
+    again = factorise("edges", kind[strayed] * np.int64(H.num_edges) + firsts[strayed])[0]
+    distinct = np.append(kind[firsts == np.arange(H.num_edges)], again // max(H.num_edges, 1))
     pools = np.empty(len(kinds), np.int32)
     _pool(kinds // width, kinds % width, np.bincount(distinct, minlength=len(kinds)), pools)
     return pools[kind]

@@ -36,7 +36,7 @@ def resolve_weights(H: Hypergraph, weights: str | None) -> tuple[Hypergraph, Flo
 
 def as_tally(totals: Array) -> Array:
     """Totals of weights, as integers if they are all whole, like the counts of repeated edges."""
-    if totals.dtype.kind == "f" and (totals % 1 == 0).all() and totals.sum() < 2**40:
+    if totals.dtype.kind == "f" and (np.floor(totals) == totals).all() and totals.sum() < 2**40:
         return totals.astype(np.int64)
     return totals
 

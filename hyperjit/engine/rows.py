@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperjit.engine.arrays import Array, Bools, Int32s, Int64s, Out
+from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out
 from hyperjit.engine.jit import inner, kernel
 from hyperjit.engine.jit.intrinsics import prefetch
 from hyperjit.engine.ragged import items_per_chunk, run_rows
@@ -47,6 +47,13 @@ def count_values(values: Int32s, bound: int) -> Int64s:
     counts = np.zeros(bound, np.int64)
     _count_values(values, counts)
     return counts
+
+
+def total_by_value(rows: Rows, terms: Float64s, bound: int) -> Float64s:
+    """For each value below `bound`, the sum of the terms of the rows that hold it."""
+    totals = np.zeros(bound)
+    _add_to_values(rows, np.ascontiguousarray(terms, np.float64), totals)
+    return totals
 
 
 def group_by(keys: Int32s, bound: int) -> Rows:
@@ -244,6 +251,16 @@ def _accumulate(sizes: Int32s, total: int, ends: Out[Int64s]) -> None:
     for row in range(len(sizes)):
         total += sizes[row]
         ends[row] = total
+
+
+@kernel
+def _add_to_values(rows: Rows, terms: Float64s, totals: Out[Float64s]) -> None:
+    (indptr, values), last = rows, np.uint64(len(rows.values) - 1)
+    for row in range(len(terms)):
+        term = terms[row]
+        for place in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            prefetch(totals, values[min(place + np.uint64(48), last)])
+            totals[np.uint32(values[place])] += term
 
 
 @kernel

@@ -366,12 +366,16 @@ def _add_pairs(
 
     The origin is the first pair, so large values do not cancel and equal ones give exactly 0.
     """
+    end = np.uint64(len(indices))
     for edge in range(len(indptr) - 1):
-        nodes = indices[indptr[edge] : indptr[edge + 1]]
+        start, stop = np.uint64(indptr[edge]), np.uint64(indptr[edge + 1])
+        for ahead in range(start + np.uint64(48), min(stop + np.uint64(48), end)):
+            prefetch(scores, indices[ahead])
+        nodes = indices[start:stop]
         size = len(nodes)
         if size < 2:
             continue
-        row = moments[row_of_size[size]]
+        row = moments[np.uint64(row_of_size[size])]
         if rule == _UNIFORM:
             if row[0] == 0:
                 row[1] = row[2] = scores[nodes[0]]

@@ -2,10 +2,12 @@
 
 import math
 
-from hyperjit.engine.arrays import Float64s, Int64s, Out
+import numpy as np
+
+from hyperjit.engine.arrays import Float64s, Int64s, Matrix, Out
 from hyperjit.engine.jit import inner, kernel
 
-_NEGLIGIBLE = 1e-17
+_NEGLIGIBLE, _REMEMBERED = 1e-17, 251
 
 
 @kernel
@@ -25,16 +27,35 @@ def subtract_expected(
         before += size
 
 
+def expected_entropies(sizes: Int64s, shares: Float64s, logs: Float64s) -> Float64s:
+    """By size, the entropy of that many draws from its classes, each given by a size and a share.
+
+    `logs[t]` is log t, or 0 for t = 0.
+    """
+    by_size, law = np.zeros((2, len(logs)))
+    _add_entropies(sizes, shares, logs, law, np.zeros((2, _REMEMBERED)), by_size)
+    return by_size
+
+
 @kernel
-def add_expected_entropies(
-    sizes: Int64s, shares: Float64s, logs: Float64s, law: Out[Float64s], by_size: Out[Float64s]
+def _add_entropies(
+    sizes: Int64s,
+    shares: Float64s,
+    logs: Float64s,
+    law: Out[Float64s],
+    recent: Out[Matrix[Float64s]],
+    by_size: Out[Float64s],
 ) -> None:
-    """Add each class's term of the entropy of `size` draws. `logs[t]` is log t, or 0 for t = 0."""
+    """Among many classes, most have the same few shares, so recent terms are kept."""
     for group in range(len(sizes)):
-        size = sizes[group]
-        low, high = _binomial_law(size, shares[group], law)
-        for type_ in range(low, high):
-            by_size[size] += law[type_] * type_ / size * (logs[size] - logs[type_])
+        size, share = sizes[group], shares[group]
+        slot = np.uint64(share * 2.0**52) % np.uint64(_REMEMBERED)
+        if recent[0, slot] != size + share:
+            low, high = _binomial_law(size, share, law)
+            recent[0, slot], recent[1, slot] = size + share, 0.0
+            for type_ in range(low, high):
+                recent[1, slot] += law[type_] * type_ * (logs[size] - logs[type_])
+        by_size[size] += recent[1, slot] / size
 
 
 @inner

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels, LabelsLike
 from hyperjit.core.protocol import Kept, Measure, Proportions, Sparse, Statistic
+from hyperjit.core.tables import remembered
 from hyperjit.core.weights import resolve_weights
-from hyperjit.engine.arrays import Float64s
+from hyperjit.engine.arrays import Float64s, frozen
 from hyperjit.measures.binomials import subtract_expected
 from hyperjit.measures.count_table import (
     TypeCounts,
@@ -141,14 +143,21 @@ def counter(
         alike = sample.layout is H.layout or np.array_equal(sample.layout.size_counts, sizes)
         if not alike or sample.num_nodes != H.num_nodes:
             return type_counts(sample, labels, weights=weights, population=population)
-        cells = (
-            tallies.count(*sample.rows) if amounts is None else tallies.weigh(sample, amounts, 1)
-        )
+        if amounts is not None:
+            cells: Any = tallies.weigh(sample, amounts, 1)
+        elif (cells := _cells_by_labels(sample).get(labels)) is None:
+            cells = _cells_by_labels(sample)[labels] = frozen(tallies.count(*sample.rows))
         if steady:
             return TypeCounts(labels.classes, class_sizes, *cells)
         return among(labels, in_population(sample, population), cells)
 
     return count
+
+
+@remembered
+def _cells_by_labels(sample: Hypergraph) -> WeakKeyDictionary[Labels, Any]:
+    """Measures that are tested together count each sample once."""
+    return WeakKeyDictionary()
 
 
 def count_statistic(

@@ -17,7 +17,7 @@ from hyperjit.engine.arrays import Float64s, Matrix, Out, aligned_zeros
 from hyperjit.engine.jit import kernel
 from hyperjit.engine.jit.intrinsics import prefetch
 from hyperjit.engine.jit.vectors import load_vector, store_vector, vector_of
-from hyperjit.engine.rows import Rows, group_by, row_positions, take_rows
+from hyperjit.engine.rows import Rows, group_by, row_positions, take_rows, total_by_value
 from hyperjit.engine.threads import run
 from hyperjit.measures.walks import StepRule
 
@@ -70,8 +70,8 @@ def _transition(rule: StepRule, parts: int, threads: int | None) -> Callable[...
     (edges, leave), num_nodes = _sorted_edges(rule), len(rule.can_move)
     firsts = np.arange(parts) * len(edges.rows.values) // parts
     cuts = [*np.searchsorted(edges.rows.indptr, firsts), len(leave)]
-    own = _by_node(edges.rows, edges.per_target, num_nodes) * (not rule.lazy)
-    scale = 1 / np.where(rule.can_move, _by_node(edges.rows, leave, num_nodes), 1)
+    own = total_by_value(edges.rows, edges.per_target, num_nodes) * (not rule.lazy)
+    scale = 1 / np.where(rule.can_move, total_by_value(edges.rows, leave, num_nodes), 1)
 
     def advance(tables: Float64s, totals: Float64s) -> None:
         tables[1:] = tables[0]
@@ -91,19 +91,6 @@ def _sorted_edges(rule: StepRule) -> tuple[_Edges, Float64s]:
     if rule.arrive is None:
         return _Edges(rows, np.empty(0), leave / (np.diff(rows.indptr) - (not rule.lazy))), leave
     return _Edges(rows, rule.arrive[row_positions(rule.edges.indptr, order)[1]], leave), leave
-
-
-def _by_node(rows: Rows, terms: Float64s, num_nodes: int) -> Float64s:
-    totals = np.zeros(num_nodes)
-    _add_to_members(rows, terms, totals)
-    return totals
-
-
-@kernel
-def _add_to_members(rows: Rows, terms: Float64s, totals: Out[Float64s]) -> None:
-    for edge in range(len(terms)):
-        for place in range(np.uint64(rows.indptr[edge]), np.uint64(rows.indptr[edge + 1])):
-            totals[np.uint32(rows.values[place])] += terms[edge]
 
 
 @kernel

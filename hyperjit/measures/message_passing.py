@@ -2,10 +2,11 @@
 
 A score only ever travels between members of one class. So each edge is split into one *part* per
 class that it holds, and a step aggregates twice over plain rows: parts, then nodes. After step 0, a
-part of one node merely hands that node's score back, so it is left out.
+part of one node merely hands that node's score back.
 """
 
 from dataclasses import field
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,7 +22,7 @@ from hyperjit.engine.jit import inner, kernel
 from hyperjit.engine.jit.intrinsics import either, prefetch
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import below, open_stream
-from hyperjit.engine.rows import Rows, offsets, transpose
+from hyperjit.engine.rows import Rows, offsets, total_by_value, transpose
 from hyperjit.measures.options import MissingLabel, resolve_weighted
 from hyperjit.measures.tallies import Tallies, tally_classes
 from hyperjit.measures.undefined import defined_mean, quotient
@@ -196,24 +197,24 @@ def message_passing_homophily(
         steps=2 * (steps + 1) * H.num_incidences,
         force=force,
     )
-    (indptr, members), scores, edges, singles = _split_by_class(H, labels, threads)
-    sources, own = transpose(Rows(indptr, members), H.num_nodes, threads), len(indptr) - 1
-    larger = Rows(indptr[singles:] - singles, members[singles:])
-    node_scores = np.empty((steps + 1, H.num_nodes))
-    by_source = UNWEIGHTED if amounts is None else amounts[edges][sources.values]
-    _aggregate(sources, scores, node_aggregator, node_scores[0], threads, by_source)
-    _bypass_singles(*sources, singles, own)
-    for step in range(steps):
-        scores[own:] = node_scores[step]
-        _aggregate(larger, scores[own:], edge_aggregator, scores[singles:own], threads)
-        _aggregate(sources, scores, node_aggregator, node_scores[step + 1], threads, by_source)
+    parts, node_scores = _split_by_class(H, labels, threads), np.empty((steps + 1, H.num_nodes))
+    scores, amounts = parts.scores, None if amounts is None else amounts[parts.edges]
+    if node_aggregator == "mean":
+        _mean_steps(parts, amounts, edge_aggregator, node_scores, threads)
+        return MessagePassingHomophily(node_scores, edge_aggregator, H, labels)
+    sources = transpose(parts.rows, H.num_nodes, threads)
+    by_source = UNWEIGHTED if amounts is None else amounts[sources.values]
+    for step in range(steps + 1):
+        if step:
+            _aggregate(parts.rows, node_scores[step - 1], edge_aggregator, scores, threads)
+        _aggregate(sources, scores, node_aggregator, node_scores[step], threads, by_source)
     return MessagePassingHomophily(node_scores, edge_aggregator, H, labels)
 
 
 class _Parts(NamedTuple):
     """The parts by size, which makes their loops predictable. The first `singles` have one node.
 
-    `scores` holds each part's share of its edge, and then room for the nodes' own scores.
+    `scores` holds each part's share of its edge.
     """
 
     rows: Rows
@@ -234,10 +235,10 @@ def _split_by_class(H: Hypergraph, labels: Labels, threads: int | None) -> _Part
         earlier[start] = by_size[: len(counts)].copy()
         by_size[: len(counts)] += counts
     total, firsts = int(by_size.sum()), offsets(by_size)
-    checks.integer("the number of nodes, and of pairs of an edge and a class", total + H.num_nodes)
+    checks.integer("the number of pairs of an edge and a class", total)
     indptr = offsets(np.repeat(np.arange(len(by_size), dtype=np.int32), by_size))
     members, edges = np.empty(H.num_incidences, np.int32), np.empty(total, np.int32)
-    scores = np.empty(total + H.num_nodes)
+    scores = np.empty(total)
 
     def fill(start: int, stop: int) -> None:
         next_part = earlier[start] + firsts[: len(earlier[start])]
@@ -246,6 +247,27 @@ def _split_by_class(H: Hypergraph, labels: Labels, threads: int | None) -> _Part
 
     run_rows(fill, H.indptr, threads=threads)
     return _Parts(Rows(indptr, members), scores, edges, int(by_size[1]))
+
+
+def _mean_steps(
+    parts: _Parts,
+    weights: Float64s | None,
+    edge_aggregator: str,
+    node_scores: Out[Matrix[Float64s]],
+    threads: int | None,
+) -> None:
+    """A mean needs no list of each node's parts: every part adds its score to its members."""
+    (indptr, members), shares, _, singles = parts
+    larger, nodes = Rows(indptr[singles:] - singles, members[singles:]), node_scores.shape[1]
+    amounts = np.ones(len(shares)) if weights is None else weights
+    degrees = total_by_value(parts.rows, amounts, nodes)
+    degrees[degrees == 0] = np.nan
+    alone, scores = total_by_value(parts.rows, amounts[:singles], nodes), shares[singles:]
+    node_scores[0] = total_by_value(parts.rows, amounts * shares, nodes) / degrees
+    for before, after in pairwise(node_scores):
+        _aggregate(larger, before, edge_aggregator, scores, threads)
+        terms = scores if weights is None else scores * weights[singles:]
+        np.divide(total_by_value(larger, terms, nodes) + alone * before, degrees, out=after)
 
 
 def _aggregate(
@@ -266,7 +288,7 @@ def _aggregate(
             scratch = np.empty(indptr[-1] - indptr[0])
             _row_medians(indptr, rows.values, scores, scratch, out[start:stop])
         else:
-            _fold_rows(indptr, rows.values, weights, scores, rule, out[start:stop])
+            _fold_rows(indptr, rows.values, scores, rule, out[start:stop])
 
     run_rows(chunk, rows.indptr, threads=threads)
 
@@ -301,17 +323,9 @@ def _fill_parts(
 
 
 @kernel
-def _bypass_singles(indptr: Int64s, sources: Out[Int32s], singles: int, own: int) -> None:
-    for node in range(len(indptr) - 1):
-        for place in range(np.uint64(indptr[node]), np.uint64(indptr[node + 1])):
-            sources[place] = own + node if sources[place] < singles else sources[place]
-
-
-@kernel
 def _fold_rows(
     indptr: Int64s,
     items: Int32s,
-    weights: Float64s,
     scores: Float64s,
     rule: int,
     out: Out[Float64s],
@@ -320,18 +334,14 @@ def _fold_rows(
     for row in range(len(out)):
         start, stop = indptr[row], indptr[row + 1]
         folded = 1.0 if rule == _MIN else 0.0  # scores lie in [0, 1]
-        total = 0.0 if len(weights) else float(stop - start)
         for position in range(start, stop):
             prefetch(scores, items[np.uint64(min(position + 48, last))])
             score = scores[np.uint32(items[np.uint64(position)])]
-            if rule == _MEAN and len(weights):
-                folded += weights[position] * score
-                total += weights[position]
-            elif rule == _MEAN:
+            if rule == _MEAN:
                 folded += score
             else:
                 folded = min(folded, score) if rule == _MIN else max(folded, score)
-        out[row] = np.nan if stop == start else folded / total if rule == _MEAN else folded
+        out[row] = np.nan if stop == start else folded / (stop - start) if rule == _MEAN else folded
 
 
 @kernel

@@ -14,11 +14,13 @@ from hyperjit.core.protocol import Kept, Measure, Statistic
 from hyperjit.core.result import Columns, Result
 from hyperjit.core.weights import as_tally
 from hyperjit.engine.arrays import Array, Float64s, Int64s, Out
-from hyperjit.engine.jit import kernel
+from hyperjit.engine.jit import inner, kernel
 from hyperjit.engine.rows import offsets, row_of_values
 from hyperjit.measures.count_table import edge_totals
 from hyperjit.measures.counts import TypeCounts, as_counts, counter
 from hyperjit.measures.options import MissingLabel
+
+_NEGLIGIBLE = 1e-44
 
 
 class Modularity(Result):
@@ -148,27 +150,42 @@ def _scored(
 
 def majority_chances(starts: Int64s, shares: Float64s) -> Float64s:
     """For each majority type of each size, the chance that one of these classes has it."""
-    chances = np.zeros(starts[-1])
-    _add_majority_chances(starts, shares, chances)
+    chances, shares = np.zeros(starts[-1]), -np.sort(-shares)
+    with np.errstate(divide="ignore"):
+        _add_majority_chances(starts, shares, np.log(shares), np.log1p(-shares), chances)
     return chances
 
 
 @kernel
-def _add_majority_chances(starts: Int64s, shares: Float64s, chances: Out[Float64s]) -> None:
-    """Add Binomial(size, share)(type) over the classes, for the types above half of each size."""
+def _add_majority_chances(
+    starts: Int64s, shares: Float64s, logs: Float64s, log_rests: Float64s, chances: Out[Float64s]
+) -> None:
+    """Add Binomial(size, share)(type) over the descending shares, for each size's majority types.
+
+    Each law is followed outwards from its likeliest such type, for as long as it matters.
+    """
     for size in range(2, len(starts) - 1):
-        if starts[size] == starts[size + 1]:
-            continue
-        least = size // 2 + 1
-        log_ways = math.lgamma(size + 1) - math.lgamma(least + 1) - math.lgamma(size - least + 1)
-        for share in shares:
-            if share == 1.0:
-                chances[starts[size + 1] - 1] += 1.0
+        least, zero = size // 2 + 1, starts[size + 1] - 1 - size
+        log_least = _log_ways(size, least)
+        for rank in range(len(shares) if starts[size] < starts[size + 1] else 0):
+            if shares[rank] == 1.0:
+                chances[zero + size] += 1.0
                 continue
-            log_chance = log_ways + least * math.log(share) + (size - least) * math.log1p(-share)
-            for type_ in range(least, size + 1):
-                if log_chance < -100.0 and type_ > size * share:
-                    break
-                chances[starts[size] + type_ - least] += math.exp(log_chance)
-                if type_ < size:
-                    log_chance += math.log((size - type_) / (type_ + 1) * share / (1.0 - share))
+            peak = min(max(int((size + 1) * shares[rank]), least), size)
+            log_ways = log_least if peak == least else _log_ways(size, peak)
+            highest = math.exp(log_ways + peak * logs[rank] + (size - peak) * log_rests[rank])
+            if highest < _NEGLIGIBLE:
+                break
+            odds, chance, type_ = shares[rank] / (1.0 - shares[rank]), highest, peak
+            while type_ <= size and chance >= _NEGLIGIBLE:
+                chances[zero + type_] += chance
+                chance, type_ = chance * (odds * (size - type_) / (type_ + 1)), type_ + 1
+            chance, type_ = highest, peak
+            while type_ > least and chance >= _NEGLIGIBLE:
+                chance, type_ = chance * (type_ / (odds * (size - type_ + 1))), type_ - 1
+                chances[zero + type_] += chance
+
+
+@inner
+def _log_ways(size: int, chosen: int) -> float:
+    return math.lgamma(size + 1.0) - math.lgamma(chosen + 1.0) - math.lgamma(size - chosen + 1.0)

@@ -11,13 +11,15 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import Labels, LabelsLike
 from hyperjit.core.protocol import Kept, Measure, Statistic
 from hyperjit.core.result import Columns, Result
+from hyperjit.core.tables import Layout, remembered
 from hyperjit.core.weights import edges_by_size, for_kernel, resolve_weights
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Out
 from hyperjit.engine.jit import kernel
+from hyperjit.engine.jit.intrinsics import prefetch
 from hyperjit.engine.ragged import run_rows
 from hyperjit.engine.random import Seed
 from hyperjit.engine.rows import offsets
-from hyperjit.measures.binomials import add_expected_entropies
+from hyperjit.measures.binomials import expected_entropies
 from hyperjit.measures.count_table import class_incidences
 from hyperjit.measures.counts import counter
 from hyperjit.measures.degenerate import degenerate_sizes
@@ -25,6 +27,7 @@ from hyperjit.measures.options import Method, MissingLabel, resolve_weighted
 from hyperjit.measures.perplexity_baseline import group_perplexity, growth_factors, size_baselines
 from hyperjit.measures.undefined import quotient
 
+_AHEAD = 48
 _QUICK_PAIRS = 200_000
 """On less, resamples get exact baselines, which also follow how unequal the nodes' degrees are."""
 
@@ -111,9 +114,7 @@ def _rough_baselines(
     logs = np.log(np.maximum(np.arange(len(H.layout.size_counts)), 1))
 
     def from_shares(size: Int64s, shares: Float64s) -> Float64s:
-        entropies = np.zeros(len(logs))
-        add_expected_entropies(size, shares, logs, np.empty(len(logs)), entropies)
-        return np.exp(entropies[sizes])
+        return np.exp(expected_entropies(size, shares, logs)[sizes])
 
     def of_sample(sample: Hypergraph) -> Float64s:
         _, size, held = class_incidences(counts(sample))
@@ -209,8 +210,7 @@ def _perplexities(
 ) -> tuple[Float64s, Float64s]:
     """Each edge's perplexity, and their total at each size."""
     perplexities, num_sizes = np.empty(H.num_edges), len(H.layout.size_counts)
-    sizes = np.arange(num_sizes) * (H.layout.size_counts > 0)
-    factors = offsets(sizes), growth_factors(sizes)
+    factors = _factors(H.layout)
 
     def measure(start: int, stop: int) -> Float64s:
         totals, tally = np.zeros(num_sizes), np.zeros(labels.num_classes, np.int64)
@@ -221,6 +221,12 @@ def _perplexities(
 
     parts = run_rows(measure, H.indptr, threads=threads)
     return perplexities, sum(parts, np.zeros(num_sizes))
+
+
+@remembered
+def _factors(layout: Layout) -> tuple[Int64s, Float64s]:
+    sizes = np.arange(len(layout.size_counts)) * (layout.size_counts > 0)
+    return offsets(sizes), growth_factors(sizes)
 
 
 @kernel
@@ -235,8 +241,11 @@ def _edge_perplexities(
     perplexities: Out[Float64s],
     totals: Out[Float64s],
 ) -> None:
+    end = np.uint64(len(indices))
     for edge in range(len(perplexities)):
         start, stop = np.uint64(indptr[edge]), np.uint64(indptr[edge + 1])
+        for ahead in range(start + np.uint64(_AHEAD), min(stop + np.uint64(_AHEAD), end)):
+            prefetch(codes, indices[ahead])
         own = factors[np.uint64(starts[stop - start]) :]
         perplexities[edge] = group_perplexity(indices[start:stop], codes, own, tally, indptr[edge])
         totals[stop - start] += perplexities[edge] * (weights[edge] if len(weights) else 1.0)

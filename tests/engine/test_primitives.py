@@ -121,6 +121,9 @@ def test_rows(data):
     lists, bound = data
     given_rows = from_lists(lists, bound).rows
     assert as_lists(rows.transpose(given_rows, bound)) == reference.transposed(lists, bound)
+    terms = np.arange(len(lists)) ** 2 / 4
+    totals = rows.total_by_value(given_rows, terms, bound)
+    assert totals.tolist() == reference.totals(lists, terms, bound)
     assert rows.repeats_in_rows(given_rows, bound).tolist() == reference.repeats(lists)
     assert merging.first_equal_rows(given_rows, bound).tolist() == reference.first_equal(lists)
     assert as_lists(rows.take_rows(given_rows, np.arange(len(lists))[::-2])) == lists[::-2]

@@ -18,6 +18,10 @@ def transposed(rows, bound):
     return [[r for r, row in enumerate(rows) for v in row if v == value] for value in range(bound)]
 
 
+def totals(rows, terms, bound):
+    return [sum(terms[r] for r in holders) for holders in transposed(rows, bound)]
+
+
 def repeats(rows):
     return [value in row[:place] for row in rows for place, value in enumerate(row)]
 

@@ -61,8 +61,8 @@ def share_statistic(
 
         def draw(key: Key | None) -> Matrix[Float64s]:
             """Plus 1, since ties are judged relative to the value."""
-            members, excess = shuffled.totals(key)[:, shown]
-            return np.ascontiguousarray((1 + quotient(excess, members)).T)
+            members, excess = shuffled.totals(key)
+            return np.add(quotient(excess, members).take(shown, axis=0).T, 1, order="C")
 
         return Shuffles(draw(None)[0], LANES, draw) if shuffled.affordable else None
 

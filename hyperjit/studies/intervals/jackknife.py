@@ -24,7 +24,7 @@ from hyperjit.core.hypergraph import Hypergraph, with_members
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.jit import kernel
 from hyperjit.engine.random import Key, below, draw_key, item_generator, open_stream
-from hyperjit.engine.rows import Rows, offsets, row_positions, transpose
+from hyperjit.engine.rows import Rows, offsets, transpose
 from hyperjit.measures.assortativity import nominal_assortativity
 from hyperjit.studies.intervals.resampling import has_edge_data, members_by_size, with_edge_data
 from hyperjit.studies.tasks import PerProcess
@@ -98,7 +98,7 @@ class Jackknife:
             H.rows, by_size, places, self.node_strata, own, self.alike, key, taken, substitutes
         )
         lost, members = by_size.values[places], H.indices.copy()
-        members[row_positions(H.indptr, lost)[1]] = members[row_positions(H.indptr, substitutes)[1]]
+        _substitute(H.rows, lost, substitutes, members)
         if not has_edge_data(H):
             return with_members(H, members)
         sources = np.arange(H.num_edges, dtype=np.int32)
@@ -216,6 +216,14 @@ def _draw_substitutes(
             if fits:
                 taken[edge], substitutes[place] = True, edge
                 place += 1
+
+
+@kernel
+def _substitute(rows: Rows, lost: Int32s, substitutes: Int32s, members: Out[Int32s]) -> None:
+    for index in range(len(lost)):
+        target, source = rows.indptr[lost[index]], rows.indptr[substitutes[index]]
+        for place in range(rows.indptr[lost[index] + 1] - target):
+            members[target + place] = rows.values[source + place]
 
 
 @kernel

@@ -82,14 +82,13 @@ def perplexity(subject: Subject) -> Section:
 
 
 def modularity(subject: Subject) -> Section:
-    def scores(counts: measures.TypeCounts) -> dict[str, float]:
-        return {
-            f"Modularity, {name} (tau = {tau})": measures.modularity(counts, tau=tau).value
-            for name, tau in _TAUS.items()
-        }
-
-    call = subject.call(measures.type_counts, subject.classes, statistic=scores)
-    result = measures.modularity(counts := call(subject.H))
+    H, scores = subject.H, []
+    counts = subject.call(measures.type_counts, subject.classes)(H)
+    for name, tau in _TAUS.items():
+        observed = {f"Modularity, {name} (tau = {tau})": measures.modularity(counts, tau=tau).value}
+        call = subject.call(measures.modularity, subject.classes, tau=tau)
+        scores.append(Scores(observed, call, 20 / len(_TAUS) * H.num_incidences))
+    result = measures.modularity(counts)
     return Section(
         "Modularity",
         [
@@ -97,7 +96,7 @@ def modularity(subject: Subject) -> Section:
             "degrees predict (Kamiński, Misiorek, Prałat and Théberge 2024). Here tau = 2."
         ],
         [Chart("", partial(plot, result), wide=True, height=2.6)],
-        scores=[Scores(scores(counts), call, 20 * subject.H.num_incidences)],
+        scores=scores,
     )
 
 

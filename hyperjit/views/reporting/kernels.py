@@ -1,7 +1,7 @@
 """The kernels of a usual report, in order of use, so that a first run can compile them ahead."""
 
 _ALWAYS = """
-engine.rows: _mark_repeats _count_values _scatter_rows _copy_rows
+engine.rows: _mark_repeats _count_values _scatter_rows _copy_rows _add_to_values
 engine.merging: _deal _probe _confirm
 core.strata: _pool
 measures.tallies: _count_types _read_cells
@@ -20,17 +20,17 @@ measures.grid: _find_groups
 measures.perplexity_baseline: _integrate
 measures.perplexity: _edge_perplexities
 measures.modularity: _add_majority_chances
-measures.message_passing: _fill_parts _fold_rows _bypass_singles
-measures.exact_walks: _add_to_members _spread _collect
+measures.message_passing: _fill_parts _fold_rows
+measures.exact_walks: _spread _collect
 measures.count_table: _add_groups
 measures.neighbours: _trace_paths _count_neighbours
 measures.simplex_tree: _sorted_ranks _find_children
 measures.assortativity: _add_pairs _degree_sums
 measures.neighbours: _fill_rows
-measures.binomials: add_expected_entropies
+measures.binomials: _add_entropies
 studies.intervals.jackknife: _add_overlaps
 studies.intervals.resampling: _draw_edges
-studies.intervals.jackknife: _draw_substitutes
+studies.intervals.jackknife: _draw_substitutes _substitute
 """
 _WITH_TIMES = """
 measures.overlaps.counting: _count_meetings

@@ -19,6 +19,7 @@ _STYLE: dict[Any, Any] = {
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Helvetica", "Arial"],
     "svg.fonttype": "none",  # the browser draws the text, in any script
     "svg.hashsalt": "hyperjit",  # the same ids in every run
+    "axes.titley": 1.0,  # or each drawing measures every tick to place the title
     "axes.edgecolor": style.NULL,
     **dict.fromkeys(["xtick.color", "ytick.color"], style.NULL),
     **dict.fromkeys(["text.color", "axes.labelcolor"], style.INK),
@@ -52,8 +53,8 @@ def _image(chart: Chart) -> str:
     width = 10.2 if chart.wide else 3.3 if chart.small else 5
     figure, file = Figure((width, chart.height), dpi=72), io.BytesIO()
     chart.draw(FigureCanvasSVG(figure).figure.add_subplot())
-    # A figure that has a layout engine of its own is drawn twice.
-    TightLayoutEngine(pad=0.4).execute(figure)
+    # A figure that has a layout engine of its own is drawn twice, and a `rect` is measured twice.
+    TightLayoutEngine(pad=0.4, rect=None).execute(figure)  # type: ignore[arg-type]
     figure.savefig(file, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
 

@@ -119,8 +119,11 @@ def _dual(H: Hypergraph, edges: Rows, wanted: bool | None) -> DegreesBySize | No
     if not wanted and squares <= _LEAST_DUAL_GAIN * (degrees @ degrees.astype(np.float64)):
         return None
     # Ties go by number: a chain that depended on the data's state would spoil null tests.
-    order = np.lexsort((nodes, row_of_values(bounds).astype(np.int64) << 32 | degrees))
-    return DegreesBySize(bounds, nodes[order], degrees[order])
+    kinds = crossed(row_of_values(bounds), degrees).astype(np.int64)
+    kinds_and_nodes = np.sort(kinds << 32 | nodes)
+    of_kind = np.empty(len(nodes), np.int64)
+    of_kind[kinds] = degrees
+    return DegreesBySize(bounds, kinds_and_nodes.astype(np.int32), of_kind[kinds_and_nodes >> 32])
 
 
 def _runs_of_one_size(sizes: Int64s, bounds: Int64s) -> Int64s:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out, aligned_zeros
 from hyperjit.engine.jit import inner, kernel
 from hyperjit.engine.jit.intrinsics import is_raised
 from hyperjit.engine.ragged import run_rows
@@ -104,7 +104,7 @@ def rewire(
             return
         words = np.empty(room if setup.largest_slot > LARGEST_SMALL else 0, np.uint64)
         scratch = (
-            np.empty(room + PADDING if len(blocks.sources.edges) else 0, np.int32),
+            aligned_zeros(room + PADDING if len(blocks.sources.edges) else 0, dtype=np.int32),
             np.empty(max(H.num_nodes, H.num_edges) if dual else 0, np.int64),
             Bitmaps(words, -(-(H.num_edges if dual else H.num_nodes) // 64)),
         )
