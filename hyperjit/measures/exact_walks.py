@@ -95,16 +95,15 @@ def _sorted_edges(rule: StepRule) -> tuple[_Edges, Float64s]:
 
 @kernel
 def _spread(edges: _Edges, start: int, stop: int, table: Out[Matrix[Float64s]]) -> None:
-    (indptr, members), last = edges.rows, len(edges.rows.values) - 1
+    (indptr, members), last = edges.rows, np.uint64(len(edges.rows.values) - 1)
     for edge in range(start, stop):
         places, total = range(np.uint64(indptr[edge]), np.uint64(indptr[edge + 1])), vector_of(0.0)
         for place in places:
-            ahead = members[np.uint64(min(int(np.int64(place)) + 32, last))]
-            prefetch(table, 2 * _LANES * np.int64(ahead))
             row = load_vector(table, np.uint32(members[place]), 0)
             total = total + (edges.arrive[place] * row if len(edges.arrive) else row)
         total = total * edges.per_target[edge]
         for place in places:
+            prefetch(table, 2 * _LANES * np.int64(members[min(place + np.uint64(48), last)]))
             node = np.uint32(members[place])
             store_vector(table, node, _LANES, load_vector(table, node, _LANES) + total)
 

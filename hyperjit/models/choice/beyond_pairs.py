@@ -9,7 +9,7 @@ from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Array
 from hyperjit.models.choice.comparisons import Comparisons
 from hyperjit.models.choice.design import DesignMatrix
-from hyperjit.models.choice.logit import derivatives, inverse, maximise, residuals
+from hyperjit.models.choice.logit import derivatives, maximise, residuals, solve
 from hyperjit.models.choice.sandwich import sandwich
 from hyperjit.models.choice.terms import Term
 
@@ -82,7 +82,7 @@ def score_test(
     ridge = np.array([_RIDGE * (term.kind != "near") for term in design.terms])[design.term_of]
     fit = maximise(batches, others, threads, ridge)
     gradient, information = derivatives(batches, fit.theta, threads)
-    contrast = ~others - inverse(information + np.diag(ridge), fit.free) @ information[-1]
+    contrast = ~others - solve(information + np.diag(ridge), fit.free, information[-1])
     score, left = contrast @ gradient, contrast @ information @ contrast
     if left < max(1, 1e-6 * information[-1, -1]):
         return math.nan, math.nan

@@ -164,11 +164,15 @@ def _compare(
     x: Out[Matrix[Float32s]],
     pairs: Out[Matrix[Int32s]],
 ) -> int:
-    width, count = sets.shape[1], 0
+    width, count = sets.shape[1], int(np.int64(0))  # a literal would compile `_write` twice
     for first in range(0, len(sets), _LANES):
         used = min(len(sets) - first, _LANES)
-        lanes.scores[:] = 0.0
-        lanes.clashes[:] = 0
+        for pair in range(width * width):
+            for lane in range(_LANES):
+                lanes.clashes[pair // width, pair % width, lane] = 0
+            for term in range(len(x)):
+                for lane in range(_LANES):
+                    lanes.scores[term, pair, lane] = 0.0
         largest = _load(rows, scoring, sets[first : first + used], lanes)
         for a in range(width):
             for mate in range(largest - 1):
@@ -270,7 +274,8 @@ def _write(
     """Append the comparisons of places `a` and `b` that are possible and change some term."""
     width, terms = len(lanes.places), len(x)
     total, targets = lanes.changes[terms], lanes.mates
-    total[:] = 0.0
+    for lane in range(used):
+        total[lane] = 0.0
     for term in range(terms):
         scores, changes = lanes.scores[term], lanes.changes[term]
         stay_a, stay_b = scores[a * width + a], scores[b * width + b]

@@ -11,7 +11,7 @@ from hyperjit.core.result import Columns, Result
 from hyperjit.engine.arrays import Array, Bools, Float64s
 from hyperjit.models.choice.comparisons import Comparisons
 from hyperjit.models.choice.design import DesignMatrix
-from hyperjit.models.choice.logit import Logit, inverse, maximise, residuals
+from hyperjit.models.choice.logit import Logit, maximise, residuals, solve
 from hyperjit.models.choice.sandwich import sandwich
 
 _MOST_NAMED = 6
@@ -86,7 +86,7 @@ def estimate_effects(
     if design.controls:
         notes.insert(0, f"Members are compared within {design.controls}.")
     scored = (batch._replace(x=batch.x * residuals(batch, fit.theta)) for batch in batches)
-    contrasts = inverse(fit.information, fit.free)[fit.free]
+    contrasts = solve(fit.information, fit.free, np.eye(len(fit.free)))[fit.free]
     se, df = sandwich(design.H, design.blocks, design.columns, scored, contrasts)
     theta = fit.theta / design.units
     return theta, Effects(
@@ -136,7 +136,7 @@ def _refuse_failures(design: DesignMatrix, fit: Logit, slopes: Bools) -> None:
         )
     if (redundant := fit.redundant & ~slopes).any():
         column, spread = redundant.argmax(), np.sqrt(fit.information.diagonal())
-        shares = inverse(fit.information, fit.free) @ fit.information[column] * spread
+        shares = solve(fit.information, fit.free, fit.information[column]) * spread
         tied = abs(shares) > 1e-4 * spread[column]
         tied[column] = True
         raise InfeasibleError(

@@ -51,7 +51,7 @@ def maximise(
     free, last_move = ~(constant | redundant), math.inf
     for _ in range(_MOST_STEPS):
         gradient, information = gradient - ridge * theta, information + ridge * np.eye(len(theta))
-        step = inverse(information, free) @ gradient
+        step = solve(information, free, gradient)
         moves, gain = abs(step) * reach, gradient @ step  # in log odds, and in log likelihood
         if moves.max() < 0.02 or (gain < 1e-10 and moves.max() < last_move / 2):
             return Logit(theta + step, information, constant, redundant, np.zeros_like(free))
@@ -97,13 +97,12 @@ def products(left: Matrix[Float64s], right: Matrix[Float64s]) -> Matrix[Float64s
     return np.vecdot(left[:, None], right) if len(left) < 8 else left @ right.T
 
 
-def inverse(information: Matrix[Float64s], free: Bools) -> Matrix[Float64s]:
-    """The inverse among the free coefficients, and 0 for the others."""
-    cells = np.ix_(free, free)
+def solve(information: Matrix[Float64s], free: Bools, right: Float64s) -> Float64s:
+    """The inverse among the free coefficients, and 0 for the others, times a vector or a matrix."""
     scale = np.sqrt(information.diagonal()[free]).clip(1e-100)
-    scale = np.outer(scale, scale)
-    found = np.zeros_like(information)
-    found[cells] = np.linalg.inv(information[cells] / scale + 1e-13 * np.eye(len(scale))) / scale
+    scaled = information[np.ix_(free, free)] / np.outer(scale, scale) + 1e-13 * np.eye(len(scale))
+    found = np.zeros(right.shape)
+    found[free] = (np.linalg.solve(scaled, (right[free].T / scale).T).T / scale).T
     return found
 
 

@@ -10,10 +10,8 @@ measures.shares.shuffles: _count _shuffle
 studies.significance.tally: _add
 core.degrees: _count_by_size
 engine.rows: _shuffle_rows
-models.null.rewiring.driver: _plain_passes
 models.null.rewiring.model: _count_in_place
 measures.shares.variance: _add_to_strata _add_moments
-models.choice.comparisons: _compare
 models.choice.sandwich: _add_to_places _sum_edges _sum_nodes
 core.degrees: _mark_nodes
 measures.grid: _find_groups
@@ -50,7 +48,14 @@ models.copying.parents: _draw_ties
 models.copying.labelled.contrasts: _sort_members _sum_scores
 """
 
+# The helpers start from the end, and so finish these before the report would start on them.
+_SLOWEST = """
+models.choice.comparisons: _compare
+models.null.rewiring.driver: _plain_passes
+"""
+
 
 def report_kernels(*, timed: bool) -> list[str]:
-    lines = [line.split() for line in (_ALWAYS + _WITH_TIMES * timed).splitlines() if line]
+    listed = _ALWAYS + _WITH_TIMES * timed + _SLOWEST
+    lines = [line.split() for line in listed.splitlines() if line]
     return [f"hyperjit.{module}{name}" for module, *names in lines for name in names]
