@@ -127,3 +127,10 @@ def spatial_law(positions, reach, probability, kernel, summary):
         for members, p in states:
             law[frozenset(members)] = law.get(frozenset(members), 0) + p
     return law
+
+
+def systematic_sample(rates, edges, start):
+    """Mark the running total of the expected draws at every whole number, counting from `start`."""
+    ends = start + len(edges) * np.cumsum(rates, dtype=float)
+    nodes = [int(np.sum(ends < mark)) for mark in range(1, int(ends[-1]) + 1)]
+    return [[node, edges[turn % len(edges)]] for turn, node in enumerate(nodes)]

@@ -13,7 +13,14 @@ import numpy as np
 from hyperjit.engine.arrays import Float64s, Int32s, Out
 from hyperjit.engine.jit import inner
 from hyperjit.engine.jit.intrinsics import either
-from hyperjit.engine.spatial.tree import KdTree, build_tree, is_leaf, squared_distance, squared_gap
+from hyperjit.engine.spatial.tree import (
+    KdTree,
+    build_tree,
+    is_leaf,
+    leaves,
+    squared_distance,
+    squared_gap,
+)
 
 PENDING_CELLS = 256
 """Room for the cells that a search has yet to visit: at most one per level of the tree."""
@@ -34,8 +41,7 @@ def new_neighbours(most: int) -> Neighbours:
 def neighbour_tree(points: Float64s) -> KdTree:
     """A tree whose leaves are in order of index, so that a heap of equal points is left early."""
     tree = build_tree(points, leaf_size=12)
-    leaves = tree.after == np.arange(1, len(tree.after) + 1)
-    starts = np.repeat(tree.start[leaves], (tree.stop - tree.start)[leaves])
+    starts = np.repeat(tree.start[leaves(tree)], (tree.stop - tree.start)[leaves(tree)])
     order = (np.sort(starts.astype(np.int64) << 32 | tree.order) & 0xFFFFFFFF).astype(np.int32)
     return tree._replace(points=points.take(order, axis=0), order=order)
 

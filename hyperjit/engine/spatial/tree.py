@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperjit.engine.arrays import Float64s, Int32s, Matrix, Out
+from hyperjit.engine.arrays import Bools, Float64s, Int32s, Matrix, Out
 from hyperjit.engine.jit import inner, kernel
 
 _MAX_DEPTH = 64
@@ -39,6 +39,10 @@ def build_tree(points: Float64s, leaf_size: int = 8) -> KdTree:
     count = _split_cells(points, order, leaf_size, pending, start, stop, after)
     start, stop, after = start[:count], stop[:count], after[:count]
     return KdTree(points, order, start, stop, after, *_ranges(points, start, stop, after))
+
+
+def leaves(tree: KdTree) -> Bools:
+    return tree.after == np.arange(1, len(tree.after) + 1)
 
 
 def cell_ranges(tree: KdTree, values: Float64s) -> tuple[Float64s, Float64s]:

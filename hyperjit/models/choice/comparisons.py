@@ -4,12 +4,11 @@ The places of each pool are dealt at random into sets of a few, and every two pl
 compared. The kernel takes many sets side by side, one in each lane, so that its loops vectorise.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hyperjit.engine.arrays import Cube, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.arrays import Cube, Float32s, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.jit import inner, kernel
 from hyperjit.engine.random import draw_key
 from hyperjit.engine.rows import Rows, offsets, shuffle_rows
@@ -17,8 +16,6 @@ from hyperjit.engine.threads import run
 from hyperjit.models.choice.design import DesignMatrix, Scoring
 from hyperjit.models.choice.history import History, have_met, prefetch_pair
 from hyperjit.models.choice.terms import FAMILIAR, JACCARD, NEAR, UNANIMOUS, jaccard
-
-Float32s: TypeAlias = NDArray[np.float32]
 
 _LANES, _SET, _SMALL_SET, _BATCH_PLACES = 64, 8, 5, 1 << 13
 _ENOUGH_PLACES, _MOST_ROUNDS = 1 << 18, 8

@@ -14,10 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.arrays import Float32s, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.jit import kernel
 from hyperjit.engine.rows import Rows
-from hyperjit.models.choice.comparisons import Comparisons, Float32s
+from hyperjit.models.choice.comparisons import Comparisons
 from hyperjit.models.choice.logit import products
 
 _NODE_CELLS = 1 << 23

@@ -7,11 +7,13 @@ from functools import partial
 import numpy as np
 import pytest
 from hypothesis import given
+from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
 import hyperjit as hj
 from hyperjit.core.errors import HyperjitWarning, InputError, LimitError
 from hyperjit.models import HEM, EuclideanDistance, HyperbolicDistance, HyperLSM, LatentIncidence
+from hyperjit.models.base import Request
 from hyperjit.models.geometric import hyper_lsm
 from hyperjit.models.geometric.common.candidates import WeightedSets
 from hyperjit.models.geometric.common.fitting import edges_to_fit
@@ -86,6 +88,31 @@ def test_gradient_of_euclidean_distance(dimensions):
         positions=positions, sparsity={2: 0.9, 3: 0.9, 4: 0.2}, decay=4, periodic=periodic
     )
     assert_gradients(partial(model._objective, *listed(EDGES)), positions / 5, normal(2, 3) / 5)
+
+
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=8), st.integers(1, 5), st.integers(0, 15))
+def test_systematic_samples(sixteenths, count, start):
+    rates, edges = np.float32(sixteenths) / 16, np.arange(count, dtype=np.int32)[::-1].copy()
+    pairs, weights = np.empty((200, 2), np.int32), np.empty(200)
+    found = incidence_fit._sample_systematically(rates, edges, start / 16, pairs, weights)
+    assert pairs[:found].tolist() == reference.systematic_sample(rates, edges, start / 16)
+    np.testing.assert_allclose(weights[:found], 1 / rates[pairs[:found, 0]], 1e-6)
+
+
+def test_the_controls_of_latent_incidence_stand_for_each_pair_once():
+    rng = np.random.default_rng(0)
+    degrees, levels, positions = (
+        rng.integers(20, 60, 4),
+        rng.normal(-3, 1, 4),
+        rng.normal(size=(204, 1)),
+    )
+    totals, draws = np.zeros((4, 204)), 400
+    for _ in range(draws):
+        controls = incidence_fit._controls(degrees, levels, positions, 2, Request(rng, 1, False))
+        np.add.at(totals, tuple(controls.members.T), controls.weights / draws)
+    assert not totals[:, :4].any()
+    np.testing.assert_allclose(totals[:, 4:], 1, atol=0.35)
+    np.testing.assert_allclose(totals[:, 4:].mean(axis=1), 1, atol=0.01)
 
 
 def test_gradient_of_latent_incidence():

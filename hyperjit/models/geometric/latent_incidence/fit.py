@@ -11,23 +11,25 @@ from typing import Any
 import numpy as np
 
 from hyperjit.core.hypergraph import Hypergraph
-from hyperjit.engine.arrays import Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.arrays import Float32s, Float64s, Int32s, Int64s, Matrix, Out
 from hyperjit.engine.jit import kernel
 from hyperjit.engine.jit.intrinsics import prefetch
 from hyperjit.engine.jit.vectors import in_vectors, load_vector, store_vector, vector_sum
 from hyperjit.engine.merging import merge_rows
-from hyperjit.engine.rows import Rows, as_rows, offsets, row_of_values, shuffle_rows
-from hyperjit.engine.spatial.tree import build_tree
-from hyperjit.engine.threads import thread_count
+from hyperjit.engine.random import item_generator
+from hyperjit.engine.rows import Rows, as_rows, row_of_values
+from hyperjit.engine.spatial.tree import build_tree, leaves
+from hyperjit.engine.threads import run, thread_count
 from hyperjit.models.base import Request
 from hyperjit.models.geometric.common.candidates import WeightedSets
 from hyperjit.models.geometric.common.fitting import Optimiser
 from hyperjit.models.geometric.common.likelihood import Cases, contrast, total
 from hyperjit.models.geometric.common.spectral import DENSE_EIGENPROBLEM
-from hyperjit.models.geometric.latent_incidence.sampler import sample_incidences, with_constant
+from hyperjit.models.geometric.latent_incidence.sampler import with_constant
 
 LISTED_PAIRS = 500_000
 _CONTROLS_PER_CASE = 4
+_GROUPS_PER_SQUARED_DIMENSION = 50
 _MAX_LEVEL, _MAX_SCORE = 30.0, 700.0
 _MAX_MOVE = 2.0
 """In one round. A rare node could otherwise outrun its few controls, and become a hub."""
@@ -115,19 +117,32 @@ def _controls(
 ) -> WeightedSets:
     """Pairs drawn at raised odds from the current fit, and as many again by degree alone.
 
-    The first sample finds the pairs that matter now, and the second those that may come to.
+    The first kind are the pairs that matter now, and the second those that may come to. Edges that
+    lie close together share their rates, at which the nodes are sampled systematically.
     """
-    num_nodes, num_edges, rng = len(levels), len(positions) - len(levels), request.rng
-    vectors, shift, rates = _vectors(levels, positions), math.log(odds), odds * (degrees + 0.5)
-    points = np.ascontiguousarray(vectors[:, : 1 + positions.shape[1]])
-    tree, size = build_tree(points[:num_nodes], 16), odds * degrees.sum() / num_edges
-    likely = sample_incidences(tree, points[num_nodes:], shift, size, request)
-    nodes = np.repeat(np.arange(num_nodes, dtype=np.int32), rng.poisson(rates))
-    nodes = shuffle_rows(Rows(np.array([0, len(nodes)]), nodes), request.key())
-    by_degree = Rows(offsets(rng.multinomial(len(nodes), np.full(num_edges, 1 / num_edges))), nodes)
-    pairs = np.concatenate([_pairs(rows, num_nodes) for rows in (likely, by_degree)])
-    now = 1 / (1 + np.exp(np.minimum(-_scores(vectors, pairs) - shift, _MAX_SCORE)))
-    return WeightedSets(pairs, 1 / (now + (rates / num_edges).take(pairs[:, 0])))
+    num_nodes, num_edges, key = len(levels), len(positions) - len(levels), request.key()
+    nodes, groups = positions[:num_nodes].T, _GROUPS_PER_SQUARED_DIMENSION * positions.shape[1] ** 2
+    tree = build_tree(positions[num_nodes:], -(-num_edges // groups))
+    cells = np.flatnonzero(leaves(tree))
+    terms = np.vstack([nodes, nodes**2 / 2, levels + math.log(odds)]).astype(np.float32, order="C")
+    by_degree = (odds * (degrees + 0.5) / num_edges).astype(np.float32)
+
+    def draw(index: int) -> tuple[Int32s, Float64s]:
+        rng, group = (
+            item_generator(key, index),
+            slice(tree.start[cells[index]], tree.stop[cells[index]]),
+        )
+        edges, points = num_nodes + rng.permutation(tree.order[group]), tree.points[group]
+        # The log of each node's mean odds, if the group's positions were normal.
+        scores = np.hstack([points.mean(axis=0), points.var(axis=0), 1], dtype=np.float32) @ terms
+        rates = 1 / (1 + np.exp(np.minimum(-scores, 80))) + by_degree
+        pairs = np.empty((int(len(edges) * rates.sum(dtype=np.float64)) + 2, 2), np.int32)
+        weights = np.empty(len(pairs))
+        count = _sample_systematically(rates, edges, rng.random(), pairs, weights)
+        return pairs[:count], weights[:count]
+
+    drawn = run(draw, len(cells), threads=request.threads)
+    return WeightedSets(*map(np.concatenate, zip(*drawn, strict=True)))
 
 
 def _objective(
@@ -186,6 +201,20 @@ def _normalised(
         np.pad(node_basis @ left * np.sqrt(values) * balance, padding),
         np.pad(edge_basis @ right.T * np.sqrt(values) / balance, padding),
     )
+
+
+@kernel
+def _sample_systematically(
+    rates: Float32s, edges: Int32s, due: float, pairs: Out[Matrix[Int32s]], weights: Out[Float64s]
+) -> int:
+    """Give a node its rate in draws for each edge, and deal the draws to the edges in turn."""
+    count = turn = 0
+    for node in range(len(rates)):
+        due += len(edges) * np.float64(rates[node])
+        while count + 1 <= due and count < len(pairs):
+            pairs[count, 0], pairs[count, 1], weights[count] = node, edges[turn], 1 / rates[node]
+            count, turn = count + 1, turn + 1 if turn + 1 < len(edges) else 0
+    return count
 
 
 @kernel

@@ -11,7 +11,7 @@ from hyperjit.engine.jit import inner, kernel
 from hyperjit.engine.ragged import items_per_chunk
 from hyperjit.engine.random import Key, Stream, exponential, open_stream, uniform
 from hyperjit.engine.rows import Rows, RowWriter, collect_rows, write_row
-from hyperjit.engine.spatial.tree import KdTree, is_leaf
+from hyperjit.engine.spatial.tree import KdTree, is_leaf, leaves
 from hyperjit.models.base import Request
 
 _PILOT = 8
@@ -48,10 +48,10 @@ def sample_incidences(
 
 def _steps_per_edge(nodes: KdTree, edges: Float64s, offset: float) -> float:
     """With many dimensions the bounds of the leaves grow loose, and this nears a scan."""
-    leaves = np.flatnonzero(nodes.after == np.arange(1, len(nodes.after) + 1))
-    low, high = nodes.low.take(leaves, axis=0), nodes.high.take(leaves, axis=0)
+    cells = np.flatnonzero(leaves(nodes))
+    low, high = nodes.low.take(cells, axis=0), nodes.high.take(cells, axis=0)
     bounds = offset + high @ np.maximum(edges, 0).T + low @ np.minimum(edges, 0).T
-    hits = (nodes.stop - nodes.start)[leaves] @ np.exp(np.minimum(bounds, 0))
+    hits = (nodes.stop - nodes.start)[cells] @ np.exp(np.minimum(bounds, 0))
     return (10 + hits.mean()) * (30 + 3 * edges.shape[1])
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from hyperjit.core.errors import InputError
 from hyperjit.engine.arrays import Array, Float64s, Int32s
-from hyperjit.engine.spatial.tree import KdTree
+from hyperjit.engine.spatial.tree import KdTree, leaves
 from hyperjit.models.geometric.common.likelihood import Link
 from hyperjit.models.geometric.common.tensor.scores import Tensor, tensor_scores
 
@@ -32,7 +32,7 @@ def refined_blocks(tree: KdTree, law: TensorLaw, most: float) -> list[Array]:
     extents = magnitudes + radii
     unsigned = law.tensor._replace(entries=abs(law.tensor.entries))
     vagueness = radii.sum(axis=1) / (extents.sum(axis=1) + 1e-300)
-    vagueness[tree.after == np.arange(1, len(sizes) + 1)] = 0
+    vagueness[leaves(tree)] = 0
 
     def measured(cells: Int32s) -> list[Array]:
         counts = _count_candidates(sizes, cells, law.repeats)
