@@ -59,6 +59,15 @@ def test_a_substitute_from_the_own_class_is_the_edge_of_a_uniform_member():
     assert_law(substitutes(1.0, [1]), {(0,): 2, (1,): 2, (2,): 1, (3,): 1})
 
 
+def test_undiluted_changes_are_the_whole_effect_of_a_node_in_many_edges():
+    """Node 0 is in two of the six edges, so samples without it have two fewer, less substitutes."""
+    H, rng = numbered(EDGES, 8), np.random.default_rng(0)
+    jackknife = replace(Jackknife.plan(H, np.zeros(8, np.int32), 16, rng), replicates=500)
+    degrees = [jackknife.draw(index, rng).degrees[0] for index in range(jackknife.samples)]
+    changes = jackknife.undiluted(np.array([degrees]) - 2.0)
+    assert changes.reshape(8, -1).mean(axis=1).min() == pytest.approx(-2, abs=0.15)
+
+
 def test_the_variance_of_class_sizes_is_that_of_a_binomial_count():
     """Each of the four people in the first class adds 1 to the statistic, and the others add 0."""
     classes, rng = np.arange(8, dtype=np.int32) // 4, np.random.default_rng(0)

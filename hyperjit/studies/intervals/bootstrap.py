@@ -42,6 +42,7 @@ Resample: TypeAlias = Literal["people", "edges"]
 _MOST_VALUES = 25 * 10**7
 _STEPS_PER_CALL = 10**5
 _MOST_LEVELS = 8
+_SMALL_EDGE, _MOST_EFFORT = 8, 4
 
 
 class Interval(NamedTuple):
@@ -151,7 +152,8 @@ def bootstrap(
         `"edges"` asks only what would happen if these same people met again, and takes their edges
         to be independent. Type counts do not record people, so they always use `"edges"`.
     samples : int, default 999
-        The number of resamples of the edges. The jackknife takes up to about as many again.
+        The number of resamples of the edges. The jackknife takes about as many again, or up to
+        four times as many if the edges are large.
     confidence : float, default 0.95
         The level of the intervals, between 0 and 1.
     %(rng)s
@@ -236,8 +238,10 @@ def bootstrap(
 
     people, parallel = Variance(*np.zeros((2, len(cells.base)))), None
     if classes is not None and data.num_incidences:
-        jackknife, key = Jackknife.plan(data, classes, samples, generator), draw_key(generator)
-        variance = jackknife.variance(resampling.of_people(jackknife, key))
+        effort = _jackknife_effort(data, len(rows) * samples)
+        jackknife = Jackknife.plan(data, classes, samples, generator, effort)
+        changes = jackknife.undiluted(resampling.of_people(jackknife, draw_key(generator)))
+        variance = jackknife.variance(changes)
         people = Variance(*map(cells.filled, people, variance))
         parallel = jackknife.parallel
 
@@ -260,6 +264,12 @@ def bootstrap(
         resample="edges" if classes is None else "people",
         **{name: column[:count] for name, column in table.items()},
     )
+
+
+def _jackknife_effort(H: Hypergraph, values: int) -> float:
+    """Its noise grows with the size of the edges, so large ones get more samples, if they fit."""
+    wanted = np.clip(H.num_incidences / H.num_edges / _SMALL_EDGE, 1, _MOST_EFFORT)
+    return float(min(wanted, _MOST_VALUES / max(values, 1)))
 
 
 class _Subject(NamedTuple):

@@ -32,6 +32,7 @@ from hyperjit.studies.tasks import PerProcess
 _MOST_REPLICATES = 8
 _FEWEST_GROUPS_OF_A_CLASS = 4
 _MOST_PROBES = 64
+_MOST_DILUTION = 0.5
 
 
 class Variance(NamedTuple):
@@ -70,11 +71,16 @@ class Jackknife:
     places: PerProcess[Rows]
 
     @staticmethod
-    def plan(H: Hypergraph, classes: Int32s, samples: int, rng: np.random.Generator) -> "Jackknife":
-        """About that many samples at most. Each class is a stratum, but the tiny ones share one."""
+    def plan(
+        H: Hypergraph, classes: Int32s, samples: int, rng: np.random.Generator, effort: float = 1
+    ) -> "Jackknife":
+        """About `effort` times that many samples at most. The extra ones are more replicates.
+
+        Each class is a stratum, but the tiny ones share one.
+        """
         strata, group, stratum = _groups(H.degrees > 0, classes, samples // 2, rng)
         people = np.bincount(group, minlength=len(stratum) + 1)[:-1]
-        replicates = int(np.clip(samples // len(stratum), 2, _MOST_REPLICATES))
+        replicates = int(np.clip(effort * samples // len(stratum), 2, _MOST_REPLICATES))
         shared, parallel = overlaps(H, min(samples, _MOST_PROBES), rng)
         places = PerProcess(_places, H, group, len(stratum), shared**-0.5, draw_key(rng))
         mixing, alike = nominal_assortativity(H, strata, threads=1), np.zeros(len(shared))
@@ -104,6 +110,15 @@ class Jackknife:
         sources = np.arange(H.num_edges, dtype=np.int32)
         sources[lost] = substitutes
         return with_edge_data(H, members, sources)
+
+    def undiluted(self, changes: Matrix[Float64s]) -> Matrix[Float64s]:
+        """A group that is in a share f of the edges is in that share of their substitutes too.
+
+        So its samples show only 1 - f of its effect.
+        """
+        shares = np.diff(self.places.get().indptr)[:-1] / self.H.num_edges
+        changes /= np.repeat(1 - shares.clip(max=_MOST_DILUTION), self.replicates)
+        return changes
 
     def variance(self, changes: Matrix[Float64s]) -> Variance:
         """From how far each sample (a column) moved each cell (a row) from its observed value.
