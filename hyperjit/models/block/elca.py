@@ -10,6 +10,7 @@ from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Bools, Float64s, Int32s, Int64s, Matrix, Out
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.coins import ALMOST_ONE
 from hyperjit.engine.combinatorics import log, ratio
 from hyperjit.engine.jit import kernel
@@ -86,6 +87,7 @@ class ELCA(MixedMembership):
 
     @classmethod
     @takes_options(EMSearch)
+    @with_serial_blas
     def fit(
         cls,
         H: Hypergraph,

@@ -13,6 +13,7 @@ from hyperjit.core.hypergraph import Hypergraph, assemble, checked_hypergraph
 from hyperjit.core.result import Columns, frame
 from hyperjit.core.tables import Nodes
 from hyperjit.engine.arrays import Bools, Float64s, Int64s
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.coins import kappa
 from hyperjit.engine.combinatorics import log
 from hyperjit.engine.merging import merge_rows
@@ -115,6 +116,7 @@ class HyGMMSBM(MixedMembership):
 
     @classmethod
     @takes_options(EMSearch)
+    @with_serial_blas
     def fit(
         cls,
         H: Hypergraph,

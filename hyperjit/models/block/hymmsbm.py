@@ -10,6 +10,7 @@ from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Cube, Float64s, Int64s
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.models.arguments import edge_sizes
 from hyperjit.models.base import Request
 from hyperjit.models.block.common.affinities import sized_counts
@@ -75,6 +76,7 @@ class HyMMSBM(PairwiseModel):
 
     @classmethod
     @takes_options(EMSearch)
+    @with_serial_blas
     def fit(
         cls,
         H: Hypergraph,

@@ -5,6 +5,7 @@ from typing import Self, Unpack
 import numpy as np
 
 from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.models.block.mixed.em import EMOptions, EMSearch, chosen_count, takes_options
 from hyperjit.models.block.mixed.product_fit import fit_communities
 from hyperjit.models.block.mixed.products import Communities, ProductModel
@@ -44,6 +45,7 @@ class HypergraphMT(ProductModel):
 
     @classmethod
     @takes_options(EMSearch)
+    @with_serial_blas
     def fit(
         cls,
         H: Hypergraph,

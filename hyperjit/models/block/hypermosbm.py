@@ -9,6 +9,7 @@ from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Cube, Float64s, Int64s
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.models.arguments import edge_sizes
 from hyperjit.models.block.mixed.em import EMOptions, EMSearch, chosen_count, takes_options
 from hyperjit.models.block.mixed.pairwise import PairwiseModel
@@ -58,6 +59,7 @@ class HyperMOSBM(PairwiseModel):
 
     @classmethod
     @takes_options(EMSearch)
+    @with_serial_blas
     def fit(
         cls,
         H: Hypergraph,

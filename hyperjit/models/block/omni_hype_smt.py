@@ -8,6 +8,7 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.models.block.mixed.em import EMOptions, EMSearch, community_count, takes_options
 from hyperjit.models.block.mixed.product_fit import fit_communities
 from hyperjit.models.block.mixed.products import Communities, ProductModel
@@ -58,6 +59,7 @@ class OmniHypeSMT(ProductModel):
 
     @classmethod
     @takes_options(EMSearch)
+    @with_serial_blas
     def fit(
         cls,
         H: Hypergraph,

@@ -16,6 +16,7 @@ from hyperjit.core.protocol import Kept
 from hyperjit.core.strata import Within, control_names
 from hyperjit.core.weights import as_repeats, edge_weights
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.random import Seed
 from hyperjit.engine.rows import Rows, repeats_in_rows
 from hyperjit.engine.threads import thread_count
@@ -113,6 +114,7 @@ class GroupChoice(Chain):
         self._set_coefficients(self.coefficients)
 
     @classmethod
+    @with_serial_blas
     def fit(
         cls,
         H: Hypergraph,
@@ -209,6 +211,7 @@ class GroupChoice(Chain):
             raise InputError("this GroupChoice was not fitted, so it has no table of effects")
         return self.effects.to_frame()
 
+    @with_serial_blas
     def beyond_pairs(
         self, attribute: str | None = None, *, rng: Seed = None, threads: int | None = None
     ) -> BeyondPairs:

@@ -12,6 +12,7 @@ from hyperjit.core import checks
 from hyperjit.core.errors import InputError, warn
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Float64s, Int32s
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.random import Seed, draw_key, item_generator
 from hyperjit.engine.spatial.space import MetricSpace, flat_space
 from hyperjit.models.arguments import positive
@@ -108,6 +109,7 @@ class EuclideanDistance(DistanceModel):
             raise InputError(f"a periodic position is one angle, not {self.dimensions} coordinates")
 
     @classmethod
+    @with_serial_blas
     def fit(
         cls,
         H: Hypergraph,

@@ -11,6 +11,7 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.random import Seed
 from hyperjit.engine.spatial.space import lengths
 from hyperjit.models.arguments import DERIVED
@@ -110,6 +111,7 @@ class HEM(TensorModel):
         self._check_density("sparsity")
 
     @classmethod
+    @with_serial_blas
     def fit(
         cls,
         H: Hypergraph,

@@ -11,6 +11,7 @@ from hyperjit.core import checks
 from hyperjit.core.errors import InputError, LimitError
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.engine.arrays import Float64s, Int64s
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.random import Seed
 from hyperjit.engine.rows import repeats_in_rows
 from hyperjit.models.arguments import DERIVED, positive
@@ -121,6 +122,7 @@ class HyperLSM(TensorModel):
             raise InputError(f"tensor must have shape {wanted}, not {tensor.shape}")
 
     @classmethod
+    @with_serial_blas
     def fit(
         cls,
         H: Hypergraph,

@@ -9,6 +9,7 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.engine.arrays import Float64s, Int32s
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.random import Seed
 from hyperjit.engine.spatial.space import MetricSpace, ball, ball_gradient, lengths
 from hyperjit.models.arguments import positive
@@ -99,6 +100,7 @@ class HyperbolicDistance(DistanceModel):
             check_radii(self.positions, MAX_RADIUS)
 
     @classmethod
+    @with_serial_blas
     def fit(
         cls,
         H: Hypergraph,

@@ -16,6 +16,7 @@ from hyperjit.core.protocol import Influence, declaration
 from hyperjit.core.result import Columns
 from hyperjit.core.strata import Within, crossed
 from hyperjit.engine.arrays import Array, Float64s, Matrix
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.random import Key, Seed, draw_key, item_generator
 from hyperjit.engine.threads import thread_count, useful_threads
 from hyperjit.studies.comparison.clusters import Clusters, shared_clusters
@@ -39,6 +40,7 @@ _COPIES = 40
 
 
 @with_shared_help
+@with_serial_blas
 def compare(
     data: Mapping[Any, Hypergraph],
     measure: Callable[..., Any],

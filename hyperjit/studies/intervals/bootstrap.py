@@ -17,6 +17,7 @@ from hyperjit.core.protocol import Kept, Measure, Proportions, declaration
 from hyperjit.core.result import Columns, Result
 from hyperjit.core.weights import as_repeats, resolve_weights
 from hyperjit.engine.arrays import Float64s, Int32s, Int64s
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.random import Seed, draw_key
 from hyperjit.engine.threads import thread_count, useful_threads
 from hyperjit.measures.counts import TypeCounts
@@ -113,6 +114,7 @@ class Bootstrap(Result):
 
 
 @with_shared_help
+@with_serial_blas
 def bootstrap(
     H: Hypergraph | TypeCounts,
     measure: Callable[..., Any],

@@ -16,6 +16,7 @@ from hyperjit.core.labels import LabelsLike
 from hyperjit.core.phrases import listed
 from hyperjit.core.result import Columns, Result, frame
 from hyperjit.engine.arrays import Array, Bools, Float64s, Int64s, Matrix
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.random import Seed
 from hyperjit.measures.options import MissingLabel
 from hyperjit.models.base import Model
@@ -79,6 +80,7 @@ class Calibration(Result):
 
 
 @with_shared_help
+@with_serial_blas
 def calibrate(
     model: Any,
     ranges: Mapping[str, tuple[float, float] | range],

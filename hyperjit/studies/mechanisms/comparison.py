@@ -14,6 +14,7 @@ from hyperjit.core.hypergraph import Hypergraph
 from hyperjit.core.labels import LabelsLike
 from hyperjit.core.phrases import listed
 from hyperjit.engine.arrays import Float64s
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.random import Key, Seed, draw_key, item_generator
 from hyperjit.measures.options import MissingLabel
 from hyperjit.models.base import Model
@@ -34,6 +35,7 @@ class _Entrant(NamedTuple):
 
 
 @with_shared_help
+@with_serial_blas
 def compare_models(
     H: Hypergraph,
     models: Any = None,

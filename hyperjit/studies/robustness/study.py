@@ -15,6 +15,7 @@ from hyperjit.core.protocol import declaration
 from hyperjit.core.result import Columns, Result
 from hyperjit.core.tables import Edges, Nodes
 from hyperjit.engine.arrays import Array, Float64s, Int64s
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.random import Seed
 from hyperjit.io.atomic import PathLike
 from hyperjit.measures.simplex_tree import is_downward_closed
@@ -88,6 +89,7 @@ class Robustness(Result):
 
 
 @with_shared_help
+@with_serial_blas
 def robustness(
     measures: Mapping[str, Callable[..., Any]] | Sequence[Callable[..., Any]] | Callable[..., Any],
     *,

@@ -13,6 +13,7 @@ from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.core.labels import Labels
 from hyperjit.core.protocol import declaration
 from hyperjit.core.strata import Within
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.random import Seed, draw_key
 from hyperjit.engine.threads import thread_count
 from hyperjit.models.base import Model
@@ -129,6 +130,7 @@ def null_test(
 
 
 @with_shared_help
+@with_serial_blas
 def null_tests(
     H: Hypergraph,
     calls: Sequence[Call],

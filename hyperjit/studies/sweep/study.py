@@ -9,6 +9,7 @@ import numpy as np
 from hyperjit.core import checks
 from hyperjit.core.errors import InputError, warn
 from hyperjit.core.hypergraph import Hypergraph
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.random import Seed
 from hyperjit.engine.threads import thread_count
 from hyperjit.io.atomic import PathLike
@@ -33,6 +34,7 @@ _FAILURES_SHOWN = 5
 _TRIAL_ROWS = 8
 
 
+@with_serial_blas
 def sweep(
     model: Any,
     grid: Mapping[str, Any],

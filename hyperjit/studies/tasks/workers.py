@@ -11,6 +11,7 @@ from time import monotonic
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from hyperjit.core.errors import InputError, warn
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.threads import single_threaded
 
 T = TypeVar("T")
@@ -158,6 +159,7 @@ class _Cluster(Workers):
         self.task.cancel()
 
 
+@with_serial_blas
 def _run_batch(held: PerProcess[Any], items: Sequence[Any]) -> _Done:
     """Stops early if the items prove slower than those before, so that others can share them."""
     task, results, start = held.get(), [], monotonic()

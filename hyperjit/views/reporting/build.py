@@ -18,6 +18,7 @@ from hyperjit.core.phrases import counted
 from hyperjit.core.result import Columns, Result
 from hyperjit.core.strata import Within, control_names, resolve_controls
 from hyperjit.core.weights import resolve_weights
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.jit.ahead import compiling_ahead
 from hyperjit.engine.random import Seed
 from hyperjit.engine.threads import thread_count, useful_threads
@@ -100,6 +101,7 @@ class Report(Result):
 
 
 @with_shared_help
+@with_serial_blas
 def report(
     H: Hypergraph | None = None,
     labels: LabelsLike = None,

@@ -10,6 +10,7 @@ from hyperjit.core import checks
 from hyperjit.core.errors import InfeasibleError, InputError
 from hyperjit.core.hypergraph import Hypergraph, checked_hypergraph
 from hyperjit.engine.arrays import Float64s
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.random import Seed
 from hyperjit.engine.rows import repeats_in_rows, row_of_values
 from hyperjit.engine.spatial.tree import KdTree, build_tree
@@ -112,6 +113,7 @@ class LatentIncidence(Geometric):
                 )
 
     @classmethod
+    @with_serial_blas
     def fit(
         cls,
         H: Hypergraph,

@@ -11,6 +11,7 @@ from hyperjit.core.errors import InputError
 from hyperjit.core.hypergraph import Hypergraph, without_repeats
 from hyperjit.core.labels import LabelsLike
 from hyperjit.engine.arrays import Bools, Float64s
+from hyperjit.engine.blas import with_serial_blas
 from hyperjit.engine.random import Seed
 from hyperjit.engine.rows import Rows
 from hyperjit.engine.threads import thread_count
@@ -128,6 +129,7 @@ class NoAH(Model):
                 self._set(**{name: checks.numbers(name, given, 0, 1, shape=shape)})
 
     @classmethod
+    @with_serial_blas
     def fit(
         cls,
         H: Hypergraph,
