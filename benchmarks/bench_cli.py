@@ -48,6 +48,7 @@ def test_whole_report(seconds, figure, tmp_path, name):
 def test_h3(race, figure):
     small, large = (hj.models.H3(class_sizes=(n, n)) for n in (5_000, 50_000))
     peer = hj.models.ChungLu.fit(large.sample(rng=0))
+    peer.sample(rng=0)
     race(
         "H3, 100,000 nodes",
         lambda: large.sample(rng=0),
