@@ -18,7 +18,7 @@ from hyperjit.engine.threads import thread_count
 
 Population: TypeAlias = Literal["active", "all"]
 POPULATIONS = ("active", "all")
-SAME_ACTIVE_NODES = Kept.ACTIVITY | Kept.DEGREES | Kept.DEGREES_BY_SIZE
+SAME_ACTIVE_NODES = Kept.ACTIVE_NODES | Kept.ACTIVITY | Kept.DEGREES | Kept.DEGREES_BY_SIZE
 """Samples that keep any of these have the same nodes in some edge as the data."""
 
 

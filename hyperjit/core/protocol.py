@@ -27,6 +27,8 @@ class Kept(Flag):
     DEGREES = auto()
     DEGREES_BY_SIZE = auto()
     """Each node's degree in the edges of each size."""
+    ACTIVE_NODES = auto()
+    """Which nodes count as being in some edge."""
     ACTIVITY = auto()
     """Which nodes are in some edge, and roughly how active each class is at each size."""
 

@@ -100,7 +100,7 @@ def _prepare(
     return Statistic({"size": sizes}, evaluate, overall=True, shuffles=at_once)
 
 
-@Measure(takes="values", keys=("size",), statistic="value", resampling=True, prepare=_prepare)
+@Measure("values", ("size",), "value", resampling=True, prepare=_prepare, recentre=True)
 def assortativity(
     H: Hypergraph,
     values: Any = None,

@@ -62,6 +62,16 @@ def test_intervals_for_edges_cover_the_mean_over_data_sets(name, data_sets, draw
     assert abs(np.mean((low + high) / 2 - observed)) < 0.25 * observed.std()
 
 
+def test_degrees_are_counted_again_in_each_resample_and_the_shift_is_undone():
+    rng = np.random.default_rng(0)
+    H = hj.Hypergraph([rng.choice(600, 3, replace=False) for _ in range(400)])
+    options = {"resample": "edges", "samples": 99, "rng": 0, "progress": False}
+    ours = hj.bootstrap(H, hj.assortativity, **options).overall
+    plain = hj.bootstrap(H, lambda sample: hj.assortativity(sample).value, **options).overall
+    assert ours.standard_error == pytest.approx(plain.standard_error)
+    assert ours.low < ours.observed < ours.high < plain.low
+
+
 def test_each_edge_gives_way_to_a_uniform_one_of_its_size_with_its_attributes():
     edges = [[0, 1], [0, 1, 2], [], [2, 3], [1, 2, 3], [0, 3]]
     attrs = {"edge_attrs": {"was": range(6)}, "incidence_attrs": {"node": sum(edges, [])}}  # noqa: RUF017

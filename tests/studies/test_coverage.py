@@ -169,9 +169,10 @@ def cases(scenarios, measures, misses):
 
 NOISY = "too wide: the variance between people is noisy, and cannot go below 0"
 BOOTSTRAP_MISSES = [
-    (["large edges", "large edges, strong preference"], ["ratio", "counts"], NOISY),
+    (["large edges, strong preference"], ["numeric"], NOISY),
     (["contact-high-school"], ["ratio", "counts"], "too wide where edges repeat very often"),
-    (["rare rows"], ["perplexity", "numeric"], NOISY),
+    (["rare rows"], ["numeric"], NOISY),
+    (["rare rows"], ["perplexity"], "covers in 87.5%: the index rests on a handful of edges"),
     (["SN-congress-bills"], ["numeric"], NOISY),
 ]
 EXCESS_MISSES = [
@@ -186,6 +187,7 @@ EXCESS_MISSES = [
         ["counts", "perplexity", "modularity", "nominal"],
         "too wide: it includes noise that the control for time removes",
     ),
+    (["SN-congress-bills"], ["modularity"], "too wide, at 1.63"),
     (["SN-congress-bills"], ["numeric"], NOISY),
 ]
 

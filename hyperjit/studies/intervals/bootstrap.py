@@ -221,7 +221,7 @@ def bootstrap(
     if declared and call.statistic is None:
         call = replace(call, statistic=declared.estimate)
 
-    prepared = PerProcess(_prepared, data, call)
+    prepared = PerProcess(_prepared, data, call, _held(call))
     keys, observed, cells, shares = prepared.get()
     if len(cells.varying) * samples > _MOST_VALUES:
         raise LimitError(
@@ -242,6 +242,9 @@ def bootstrap(
     if classes is not None and data.num_incidences:
         effort = _jackknife_effort(data, len(rows) * samples)
         jackknife = Jackknife.plan(data, classes, samples, generator, effort)
+        # Replacing a person's edges takes away their degree, which says nothing about people.
+        steady = PerProcess(_prepared, data, call, _held(call) | Kept.DEGREES)
+        resampling = replace(resampling, cells=PerProcess(_cells, steady))
         changes = jackknife.undiluted(resampling.of_people(jackknife, draw_key(generator)))
         variance = jackknife.variance(changes)
         people = Variance(*map(cells.filled, people, variance))
@@ -352,8 +355,8 @@ class _Prepared(NamedTuple):
     proportions: Proportions | None
 
 
-def _prepared(data: Any, call: Call) -> _Prepared:
-    statistic = as_statistic(data, call, _held(call))
+def _prepared(data: Any, call: Call, held: Kept) -> _Prepared:
+    statistic = as_statistic(data, call, held)
     proportions = statistic.proportions() if statistic.proportions else None
     own = FollowedCells.of(statistic.evaluate, data, statistic.cells)
     cells = FollowedCells.of(proportions.evaluate, data, statistic.cells) if proportions else own

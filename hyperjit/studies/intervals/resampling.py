@@ -18,11 +18,10 @@ from hyperjit.measures.counts import TypeCounts
 from hyperjit.studies.statistic import Call
 from hyperjit.studies.tasks import PerProcess
 
-HELD = Kept.NODES | Kept.SIZES | Kept.DEGREES
+HELD = Kept.NODES | Kept.SIZES | Kept.ACTIVE_NODES
 """What a measure may take from the data instead of from each resample.
 
-Degrees stand as attributes of the nodes: an edge drawn twice raises those of all its members,
-which would inflate degree assortativity.
+Degrees are not held, since they are as uncertain as the edges that they count.
 """
 
 
