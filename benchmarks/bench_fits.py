@@ -15,8 +15,9 @@ MOST_SECONDS = 15
 @pytest.mark.parametrize("name", ["HyperMOSBM", "HyGMMSBM", "LatentIncidence", "NoAH"])
 def test_default_fit(figure, name):
     fit, labels = getattr(models, name).fit, ["label"] * (name == "NoAH")
-    fit(data_set("cora-coauthorship"), *labels, rng=0, max_iterations=2)
-    H, start = data_set("walmart-trips"), time.process_time()
+    H = data_set("walmart-trips")
+    fit(H, *labels, rng=0, max_iterations=2)  # smaller data would leave some kernels to compile
+    start = time.process_time()
     fit(H, *labels, rng=0)
     seconds = time.process_time() - start
     target = f"{MOST_SECONDS} s" + " **missed**" * (seconds > MOST_SECONDS)
