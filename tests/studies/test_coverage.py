@@ -169,6 +169,7 @@ def cases(scenarios, measures, misses):
 
 NOISY = "too wide: the variance between people is noisy, and cannot go below 0"
 BOOTSTRAP_MISSES = [
+    (["large edges"], ["degree"], "too wide, at 1.74: degrees counted again add their own noise"),
     (["large edges, strong preference"], ["numeric"], NOISY),
     (["contact-high-school"], ["ratio", "counts"], "too wide where edges repeat very often"),
     (["rare rows"], ["numeric"], NOISY),
