@@ -28,6 +28,7 @@ from hyperjit.models.geometric.common.fitting import (
     best_scale,
     edges_to_fit,
     node_degrees,
+    shrinkage_for,
 )
 from hyperjit.models.geometric.common.likelihood import CaseControl, Cases, Link, bernoulli
 from hyperjit.models.geometric.common.spectral import tensor_starts
@@ -222,7 +223,8 @@ class HEM(TensorModel):
         )
         model = model._climbed(data, optimiser, penalty, rng)
         # The last controls are flattered by the fit, so the density is set on fresh ones.
-        return model._with_best_sparsity(data.cases(model._controls, rng, effort=4))
+        cases = data.cases(model._controls, rng, effort=4)
+        return model._with_best_sparsity(cases)._with_shrunk_diagonal(cases)
 
     def _climbed(
         self, data: CaseControl, optimiser: Optimiser, penalty: float, rng: np.random.Generator
@@ -267,6 +269,19 @@ class HEM(TensorModel):
     def _with_best_sparsity(self, cases: list[Cases]) -> Self:
         sparsity = {size: best_scale(cases, size, self._scores, 1) for size in self.sizes}
         return replace(self, sparsity=sparsity)
+
+    def _with_shrunk_diagonal(self, cases: list[Cases]) -> Self:
+        """A sparsity that has stopped at 1 can add no edges, but smaller scores can."""
+        if self.diagonal is None:
+            return self
+        diagonal = {size: self._entries(size) for size in self.sizes}
+        for size in self.sizes:
+            if at_size(self.sparsity, size) == 1:
+                parts = [part for part in cases if part.size == size]
+                scores = np.concatenate([self._scores(part.members) for part in parts])
+                weights = np.concatenate([part.weights for part in parts])
+                diagonal[size] = diagonal[size] * shrinkage_for(scores, weights, parts[0].present)
+        return replace(self, diagonal=diagonal)
 
     @property
     def _sizes(self) -> tuple[int, ...]:

@@ -16,7 +16,7 @@ from hyperjit.models import HEM, EuclideanDistance, HyperbolicDistance, HyperLSM
 from hyperjit.models.base import Request
 from hyperjit.models.geometric import hyper_lsm
 from hyperjit.models.geometric.common.candidates import WeightedSets
-from hyperjit.models.geometric.common.fitting import edges_to_fit
+from hyperjit.models.geometric.common.fitting import edges_to_fit, shrinkage_for
 from hyperjit.models.geometric.common.likelihood import CaseControl, Link, contrast
 from hyperjit.models.geometric.common.spectral import co_membership, shared_faces
 from hyperjit.models.geometric.latent_incidence import fit as incidence_fit
@@ -334,6 +334,13 @@ def test_a_distance_model_keeps_the_counts_of_sparse_data_with_hubs(kind):
 def test_hyperbolic_distance_finds_the_departments_of_a_shop():
     H = HyperbolicDistance.fit(data_set("walmart-trips"), rng=0, max_iterations=60).sample(rng=0)
     assert hj.perplexity_homophily(H, "label").value > 0.25
+
+
+@pytest.mark.parametrize(
+    ("score", "wanted", "factor"), [(-4, 100 / (1 + math.exp(3)), 0.75), (-4, 1, 1), (4, 99, 1)]
+)
+def test_scores_shrink_only_to_supply_missing_edges(score, wanted, factor):
+    assert shrinkage_for(np.full(10, score), np.full(10, 10.0), wanted) == pytest.approx(factor)
 
 
 @pytest.mark.slow

@@ -155,6 +155,18 @@ def best_scale(
     return min(math.exp(falling_root(slope, guess, _LEAST_LOG_SCALE, math.log(high))), high)
 
 
+def shrinkage_for(scores: Float64s, weights: Float64s, wanted: float) -> float:
+    """The factor on every score, from a half to 1, at which logistic chances add up to `wanted`.
+
+    It is 1 if they reach that already, or if shrinking would not get them there.
+    """
+
+    def surplus(factor: float) -> float:
+        return float(weights @ Link().chances(factor * scores)) - wanted
+
+    return falling_root(surplus, 1, 0.5, 1) if surplus(0.5) > 0 else 1
+
+
 def offset_for(scores: Float64s, weights: Float64s, link: Link, wanted: float) -> float:
     """What to add to every score, for the weighted chances to add up to `wanted`."""
 
