@@ -18,7 +18,7 @@ from hyperjit.models.geometric import hyper_lsm
 from hyperjit.models.geometric.common.candidates import WeightedSets
 from hyperjit.models.geometric.common.fitting import edges_to_fit, shrinkage_for
 from hyperjit.models.geometric.common.likelihood import CaseControl, Link, contrast
-from hyperjit.models.geometric.common.spectral import co_membership, shared_faces
+from hyperjit.models.geometric.common.spectral import co_membership, shared_faces, tensor_starts
 from hyperjit.models.geometric.latent_incidence import fit as incidence_fit
 from tests.reference import geometric as reference
 from tests.support import data_set, edge_lists, from_lists
@@ -334,6 +334,25 @@ def test_a_distance_model_keeps_the_counts_of_sparse_data_with_hubs(kind):
 def test_hyperbolic_distance_finds_the_departments_of_a_shop():
     H = HyperbolicDistance.fit(data_set("walmart-trips"), rng=0, max_iterations=60).sample(rng=0)
     assert hj.perplexity_homophily(H, "label").value > 0.25
+
+
+def test_a_seed_fixes_the_start_where_a_size_has_a_single_edge():
+    edges = {2: np.array([[0, 1]], np.int32)}
+    first, *others = (tensor_starts(edges, 500, 2, np.random.default_rng(1)) for _ in range(8))
+    assert all(np.array_equal(first, other) for other in others)
+
+
+def test_latent_incidence_fits_copies_of_one_edge_alike_for_one_seed():
+    H = hj.Hypergraph.from_csr(np.arange(601) * 3, np.tile(np.arange(3), 600), num_nodes=500)
+    first, second = (LatentIncidence.fit(H, rng=1, max_iterations=2) for _ in range(2))
+    assert np.array_equal(first.positions, second.positions)
+
+
+def test_the_diagonal_of_hem_supplies_the_edges_that_its_sparsity_cannot():
+    model = HEM(positions=np.ones((40, 1)), diagonal={2: [-4]}, sparsity=1)
+    H = replace(model, diagonal={2: [-3]}).sample(rng=0)
+    cases = CaseControl(edges_to_fit(H, None), 40, False, 1).cases(None, None)
+    assert model._with_shrunk_diagonal(cases).expected_edges()[2] == pytest.approx(H.num_edges)
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,13 @@ def normalised(adjacency: Any, damping: float = 1.0) -> Any:
     return scale @ adjacency @ scale
 
 
+def untied(matrix: Any, noise: Float64s) -> Any:
+    """Part equal eigenvalues, or else ARPACK restarts from random vectors that no seed controls."""
+    from scipy.sparse import diags_array
+
+    return matrix + diags_array(1e-6 * noise, shape=matrix.shape)
+
+
 def leading_vectors(
     matrix: Any, count: int, rng: np.random.Generator, *, absolute: bool = True
 ) -> Float64s:
@@ -89,8 +96,8 @@ def leading_vectors(
     if side <= max(DENSE_EIGENPROBLEM, count + 1):
         values, vectors = np.linalg.eigh(matrix.toarray())
     else:
-        which = "LM" if absolute else "LA"
-        values, vectors = eigsh(matrix, count, which=which, v0=rng.normal(size=side), tol=1e-4)
+        which, start = "LM" if absolute else "LA", rng.normal(size=side)
+        values, vectors = eigsh(untied(matrix, start), count, which=which, v0=start, tol=1e-4)
     vectors = vectors[:, np.argsort(-abs(values) if absolute else -values)[:count]]
     vectors = np.pad(vectors, [(0, 0), (0, count - vectors.shape[1])])
     return vectors * np.where((vectors**3).sum(axis=0) < 0, -1, 1) * math.sqrt(side)

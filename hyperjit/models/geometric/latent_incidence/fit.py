@@ -24,7 +24,7 @@ from hyperjit.models.base import Request
 from hyperjit.models.geometric.common.candidates import WeightedSets
 from hyperjit.models.geometric.common.fitting import Optimiser
 from hyperjit.models.geometric.common.likelihood import Cases, contrast, total
-from hyperjit.models.geometric.common.spectral import DENSE_EIGENPROBLEM
+from hyperjit.models.geometric.common.spectral import DENSE_EIGENPROBLEM, untied
 from hyperjit.models.geometric.latent_incidence.sampler import with_constant
 
 LISTED_PAIRS = 500_000
@@ -105,7 +105,8 @@ def _start(
     else:
         row_means = aslinearoperator(means) @ aslinearoperator(np.ones((1, num_edges)))
         start = rng.normal(size=min(matrix.shape))
-        left, _, right = svds(aslinearoperator(matrix) - row_means, dimensions, tol=1e-2, v0=start)
+        centred = aslinearoperator(untied(matrix, start)) - row_means
+        left, _, right = svds(centred, dimensions, tol=1e-2, v0=start)
     found = np.vstack([left * math.sqrt(num_nodes), right.T * math.sqrt(num_edges)])[:, :dimensions]
     positions = rng.normal(0, 0.01, (num_nodes + num_edges, dimensions))
     positions[:, : found.shape[1]] += np.tanh(found) / math.sqrt(dimensions)
