@@ -171,7 +171,6 @@ NOISY = "too wide: the variance between people is noisy, and cannot go below 0"
 BOOTSTRAP_MISSES = [
     (["large edges"], ["degree"], "too wide, at 1.74: degrees counted again add their own noise"),
     (["large edges, strong preference"], ["numeric"], NOISY),
-    (["contact-high-school"], ["ratio", "counts"], "too wide where edges repeat very often"),
     (["hospital-lyon"], ["modularity", "nominal"], "too wide, at 1.62 and 1.61"),
     (["rare rows"], ["perplexity"], "covers in 87.5%: the index rests on a handful of edges"),
     (["SN-congress-bills"], ["numeric"], NOISY),
